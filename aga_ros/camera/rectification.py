@@ -1,0 +1,69 @@
+"""Turns a Frame into the undistorted, row-aligned RGB images that every later stage works on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.camera.calibration import Camera, Lens
+from aga_ros.errors import InputError
+from aga_ros.records import Frame
+
+
+@dataclass(frozen=True, eq=False)
+class RectifiedFrame:
+    """`rgb` is (H, W, 3). `grey_pair` is the left and right image, for a calibrated stereo rig."""
+
+    rgb: Array
+    grey_pair: tuple[Array, Array] | None
+    depth: Array | None
+    camera: Camera | None
+    ignore: Array | None
+
+
+def rectify(frame: Frame) -> RectifiedFrame:
+    camera = frame.camera
+    rgb = rectified_left(frame)
+    grey_pair = None
+    if camera and camera.baseline and frame.right is not None and frame.depth is None:
+        right = _grey(frame.right)
+        grey_pair = _grey(rgb), _remap(right, camera.lenses[1]) if camera.lenses else right
+    ignore = None if frame.ignore is None else np.asarray(frame.ignore) != 0
+    return RectifiedFrame(rgb, grey_pair, frame.depth, camera, ignore)
+
+
+def rectified_left(frame: Frame) -> Array:
+    """The RGB image that the boxes and masks of detections refer to."""
+    camera, (height, width) = frame.camera, frame.rgb.shape[:2]
+    if camera and camera.size not in (None, (width, height)):
+        calibrated = "x".join(map(str, camera.size or ()))
+        raise InputError(f"the image is {width}x{height}, but its calibration is for {calibrated}")
+    image = np.ascontiguousarray(frame.rgb)
+    if camera and camera.lenses:
+        image = _remap(image, camera.lenses[0])
+    return image if image.shape[2:] == (3,) else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
+
+
+def _grey(image: Array) -> Array:
+    if image.shape[2:] == (3,):
+        return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    return np.ascontiguousarray(image.reshape(image.shape[:2]))
+
+
+def _remap(image: Array, lens: Lens) -> Array:
+    whole, fraction = _maps(lens, (image.shape[1], image.shape[0]))
+    return cv2.remap(image, whole, fraction, cv2.INTER_LINEAR)
+
+
+@lru_cache(maxsize=4)
+def _maps(lens: Lens, size: tuple[int, int]) -> tuple[Array, Array]:
+    k, p = np.reshape(lens.k, (3, 3)), np.reshape(lens.p, (3, 4))[:, :3]
+    r = np.reshape(lens.r, (3, 3)) if any(lens.r) else np.eye(3)
+    d = np.array([*lens.d, *[0.0] * 14][:14])
+    if lens.model == "equidistant":
+        return cv2.fisheye.initUndistortRectifyMap(k, d[:4], r, p, size, cv2.CV_16SC2)
+    return cv2.initUndistortRectifyMap(k, d, r, p, size, cv2.CV_16SC2)

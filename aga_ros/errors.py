@@ -1,0 +1,21 @@
+"""The errors that users are meant to read. Each message is one line that names the cause."""
+
+
+class AgaError(Exception):
+    """The base of every expected failure."""
+
+
+class InputError(AgaError, ValueError):
+    """An image, prompt, calibration, bag or setting cannot be used."""
+
+
+class GalleryError(AgaError):
+    """The gallery cannot be read or changed as asked."""
+
+
+class ModelError(AgaError):
+    """A model file or a runtime is missing or unusable."""
+
+
+class FatalError(AgaError):
+    """The GPU failed, and only a new process can use it again."""

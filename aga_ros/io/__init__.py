@@ -1,0 +1,1 @@
+"""ROS-shaped messages, bags, pictures and result files. Nothing here imports rospy."""

@@ -1,0 +1,40 @@
+"""Picture files."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.errors import InputError
+
+
+def read_picture(path: Path) -> Array:
+    """(H, W, 3) uint8 RGB, turned upright as its EXIF data says."""
+    return cv2.cvtColor(_read(path, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
+
+
+def read_mask(path: Path) -> Array:
+    """(H, W) bool: the pixels that are neither black nor transparent."""
+    channels = np.atleast_3d(_read(path, cv2.IMREAD_UNCHANGED)) > 0
+    return channels[..., :3].any(axis=2) & channels[..., 3:].all(axis=2)
+
+
+def encode_picture(image: Array, suffix: str, quality: int = 95) -> bytes:
+    """RGB or grey pixels as the bytes of a ".png" or ".jpg" file."""
+    pixels = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix == ".jpg" else []
+    return cv2.imencode(suffix, pixels, options)[1].tobytes()
+
+
+def _read(path: Path, flags: int) -> Array:
+    try:
+        data = np.fromfile(path, np.uint8)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    pixels = cv2.imdecode(data, flags) if data.size else None
+    if pixels is None:
+        raise InputError(f"{path} is not a picture, or is damaged")
+    return pixels

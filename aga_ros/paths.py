@@ -1,0 +1,33 @@
+"""The folders that aga_ros reads and writes."""
+
+from __future__ import annotations
+
+import os
+import uuid
+from pathlib import Path
+
+# In a checkout its entries are links to the top-level folders; in a wheel they are real files.
+BUNDLED = Path(__file__).parent / "bundled"
+TRAINED_MODELS = BUNDLED / "models"
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "aga_ros"
+
+
+def default_gallery() -> Path:
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "aga_ros/gallery"
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Readers see the old file or the whole new one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

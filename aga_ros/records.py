@@ -1,0 +1,205 @@
+"""The values that pass between the stages, and in and out of the API."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.errors import InputError
+
+if TYPE_CHECKING:
+    from aga_ros.camera.calibration import Camera
+
+MIN_IMAGE_SIDE = 16
+
+
+class Box(NamedTuple):
+    x: int
+    y: int
+    w: int
+    h: int
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.y, self.y + self.h), slice(self.x, self.x + self.w)
+
+    @property
+    def corners(self) -> Array:
+        """(left, top, right, bottom), on pixel edges."""
+        return np.array([self.x, self.y, self.x + self.w, self.y + self.h], float)
+
+    def grown(self, margin: int, image_shape: tuple[int, ...]) -> Box:
+        """This box with a margin, as far as the image reaches."""
+        x, y = max(self.x - margin, 0), max(self.y - margin, 0)
+        right = min(self.x + self.w + margin, image_shape[1])
+        bottom = min(self.y + self.h + margin, image_shape[0])
+        return Box(x, y, right - x, bottom - y)
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """A mask kept as its tight box and the (h, w) bool pixels inside, to spare full-frame work."""
+
+    box: Box
+    pixels: Array = field(repr=False)
+    image_shape: tuple[int, int]
+
+    @classmethod
+    def from_mask(
+        cls, mask: Array, origin: tuple[int, int] = (0, 0), image_shape: tuple[int, ...] = ()
+    ) -> Region | None:
+        """None if the mask is empty. `origin` is its (x, y) in a larger image."""
+        rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
+        if not rows.size:
+            return None
+        pixels = mask[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1].astype(bool)
+        box = Box(int(origin[0] + columns[0]), int(origin[1] + rows[0]), *pixels.shape[::-1])
+        height, width = (image_shape or mask.shape)[:2]
+        return cls(box, pixels, (height, width))
+
+    @property
+    def area(self) -> int:
+        return int(np.count_nonzero(self.pixels))
+
+    def within(self, window: Box) -> Array:
+        """The mask as seen through any window of the image."""
+        x, y = max(window.x, self.box.x), max(window.y, self.box.y)
+        w = min(window.x + window.w, self.box.x + self.box.w) - x
+        h = min(window.y + window.h, self.box.y + self.box.h) - y
+        seen = np.zeros((window.h, window.w), bool)
+        if w > 0 and h > 0:
+            source = Box(x - self.box.x, y - self.box.y, w, h)
+            seen[Box(x - window.x, y - window.y, w, h).slices] = self.pixels[source.slices]
+        return seen
+
+    def overlap(self, other: Region) -> int:
+        return int(np.count_nonzero(self.pixels & other.within(self.box)))
+
+    def iou(self, other: Region) -> float:
+        shared = self.overlap(other)
+        return shared / (self.area + other.area - shared)
+
+    def full(self) -> Array:
+        return self.within(Box(0, 0, self.image_shape[1], self.image_shape[0]))
+
+
+class Intrinsics(NamedTuple):
+    """A pinhole camera, in pixels."""
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+    def resized(self, scale_x: float, scale_y: float) -> Intrinsics:
+        cx, cy = (self.cx + 0.5) * scale_x - 0.5, (self.cy + 0.5) * scale_y - 0.5
+        return Intrinsics(self.fx * scale_x, self.fy * scale_y, cx, cy)
+
+    def cropped(self, x: float, y: float) -> Intrinsics:
+        return self._replace(cx=self.cx - x, cy=self.cy - y)
+
+    def points(self, x: Array, y: Array, depth: Array) -> Array:
+        """(N, 3) positions, in the optical frame, of pixels at these depths."""
+        return np.stack([(x - self.cx) / self.fx * depth, (y - self.cy) / self.fy * depth, depth], -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One moment as the camera gave it.
+
+    `rgb` and `right` are uint8 RGB or grey. `depth` is in metres, aligned with the rectified left
+    image, with 0 or NaN for holes. `stamp` is in seconds. Nothing is reported where the `ignore`
+    mask is set.
+    """
+
+    rgb: Array = field(repr=False)
+    right: Array | None = field(default=None, repr=False)
+    depth: Array | None = field(default=None, repr=False)
+    camera: Camera | None = None
+    stamp: float | None = None
+    ignore: Array | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        _check_image("rgb", self.rgb)
+        if self.right is not None:
+            _check_image("right", self.right)
+            check_size("right", self.right.shape[:2], self.rgb)
+        if self.ignore is not None:
+            check_size("ignore", np.shape(self.ignore), self.rgb)
+        if self.depth is not None:
+            check_size("depth", np.shape(self.depth), self.rgb)
+            if np.asarray(self.depth).dtype.kind != "f":
+                raise InputError("depth must hold floating-point metres; divide millimetres by 1000")
+
+
+class Viewpoint(NamedTuple):
+    """Radians. The azimuth is relative to the enrolled view."""
+
+    elevation: float
+    roll: float
+    azimuth: float
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """One object in one frame. What is unknown is None; docs/detections.md defines each field."""
+
+    region: Region = field(repr=False)
+    label: str | None = None
+    object_id: str | None = None
+    nearest: str | None = None
+    score: float | None = None
+    match_source: str | None = None
+    track_id: int | None = None
+    depth: float | None = None
+    depth_source: str | None = None
+    position: tuple[float, ...] | None = None
+    covariance: tuple[float, ...] | None = field(default=None, repr=False)
+    orientation: tuple[float, ...] | None = None
+    yaw_ambiguous: bool | None = None
+    size: tuple[float, ...] | None = None
+    viewpoint: Viewpoint | None = None
+    attributes: dict[str, float] = field(default_factory=dict)
+    unusual: tuple[str, ...] = ()
+
+    @property
+    def box(self) -> Box:
+        return self.region.box
+
+    @property
+    def mask(self) -> Array:
+        """A full-frame bool array, made on each call."""
+        return self.region.full()
+
+    def to_json(self) -> dict[str, Any]:
+        values = {name: value for name, value in vars(self).items() if name != "region"}
+        viewpoint = self.viewpoint._asdict() if self.viewpoint else None
+        return {**values, "box": list(self.box), "viewpoint": viewpoint}
+
+
+@dataclass(frozen=True)
+class Enrollment:
+    """What `enroll` stored. `view_id` is None after a dry run."""
+
+    detection: Detection
+    view_id: str | None
+    view_count: int
+    confused_with: str | None
+    confusion: float | None
+
+
+def check_size(name: str, shape: tuple[int, ...], image: Array) -> None:
+    if tuple(shape) != image.shape[:2]:
+        raise InputError(f"{name} has shape {tuple(shape)}, but the image has {image.shape[:2]}")
+
+
+def _check_image(name: str, image: Array) -> None:
+    if not isinstance(image, np.ndarray):
+        raise InputError(f"{name} must be a NumPy array, not {type(image).__name__}")
+    if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (1,), (3,)):
+        raise InputError(f"{name} must be uint8 RGB or grey, not {image.dtype} {image.shape}")
+    if min(image.shape[:2]) < MIN_IMAGE_SIDE:
+        raise InputError(f"{name} has shape {image.shape}; the least side is {MIN_IMAGE_SIDE} px")

@@ -1,0 +1,71 @@
+"""The settings. ROS parameters, YAML files and command-line flags all fill this one object."""
+
+from __future__ import annotations
+
+import difflib
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from aga_ros.errors import InputError
+
+RUNTIMES = ("auto", "onnxruntime", "tensorrt")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """config/aga.yaml explains each one."""
+
+    runtime: str = "auto"
+    models: str = ""
+    threads: int = 2
+    threshold: float = 0.5
+    min_depth: float = 0.2
+    max_depth: float = 10.0
+    discover: bool = True
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = _typed(field.name, getattr(self, field.name), type(field.default))
+            object.__setattr__(self, field.name, value)
+        rules = {
+            "runtime": (self.runtime in RUNTIMES, f"one of {', '.join(RUNTIMES)}"),
+            "threads": (self.threads >= 1, "at least 1"),
+            "threshold": (0 < self.threshold < 1, "between 0 and 1"),
+            "min_depth": (0 < self.min_depth < self.max_depth, "above 0 and below max_depth"),
+            "max_depth": (math.isfinite(self.max_depth), "finite"),
+        }
+        for name, (holds, rule) in rules.items():
+            if not holds:
+                raise InputError(f"setting {name} must be {rule}, not {getattr(self, name)!r}")
+
+    @classmethod
+    def from_mapping(cls, values: Mapping[str, Any]) -> Settings:
+        names = [field.name for field in fields(cls)]
+        for key in values:
+            if key not in names:
+                close = difflib.get_close_matches(str(key), names, n=1)
+                hint = f"did you mean {close[0]}?" if close else f"known: {', '.join(names)}"
+                raise InputError(f"unknown setting {key!r}; {hint}")
+        return cls(**values)
+
+    @property
+    def models_folder(self) -> Path | None:
+        return Path(self.models).expanduser() if self.models else None
+
+
+def _typed(name: str, value: object, kind: type) -> object:
+    if kind is str and isinstance(value, Path):
+        return str(value)
+    # YAML 1.1 reads 1e-3 as text.
+    if kind is float and isinstance(value, (int, float, str)) and not isinstance(value, bool):
+        try:
+            return float(value)
+        except ValueError:
+            pass
+    if type(value) is not kind:
+        wanted = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
+        raise InputError(f"setting {name} must be {wanted[kind]}, not {value!r}")
+    return value
