@@ -1,0 +1,1 @@
+"""The networks as ONNX graphs, and the runtimes that run them."""

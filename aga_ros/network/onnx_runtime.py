@@ -1,0 +1,28 @@
+"""Runs a graph on the CPU."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import onnx
+import onnxruntime
+
+from aga_ros.arrays import Array
+
+
+class OnnxRunner:
+    def __init__(self, model: onnx.ModelProto, threads: int) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        # Idle threads that spin would take a core from the stereo matcher and from the robot.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # A memory plan is kept for each input shape, and batch sizes change with every frame.
+        options.enable_mem_pattern = False
+        onnxruntime.disable_telemetry_events()
+        self._session = onnxruntime.InferenceSession(
+            model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+        )
+        self._outputs = [output.name for output in self._session.get_outputs()]
+
+    def __call__(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
+        return dict(zip(self._outputs, self._session.run(self._outputs, inputs)))
