@@ -1,0 +1,1 @@
+"""Features, synthesis, matching and the gallery."""

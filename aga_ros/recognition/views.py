@@ -1,0 +1,117 @@
+"""An enrolled view: everything that is kept of one look at an object."""
+
+from __future__ import annotations
+
+import json
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.imaging import resized, sampled, scaled_size
+from aga_ros.records import Box, Intrinsics, Region
+
+CONTEXT = 0.5  # the margin around the object, in lengths of its longer side
+MAX_CROP_SIDE = 1536
+MAX_FRAME_SIDE = 640
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """`rgb`, `mask`, `depth` and `intrinsics` are the crop's; `frame` is the reduced whole picture.
+
+    `window` is where the crop lay in the full picture, whose (width, height) is `frame_size`.
+    """
+
+    rgb: Array
+    mask: Array
+    depth: Array | None
+    intrinsics: Intrinsics | None
+    frame: Array
+    window: Box
+    frame_size: tuple[int, int]
+    stamp: float | None
+
+    @staticmethod
+    def window_around(region: Region) -> Box:
+        return region.box.grown(round(CONTEXT * max(region.box[2:])), region.image_shape)
+
+    @classmethod
+    def capture(
+        cls,
+        rgb: Array,
+        region: Region,
+        depth: Array | None,
+        intrinsics: Intrinsics | None,
+        stamp: float | None,
+    ) -> View:
+        """`depth` covers `window_around(region)`; the other arguments are the full picture's."""
+        window = cls.window_around(region)
+        size = scaled_size((window.h, window.w), min(1, MAX_CROP_SIDE / max(window[2:])))
+        if intrinsics:
+            intrinsics = intrinsics.cropped(*window[:2]).resized(size[0] / window.w, size[1] / window.h)
+        return cls(
+            resized(rgb[window.slices], size),
+            resized(region.within(window).astype(np.uint8) * 255, size) > 0,
+            None if depth is None else sampled(depth, size),
+            intrinsics,
+            resized(rgb, scaled_size(rgb.shape, min(1, MAX_FRAME_SIDE / max(rgb.shape)))),
+            window,
+            (rgb.shape[1], rgb.shape[0]),
+            stamp,
+        )
+
+    @property
+    def region(self) -> Region:
+        region = Region.from_mask(self.mask)
+        if region is None:
+            raise ValueError("the mask is empty")
+        return region
+
+    def to_row(self) -> dict[str, Any]:
+        """The columns of the gallery's `views` table; docs/gallery.md describes them."""
+        depth = None if self.depth is None else zlib.compress(self.depth.astype("<f4").tobytes())
+        return {
+            "crop": _encoded(self.rgb[..., ::-1], ".png"),
+            "mask": _encoded(self.mask.astype(np.uint8) * 255, ".png"),
+            "depth": depth,
+            "intrinsics": json.dumps(self.intrinsics) if self.intrinsics else None,
+            "frame": _encoded(self.frame[..., ::-1], ".jpg"),
+            "crop_box": json.dumps(self.window),
+            "frame_size": json.dumps(self.frame_size),
+            "stamp": self.stamp,
+        }
+
+    @classmethod
+    def from_row(cls, row: Mapping[str, Any]) -> View:
+        """Raises ValueError for a damaged row."""
+        try:
+            mask = _decoded(row["mask"])[..., 0] > 0
+            depth = None
+            if row["depth"] is not None:
+                depth = np.frombuffer(zlib.decompress(row["depth"]), "<f4").reshape(mask.shape)
+            return cls(
+                _decoded(row["crop"]),
+                mask,
+                depth,
+                Intrinsics(*json.loads(row["intrinsics"])) if row["intrinsics"] else None,
+                _decoded(row["frame"]),
+                Box(*json.loads(row["crop_box"])),
+                tuple(json.loads(row["frame_size"])),
+                row["stamp"],
+            )
+        except (cv2.error, zlib.error, TypeError) as error:
+            raise ValueError("its pixels cannot be decoded") from error
+
+
+def _encoded(pixels: Array, suffix: str) -> bytes:
+    return cv2.imencode(suffix, pixels)[1].tobytes()
+
+
+def _decoded(data: bytes) -> Array:
+    bgr = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
+    return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
