@@ -1,0 +1,1 @@
+"""Where to look: proposals from the whole frame, masks, and the user's prompts."""

@@ -1,0 +1,68 @@
+"""What the finder and the cutter are shown besides colour. Training builds it the same way."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.imaging import window
+from aga_ros.network.graphs import CROP_SIDE, HINT_CHANNELS, MASK_SIDE, RELIEF_CHANNELS
+
+# The side of the cutter's crop, in sides of the box that it is asked about.
+CUTTER_CONTEXT = 1.4
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """A frame as attention sees it. `depth` may be coarser than `rgb`; `focal` is in rgb pixels."""
+
+    rgb: Array
+    depth: Array | None = None
+    focal: float = 0.0
+
+
+def relief(depth: Array, focal_x: float, focal_y: float) -> Array:
+    """(4, H, W): where depth is known, the surface's tilt in x and y, and jumps in depth.
+
+    None of it changes with the scene's distance or the camera's resolution.
+    """
+    log_depth = np.log(depth)
+    slope_x = cv2.Sobel(log_depth, cv2.CV_32F, 1, 0, scale=focal_x / 8, borderType=cv2.BORDER_REPLICATE)
+    slope_y = cv2.Sobel(log_depth, cv2.CV_32F, 0, 1, scale=focal_y / 8, borderType=cv2.BORDER_REPLICATE)
+    length = np.sqrt(slope_x * slope_x + slope_y * slope_y + 1)
+    channels = np.empty((RELIEF_CHANNELS, *depth.shape), np.float32)
+    channels[:] = np.isfinite(depth), slope_x / length, slope_y / length, np.log(length) / 2
+    return cv2.patchNaNs(channels, 0)
+
+
+def cutter_window(corners: Array) -> Array:
+    """The (left, top, right, bottom) of the crop that is taken around a box."""
+    centre, half = (corners[:2] + corners[2:]) / 2, (corners[2:] - corners[:2]) / 2
+    half = np.maximum(half * CUTTER_CONTEXT, 6)
+    return np.concatenate([centre - half, centre + half])
+
+
+def cutter_inputs(picture: Picture, crop: Array, point: Array | None) -> tuple[Array, Array]:
+    """The crop's pixels, and its hints: relief, depth relative to the object's, and the point."""
+    hints = np.zeros((HINT_CHANNELS, MASK_SIDE, MASK_SIDE), np.float32)
+    extent = crop[2:] - crop[:2]
+    spot = np.full(2, MASK_SIDE / 2) if point is None else (point - crop[:2]) / extent * MASK_SIDE
+    if point is not None:
+        along_x, along_y = np.exp(-(((np.arange(MASK_SIDE) + 0.5 - spot[:, None]) / 4) ** 2))
+        hints[-1] = 2 * np.outer(along_y, along_x)
+    if picture.depth is not None:
+        scale = np.tile(np.divide(picture.depth.shape, picture.rgb.shape[:2])[::-1], 2)
+        depth = window(picture.depth, crop * scale, MASK_SIDE, np.nan, smooth=False)
+        focal_x, focal_y = picture.focal * MASK_SIDE / extent
+        hints[:RELIEF_CHANNELS] = relief(depth, focal_x, focal_y)
+        column, row = np.clip(spot.astype(int), 4, MASK_SIDE - 4)
+        nearby = depth[row - 4 : row + 4, column - 4 : column + 4]
+        nearby = nearby[np.isfinite(nearby)]
+        if nearby.size:
+            reference = float(np.median(nearby))
+            crop_metres = reference * float(extent.mean()) / picture.focal
+            hints[-2] = cv2.patchNaNs(np.tanh(2 * (depth - reference) / crop_metres), 0)
+    return window(picture.rgb, crop, CROP_SIDE, outside=120), hints

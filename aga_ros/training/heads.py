@@ -1,0 +1,145 @@
+"""The small networks that are trained on top of the frozen backbone's feature maps."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from aga_ros.network.graphs import HINT_CHANNELS, MASK_SIDE, RELIEF_CHANNELS
+
+EMBEDDING = 64
+
+
+def conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Module:
+    layer = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
+    return nn.Sequential(layer, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def up(x: Tensor, mode: str = "nearest") -> Tensor:
+    return F.interpolate(x, scale_factor=2.0, mode=mode)
+
+
+class Residual(nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.body = conv(channels, channels)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.body(x)
+
+
+class FinderHead(nn.Module):
+    """For each 8 x 8 cell: `score`, the logit of how well its box fits an object; `reach`, the
+    pixels from its centre to that box's left, top, right and bottom; and an `embedding`."""
+
+    OUTPUTS = ("score", "reach", "embedding")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.relief4 = conv(RELIEF_CHANNELS, 16, stride=2)
+        self.down8 = conv(24 + 16, 40, stride=2)
+        self.down16 = conv(40, 48, stride=2)
+        self.in16 = conv(112 + 48, 80, 1)
+        self.down32 = conv(80, 64, stride=2)
+        self.at32 = nn.Sequential(conv(160 + 64, 80, 1), Residual(80), Residual(80), Residual(80))
+        self.at16 = nn.Sequential(Residual(80), conv(80, 64), Residual(64))
+        self.at8 = nn.Sequential(conv(64 + 40 + 40, 48, 1), Residual(48), Residual(48))
+        self.predict = nn.Conv2d(48, 5, 3, padding=1)
+        nn.init.normal_(self.predict.weight, std=0.005)
+        self.predict.bias.data = torch.tensor([-3.0, 0, 0, 0, 0])
+        self.look8 = conv(16 + 24 + 40, 96, 1)
+        self.look16 = nn.Conv2d(112, 96, 1)
+        self.look32 = nn.Conv2d(160, 96, 1)
+        self.embed = nn.Conv2d(96, EMBEDDING, 1)
+
+    def forward(
+        self,
+        stride2: Tensor,
+        stride4: Tensor,
+        stride8: Tensor,
+        stride16: Tensor,
+        stride32: Tensor,
+        relief: Tensor,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        fine = self.down8(torch.cat([stride4, self.relief4(relief)], 1))
+        middle = self.in16(torch.cat([stride16, self.down16(fine)], 1))
+        coarse = self.at32(torch.cat([stride32, self.down32(middle)], 1))
+        middle = self.at16(middle + up(coarse))
+        cells = self.predict(self.at8(torch.cat([up(middle), stride8, fine], 1)))
+
+        surface = torch.cat([F.avg_pool2d(stride2, 4), F.avg_pool2d(stride4, 2), stride8], 1)
+        look = self.look8(surface) + 0.1 * up(self.look16(stride16) + up(self.look32(stride32)))
+        return cells[:, :1], 24 * torch.exp(cells[:, 1:].clamp(-4, 4)), self.embed(look)
+
+
+class CutterHead(nn.Module):
+    """The mask of the object that the crop is centred on, and the logit of that mask's IoU.
+
+    A first rough mask gives the object's mean appearance. Each pixel's distance from it then
+    guides the fine mask, which works alike for objects that were never seen in training.
+    """
+
+    OUTPUTS = ("logits", "quality")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.hints32 = conv(HINT_CHANNELS, 16, stride=2)
+        self.in32 = conv(24 + 16 + 16, 24, 1)
+        self.down16 = conv(24, 32, stride=2)
+        self.down8 = conv(32, 48, stride=2)
+        self.in8 = conv(160 + 112 + 48, 80, 1)
+        self.place = nn.Parameter(torch.zeros(1, 80, MASK_SIDE // 8, MASK_SIDE // 8))
+        self.first8 = Residual(80)
+        self.whole = nn.Conv2d(80, 80, 1)
+        self.at8 = nn.Sequential(Residual(80), conv(80, 64))
+        self.in16 = conv(64 + 40 + 32, 40, 1)
+        self.first16 = Residual(40)
+        self.rough = nn.Conv2d(40, 1, 1)
+        self.compare16 = nn.Conv2d(40 + 32, 24, 1)
+        self.at16 = nn.Sequential(conv(40 + 24, 32), conv(32, 24, 1))
+        self.compare32 = nn.Conv2d(24, 16, 1)
+        self.at32 = nn.Sequential(conv(24 + 24 + 16, 24, 1), conv(24, 16))
+        self.in64 = nn.Conv2d(16 + HINT_CHANNELS, 8, 1)
+        self.from32 = nn.Conv2d(16, 8, 1)
+        self.at64 = nn.Sequential(nn.BatchNorm2d(8), nn.ReLU(), nn.Conv2d(8, 1, 3, padding=1))
+        self.judge = nn.Sequential(conv(24 + 1, 32, stride=2), conv(32, 48, stride=2))
+        self.quality = nn.Sequential(conv(48 + 64, 64, 1), nn.Conv2d(64, 1, 1))
+
+    def forward(
+        self,
+        stride2: Tensor,
+        stride4: Tensor,
+        stride8: Tensor,
+        stride16: Tensor,
+        stride32: Tensor,
+        hints: Tensor,
+    ) -> tuple[Tensor, ...]:
+        x32 = self.in32(torch.cat([stride4, F.avg_pool2d(stride2, 2), self.hints32(hints)], 1))
+        x16 = self.down16(x32)
+        x8 = self.in8(torch.cat([up(stride32), stride16, self.down8(x16)], 1))
+        x8 = self.first8(x8 + self.place)
+        x8 = self.at8(x8 + self.whole(_mean(x8)))
+        y16 = self.first16(self.in16(torch.cat([up(x8), stride8, x16], 1)))
+        rough = self.rough(y16)
+
+        inside = torch.sigmoid(rough).detach() ** 2
+        unlike = _distance(self.compare16(torch.cat([stride8, x16], 1)), inside)
+        y16 = self.at16(torch.cat([y16, unlike], 1))
+        unlike = _distance(self.compare32(x32), up(inside))
+        y32 = self.at32(torch.cat([up(y16, "bilinear"), x32, unlike], 1))
+        y64 = up(self.from32(y32), "bilinear") + self.in64(torch.cat([stride2, hints], 1))
+        logits = self.at64(y64) * 2
+
+        doubt = F.avg_pool2d(torch.tanh(logits.detach() / 4), 4)
+        verdict = torch.cat([_mean(self.judge(torch.cat([y16, doubt], 1))), _mean(x8)], 1)
+        quality = self.quality(verdict).flatten(1)
+        return (logits, quality, rough) if self.training else (logits, quality)
+
+
+def _mean(x: Tensor) -> Tensor:
+    return x.mean(dim=(2, 3), keepdim=True)
+
+
+def _distance(features: Tensor, inside: Tensor) -> Tensor:
+    return (features - _mean(features * inside) / (_mean(inside) + 1e-3)).abs()
