@@ -29,7 +29,9 @@ def scaled_size(shape: tuple[int, ...], scale: float) -> tuple[int, int]:
     return max(round(shape[1] * scale), 1), max(round(shape[0] * scale), 1)
 
 
-def window(image: Array, corners: Array, side: int, outside: float = 0, smooth: bool = True) -> Array:
+def window(
+    image: Array, corners: Array, side: int, outside: float = 0, smooth: bool = True
+) -> Array:
     """The part of `image` within (left, top, right, bottom), stretched to side x side."""
     left, top, right, bottom = corners
     step_x, step_y = (right - left) / side, (bottom - top) / side
@@ -39,7 +41,9 @@ def window(image: Array, corners: Array, side: int, outside: float = 0, smooth: 
     flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_LINEAR if smooth else cv2.INTER_NEAREST)
     size = (side * oversampling,) * 2
     part = cv2.warpAffine(image, warp, size, flags=flags, borderValue=(outside,) * 4)
-    return cv2.resize(part, (side, side), interpolation=cv2.INTER_AREA) if oversampling > 1 else part
+    return (
+        cv2.resize(part, (side, side), interpolation=cv2.INTER_AREA) if oversampling > 1 else part
+    )
 
 
 def network_input(images: Array) -> Array:

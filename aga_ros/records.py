@@ -9,6 +9,7 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.errors import InputError
+from aga_ros.imaging import box_ious
 
 if TYPE_CHECKING:
     from aga_ros.camera.calibration import Camera
@@ -30,6 +31,9 @@ class Box(NamedTuple):
     def corners(self) -> Array:
         """(left, top, right, bottom), on pixel edges."""
         return np.array([self.x, self.y, self.x + self.w, self.y + self.h], float)
+
+    def iou(self, other: Box) -> float:
+        return float(box_ious(self.corners[None], other.corners[None])[0, 0])
 
     def grown(self, margin: int, image_shape: tuple[int, ...]) -> Box:
         """This box with a margin, as far as the image reaches."""
@@ -103,16 +107,18 @@ class Intrinsics(NamedTuple):
 
     def points(self, x: Array, y: Array, depth: Array) -> Array:
         """(N, 3) positions, in the optical frame, of pixels at these depths."""
-        return np.stack([(x - self.cx) / self.fx * depth, (y - self.cy) / self.fy * depth, depth], -1)
+        return np.stack(
+            [(x - self.cx) / self.fx * depth, (y - self.cy) / self.fy * depth, depth], -1
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
     """One moment as the camera gave it.
 
-    `rgb` and `right` are uint8 RGB or grey. `depth` is in metres, aligned with the rectified left
-    image, with 0 or NaN for holes. `stamp` is in seconds. Nothing is reported where the `ignore`
-    mask is set.
+    `rgb` and `right` are uint8 RGB or grey. `depth` is in metres, aligned with `rgb`, with 0 or NaN
+    for holes. `stamp` is in seconds. Nothing is reported where the `ignore` mask, which refers to
+    the rectified image, is set.
     """
 
     rgb: Array = field(repr=False)
@@ -132,7 +138,18 @@ class Frame:
         if self.depth is not None:
             check_size("depth", np.shape(self.depth), self.rgb)
             if np.asarray(self.depth).dtype.kind != "f":
-                raise InputError("depth must hold floating-point metres; divide millimetres by 1000")
+                raise InputError(
+                    "depth must hold floating-point metres; divide millimetres by 1000"
+                )
+
+
+class Sighting(NamedTuple):
+    """A described mask. `beliefs` gives the probabilities of the likeliest objects, by their ids."""
+
+    region: Region
+    objectness: float
+    features: Array
+    beliefs: dict[str, float]
 
 
 class Viewpoint(NamedTuple):
@@ -189,6 +206,18 @@ class Enrollment:
     view_count: int
     confused_with: str | None
     confusion: float | None
+
+    def summary(self) -> str:
+        """One line for a person to read."""
+        found = self.detection
+        verb = f"enrolled view {self.view_count} of" if self.view_id else "would enroll"
+        parts = [f"{verb} {found.label}: box {' '.join(map(str, found.box))}"]
+        parts.append(f"{found.depth:.2f} m away" if found.depth else "no depth")
+        if found.size:
+            parts.append(" x ".join(f"{100 * side:.0f}" for side in found.size) + " cm")
+        if self.confused_with:
+            parts.append(f"most like {self.confused_with} (score {self.confusion:.2f})")
+        return ", ".join(parts)
 
 
 def check_size(name: str, shape: tuple[int, ...], image: Array) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from aga_ros.errors import InputError
+from aga_ros.yaml_files import read_mapping
 
 RUNTIMES = ("auto", "onnxruntime", "tensorrt")
 
@@ -50,6 +51,14 @@ class Settings:
                 hint = f"did you mean {close[0]}?" if close else f"known: {', '.join(names)}"
                 raise InputError(f"unknown setting {key!r}; {hint}")
         return cls(**values)
+
+    @classmethod
+    def load(cls, path: Path | None, **overrides: Any) -> Settings:
+        """From a YAML file, if there is one. A relative `models` in it counts from that file."""
+        values = read_mapping(path) if path else {}
+        if path and values.get("models") and isinstance(values["models"], str):
+            values["models"] = path.absolute().parent / Path(values["models"]).expanduser()
+        return cls.from_mapping({**values, **overrides})
 
     @property
     def models_folder(self) -> Path | None:

@@ -22,6 +22,7 @@ class Picture:
     rgb: Array
     depth: Array | None = None
     focal: float = 0.0
+    ignore: Array | None = None
 
 
 def relief(depth: Array, focal_x: float, focal_y: float) -> Array:
@@ -30,8 +31,12 @@ def relief(depth: Array, focal_x: float, focal_y: float) -> Array:
     None of it changes with the scene's distance or the camera's resolution.
     """
     log_depth = np.log(depth)
-    slope_x = cv2.Sobel(log_depth, cv2.CV_32F, 1, 0, scale=focal_x / 8, borderType=cv2.BORDER_REPLICATE)
-    slope_y = cv2.Sobel(log_depth, cv2.CV_32F, 0, 1, scale=focal_y / 8, borderType=cv2.BORDER_REPLICATE)
+    slope_x = cv2.Sobel(
+        log_depth, cv2.CV_32F, 1, 0, scale=focal_x / 8, borderType=cv2.BORDER_REPLICATE
+    )
+    slope_y = cv2.Sobel(
+        log_depth, cv2.CV_32F, 0, 1, scale=focal_y / 8, borderType=cv2.BORDER_REPLICATE
+    )
     length = np.sqrt(slope_x * slope_x + slope_y * slope_y + 1)
     channels = np.empty((RELIEF_CHANNELS, *depth.shape), np.float32)
     channels[:] = np.isfinite(depth), slope_x / length, slope_y / length, np.log(length) / 2

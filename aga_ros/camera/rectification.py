@@ -33,7 +33,11 @@ def rectify(frame: Frame) -> RectifiedFrame:
         right = _grey(frame.right)
         grey_pair = _grey(rgb), _remap(right, camera.lenses[1]) if camera.lenses else right
     ignore = None if frame.ignore is None else np.asarray(frame.ignore) != 0
-    return RectifiedFrame(rgb, grey_pair, frame.depth, camera, ignore)
+    depth = None if frame.depth is None else np.asarray(frame.depth, np.float32)
+    if depth is not None and camera and camera.lenses:
+        whole, _ = _maps(camera.lenses[0], (rgb.shape[1], rgb.shape[0]))
+        depth = cv2.remap(depth, whole, np.empty(0), cv2.INTER_NEAREST)
+    return RectifiedFrame(rgb, grey_pair, depth, camera, ignore)
 
 
 def rectified_left(frame: Frame) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.errors import InputError
+from aga_ros.io.images import depth_in_metres
 
 
 def read_picture(path: Path) -> Array:
@@ -20,6 +21,11 @@ def read_mask(path: Path) -> Array:
     """(H, W) bool: the pixels that are neither black nor transparent."""
     channels = np.atleast_3d(_read(path, cv2.IMREAD_UNCHANGED)) > 0
     return channels[..., :3].any(axis=2) & channels[..., 3:].all(axis=2)
+
+
+def read_depth(path: Path) -> Array:
+    """Metres, from a picture of 16-bit millimetres or of floating-point metres."""
+    return depth_in_metres(_read(path, cv2.IMREAD_UNCHANGED))
 
 
 def encode_picture(image: Array, suffix: str, quality: int = 95) -> bytes:

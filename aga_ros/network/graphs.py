@@ -19,7 +19,7 @@ FRAME_SIDE = 640
 MAX_BATCH = 32
 RELIEF_CHANNELS = 4
 HINT_CHANNELS = RELIEF_CHANNELS + 2
-# mu for the input and for each stage; models/README.md says how they were chosen.
+# mu for the input and each stage: the best of a few settings that were tried, not yet a fit.
 BLEND_WEIGHTS = (0.5, 0.5, 0.5, 0.5, 0.5, 0.0)
 
 Shape = Sequence[int]
@@ -61,7 +61,9 @@ def cutter_graph(weights: Mapping[str, Array], head: onnx.ModelProto) -> Graph:
     return Graph("cutter", _on_backbone(weights, head), inputs)
 
 
-def describer_graph(weights: Mapping[str, Array], blend_weights: Sequence[float] = BLEND_WEIGHTS) -> Graph:
+def describer_graph(
+    weights: Mapping[str, Array], blend_weights: Sequence[float] = BLEND_WEIGHTS
+) -> Graph:
     """Crops and their masks to `features`: every stage's response, averaged under the mask.
 
     `blend_weights` holds mu for the input and each stage: what follows sees
@@ -88,7 +90,9 @@ def describer_graph(weights: Mapping[str, Array], blend_weights: Sequence[float]
     pooled.append(mean_under(masks["stride32"], network.top(last)))
     nodes.add("Flatten", nodes.add("Concat", *pooled, axis=1), name="features")
     side = [CROP_SIDE, CROP_SIDE]
-    model = _model(nodes, {"image": ["n", 3, *side], "mask": ["n", 1, *side]}, {"features": ["n", None]})
+    model = _model(
+        nodes, {"image": ["n", 3, *side], "mask": ["n", 1, *side]}, {"features": ["n", None]}
+    )
     inputs = {"image": _batches(3, CROP_SIDE), "mask": _batches(1, CROP_SIDE)}
     return Graph("describer", model, inputs)
 
@@ -113,5 +117,9 @@ def _model(
         kind = onnx.TensorProto.FLOAT
         return [helper.make_tensor_value_info(name, kind, shape) for name, shape in shapes.items()]
 
-    graph = helper.make_graph(nodes.nodes, "aga", declared(inputs), declared(outputs), nodes.constants)
-    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
+    graph = helper.make_graph(
+        nodes.nodes, "aga", declared(inputs), declared(outputs), nodes.constants
+    )
+    return helper.make_model(
+        graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION
+    )

@@ -54,7 +54,7 @@ def run_in_batches(runner: Runner, inputs: Mapping[str, Array]) -> dict[str, Arr
 
 def load_tables(trained: Path = TRAINED_MODELS) -> dict[str, Array]:
     return {
-        f"{path.stem}.{name}": values
+        f"{path.stem}.{name}": values.astype(np.float32)
         for path in sorted(trained.glob("*.safetensors"))
         for name, values in safetensors.numpy.load_file(path).items()
     }
@@ -71,7 +71,7 @@ def load_graphs(settings: Settings, trained: Path = TRAINED_MODELS) -> list[grap
 
 def load_networks(settings: Settings, trained: Path = TRAINED_MODELS) -> Networks:
     runners, runtime, warning = _start(load_graphs(settings, trained), settings)
-    _log.info("runtime: %s", runtime)
+    _log.debug("runtime: %s", runtime)
     digest = hashlib.sha256(model_files.BACKBONE_SHA256.encode())
     for path in sorted([*trained.glob("*.onnx"), *trained.glob("*.safetensors")]):
         digest.update(path.read_bytes())

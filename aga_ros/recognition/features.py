@@ -10,11 +10,18 @@ import numpy as np
 from aga_ros.arrays import Array
 from aga_ros.imaging import network_input, unit, window
 from aga_ros.network.graphs import CROP_SIDE
-from aga_ros.network.runtime import Runner, run_in_batches
+from aga_ros.network.runtime import Networks, Runner, run_in_batches
 from aga_ros.records import Region
 
 CONTEXT = 1.15  # the crop's side, in lengths of the object's longer side
 _HUE_BINS, _SATURATION_BINS, _VALUE_BINS = 18, 4, 4
+COLOUR_BINS = _HUE_BINS * _SATURATION_BINS * _VALUE_BINS
+
+
+def describe(networks: Networks, rgb: Array, regions: Sequence[Region]) -> Array:
+    """(regions, D), in one batch."""
+    crops = [masked_crop(rgb, region) for region in regions]
+    return embed(networks.tables, raw_features(networks.describer, crops))
 
 
 def masked_crop(rgb: Array, region: Region) -> tuple[Array, Array]:
@@ -37,12 +44,15 @@ def raw_features(describer: Runner, crops: Sequence[tuple[Array, Array]]) -> Arr
 def embed(tables: Mapping[str, Array], raw: Array) -> Array:
     """The learned metric: the dot product of two results says how alike the objects are."""
     standard = (raw - tables["metric.mean"]) / tables["metric.spread"]
-    return unit(standard @ tables["metric.projection"])
+    hidden = np.maximum(standard @ tables["metric.hidden"] + tables["metric.bias"], 0)
+    return unit(standard @ tables["metric.projection"] + hidden @ tables["metric.output"])
 
 
 def _colours(rgb: Array, mask: Array) -> Array:
     hsv = cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV)
     bins = [_HUE_BINS, _SATURATION_BINS, _VALUE_BINS]
-    counts = cv2.calcHist([hsv], [0, 1, 2], (mask > 200).astype(np.uint8), bins, [0, 180, 0, 256, 0, 256])
+    counts = cv2.calcHist(
+        [hsv], [0, 1, 2], (mask > 200).astype(np.uint8), bins, [0, 180, 0, 256, 0, 256]
+    )
     counts = 2 * counts + np.roll(counts, 1, axis=0) + np.roll(counts, -1, axis=0)
     return np.asarray(np.sqrt(counts.ravel() / max(counts.sum(), 1)))

@@ -112,7 +112,14 @@ class Gallery:
         for row in rows:
             views[row["id"]] += [row["view_id"]] if row["view_id"] else []
         return [
-            GalleryObject(row["name"], key, tuple(views[key]), row["description"], row["created"], row["deleted"])
+            GalleryObject(
+                row["name"],
+                key,
+                tuple(views[key]),
+                row["description"],
+                row["created"],
+                row["deleted"],
+            )
             for key, row in {row["id"]: row for row in rows}.items()
         ]
 
@@ -134,19 +141,24 @@ class Gallery:
             if object_id is None:
                 object_id = uuid.uuid4().hex
                 database.execute(
-                    "INSERT INTO objects (id, name, created) VALUES (?, ?, ?)", (object_id, name, now)
+                    "INSERT INTO objects (id, name, created) VALUES (?, ?, ?)",
+                    (object_id, name, now),
                 )
             row.update(id=view_id, object_id=object_id, created=now)
             places = ", ".join(f":{column}" for column in row)
             database.execute(f"INSERT INTO views ({', '.join(row)}) VALUES ({places})", row)
-            database.execute("INSERT INTO features VALUES (?, ?, ?)", (view_id, fingerprint, features))
+            database.execute(
+                "INSERT INTO features VALUES (?, ?, ?)", (view_id, fingerprint, features)
+            )
         return object_id, view_id
 
     def forget(self, name: str) -> str:
         """Hides the object and returns its id. Its views are kept, for `restore`."""
         object_id = self._named(name, self.objects(), "enrolled").object_id
         with self._change() as database:
-            database.execute("UPDATE objects SET deleted = ? WHERE id = ?", (time.time(), object_id))
+            database.execute(
+                "UPDATE objects SET deleted = ? WHERE id = ?", (time.time(), object_id)
+            )
         return object_id
 
     def restore(self, name: str) -> None:
@@ -158,7 +170,10 @@ class Gallery:
             database.execute("UPDATE objects SET deleted = NULL WHERE id = ?", (gone.object_id,))
 
     def rename(self, name: str, new_name: str) -> None:
-        object_id, new_name = self._named(name, self.objects(), "enrolled").object_id, clean_name(new_name)
+        object_id, new_name = (
+            self._named(name, self.objects(), "enrolled").object_id,
+            clean_name(new_name),
+        )
         with self._change() as database:
             _require_free(database, new_name)
             database.execute("UPDATE objects SET name = ? WHERE id = ?", (new_name, object_id))
@@ -185,7 +200,9 @@ class Gallery:
         if not self.path.exists():
             return []
         with self._transaction(write=False) as database:
-            return database.execute(query, parameters).fetchall() if self._has_schema(database) else []
+            return (
+                database.execute(query, parameters).fetchall() if self._has_schema(database) else []
+            )
 
     @contextmanager
     def _change(self) -> Iterator[sqlite3.Connection]:
@@ -228,7 +245,9 @@ class Gallery:
 
 
 def _live_id(database: sqlite3.Connection, name: str) -> str | None:
-    row = database.execute("SELECT id FROM objects WHERE name = ? AND deleted IS NULL", (name,)).fetchone()
+    row = database.execute(
+        "SELECT id FROM objects WHERE name = ? AND deleted IS NULL", (name,)
+    ).fetchone()
     return str(row["id"]) if row else None
 
 

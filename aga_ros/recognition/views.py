@@ -53,7 +53,9 @@ class View:
         window = cls.window_around(region)
         size = scaled_size((window.h, window.w), min(1, MAX_CROP_SIDE / max(window[2:])))
         if intrinsics:
-            intrinsics = intrinsics.cropped(*window[:2]).resized(size[0] / window.w, size[1] / window.h)
+            intrinsics = intrinsics.cropped(*window[:2]).resized(
+                size[0] / window.w, size[1] / window.h
+            )
         return cls(
             resized(rgb[window.slices], size),
             resized(region.within(window).astype(np.uint8) * 255, size) > 0,

@@ -48,6 +48,10 @@ def unevenly_lit(rng: np.random.Generator, rgb: Array) -> Array:
     return cv2.multiply(rgb, light, scale=1 / 128)
 
 
+def any_light(rng: np.random.Generator, rgb: Array, strength: float = 1.0) -> Array:
+    return degraded(rng, relit(rng, unevenly_lit(rng, np.ascontiguousarray(rgb)), strength))
+
+
 def sensed_depth(rng: np.random.Generator, depth: Array, focal: float) -> Array:
     """True depth as an RGB-D camera reports it: noisy, stepped, shifted and with holes."""
     height, width = depth.shape
@@ -75,11 +79,15 @@ def sensed_depth(rng: np.random.Generator, depth: Array, focal: float) -> Array:
 def any_camera(rng: np.random.Generator, scene: Scene) -> Picture:
     """The scene through a random camera: colour or grey; RGB-D, stereo or without depth."""
     rgb = scene.rgb[..., rng.permutation(3)] if rng.random() < 0.1 else scene.rgb
-    rgb = degraded(rng, relit(rng, unevenly_lit(rng, np.ascontiguousarray(rgb))))
+    rgb = any_light(rng, rgb)
     if rng.random() < 0.05:
         rgb = cv2.cvtColor(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
     sensor = rng.choice(["none", "stereo", "rgbd"], p=[0.35, 0.25, 0.4])
     if scene.depth is None or sensor == "none":
         return Picture(rgb)
-    depth = scene.stereo_depth if sensor == "stereo" else sensed_depth(rng, scene.depth, scene.focal / 2)
+    depth = (
+        scene.stereo_depth
+        if sensor == "stereo"
+        else sensed_depth(rng, scene.depth, scene.focal / 2)
+    )
     return Picture(rgb, depth, scene.focal)

@@ -39,7 +39,9 @@ def train(dataset: Dataset, path: Path, steps: int = 10000) -> None:
             waiting[index] = next(stream)
         rgb, hints, masks, shown = (np.stack(column) for column in zip(*batch))
         inputs[:] = *backbone(rgb), feature_map(hints)
-        return _losses(*head(*inputs), truth=torch.tensor(masks)[:, None], shown=torch.tensor(shown))
+        return _losses(
+            *head(*inputs), truth=torch.tensor(masks)[:, None], shown=torch.tensor(shown)
+        )
 
     def save() -> None:
         export_head(head, inputs, "hints", head.OUTPUTS, path)
@@ -47,7 +49,9 @@ def train(dataset: Dataset, path: Path, steps: int = 10000) -> None:
     optimise("cutter", head.parameters(), losses, steps, 4e-3, save)
 
 
-def _examples(rng: np.random.Generator, dataset: Dataset) -> Iterator[tuple[Array, Array, Array, Array]]:
+def _examples(
+    rng: np.random.Generator, dataset: Dataset
+) -> Iterator[tuple[Array, Array, Array, Array]]:
     """Crop, hints, true mask and the share of the object that is in the crop (0: no object)."""
     while True:
         scene = dataset.scene(int(rng.integers(len(dataset))))
@@ -67,14 +71,20 @@ def _examples(rng: np.random.Generator, dataset: Dataset) -> Iterator[tuple[Arra
             rgb, hints = cutter_inputs(picture, crop, point)
             seen = window(scene.labels, crop, 2 * MASK_SIDE, smooth=False) == label
             mask = seen.reshape(MASK_SIDE, 2, MASK_SIDE, 2).mean(axis=(1, 3), dtype=np.float32)
-            shown = min(mask.mean() * np.prod(crop[2:] - crop[:2]) / areas[label], 1) if label > 0 else 0
+            shown = (
+                min(mask.mean() * np.prod(crop[2:] - crop[:2]) / areas[label], 1)
+                if label > 0
+                else 0
+            )
             if rng.random() < 0.5:
                 rgb, hints, mask = rgb[:, ::-1], hints[..., ::-1].copy(), mask[:, ::-1]
                 hints[1] *= -1
             yield rgb, hints, mask, np.array(shown, np.float32)
 
 
-def _prompt(rng: np.random.Generator, labels: Array, label: int, box: Array) -> tuple[Array, Array | None]:
+def _prompt(
+    rng: np.random.Generator, labels: Array, label: int, box: Array
+) -> tuple[Array, Array | None]:
     """A box as the finder or a user would give it, or a poor box with a point on the object."""
     size = np.tile(box[2:] - box[:2], 2)
     kind = rng.random()
@@ -98,7 +108,9 @@ def _stray_prompt(
         centre = rng.random(2) * labels.shape[::-1]
         half = np.exp(rng.uniform(np.log(12), np.log(130)) + rng.normal(0, 0.3, 2))
         box = np.concatenate([centre - half, centre + half])
-        if labels[int(centre[1]), int(centre[0])] == 0 and np.all(box_ious(box[None], boxes) < 0.15):
+        if labels[int(centre[1]), int(centre[0])] == 0 and np.all(
+            box_ious(box[None], boxes) < 0.15
+        ):
             return [(-1, box, centre if rng.random() < 0.55 else None)]
     return []
 

@@ -38,8 +38,12 @@ class Dataset:
         with np.load(self.folder / "scenes" / f"{number}.npz") as stored:
             rgb = cv2.cvtColor(cv2.imdecode(stored["rgb"], cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
             labels = cv2.imdecode(stored["labels"], cv2.IMREAD_GRAYSCALE)
-            depth, stereo_depth = [_metres(millimetres) for millimetres in stored["depths"]] or [None] * 2
-            return Scene(rgb, labels, stored["names"].tolist(), depth, stereo_depth, float(stored["focal"]))
+            depth, stereo_depth = [_metres(millimetres) for millimetres in stored["depths"]] or [
+                None
+            ] * 2
+            return Scene(
+                rgb, labels, stored["names"].tolist(), depth, stereo_depth, float(stored["focal"])
+            )
 
     def object_names(self) -> list[str]:
         rendered = [folder.name for folder in (self.folder / "views").iterdir()]
@@ -75,7 +79,11 @@ class Dataset:
 
     def _real_folders(self) -> list[Path]:
         folders = sorted((self.data / "eth80").iterdir())
-        return [path for path in folders if (shapes.split_of(path.name) == "validation") == self.held_out]
+        return [
+            path
+            for path in folders
+            if (shapes.split_of(path.name) == "validation") == self.held_out
+        ]
 
     def _render_scenes(
         self,

@@ -82,10 +82,14 @@ def _example(rng: np.random.Generator, dataset: Dataset) -> Example:
         reach[:, cells] = x - columns.start, y - rows.start, columns.stop - x, rows.stop - y
         # Between every cell and every object counting the same.
         weight[cells] = 2.5 / np.sqrt(cells.sum()) if np.sum(labels[found] == label) > 70 else -1
-    return Example(window(picture.rgb, crop, SIDE, 120), surface, reach, weight, owners, scene.names)
+    return Example(
+        window(picture.rgb, crop, SIDE, 120), surface, reach, weight, owners, scene.names
+    )
 
 
-def _detection_losses(score: Tensor, predicted: Tensor, reach: Tensor, weight: Tensor) -> dict[str, Tensor]:
+def _detection_losses(
+    score: Tensor, predicted: Tensor, reach: Tensor, weight: Tensor
+) -> dict[str, Tensor]:
     """Generalised IoU for the boxes; a focal loss that makes the score that IoU."""
 
     def area(sides: Tensor) -> Tensor:

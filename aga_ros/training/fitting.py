@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import onnx
+import safetensors.numpy
 import torch
 from onnx import compose
 from torch import Tensor, nn
@@ -63,6 +65,12 @@ def optimise(
         progress.set_postfix(averages, refresh=False)
         if step % 250 == 0 or step == steps:
             save()
+
+
+def save_tables(path: Path, tables: Mapping[str, Array]) -> None:
+    """In half precision, which halves what the repository holds."""
+    halved = {name: np.ascontiguousarray(values, np.float16) for name, values in tables.items()}
+    write_atomically(path, safetensors.numpy.save(halved))
 
 
 def export_head(

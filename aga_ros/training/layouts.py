@@ -36,17 +36,23 @@ def slab(name: str, rng: np.random.Generator, texture: Array) -> Shape:
 def random_light(rng: np.random.Generator, simulator: Simulator) -> None:
     direction = np.array([rng.normal(), rng.normal(), rng.uniform(0.6, 2)])
     strength = rng.uniform(0.1, 0.6)
-    simulator.light(direction, strength, rng.uniform(0.45, 0.75) - strength / 3, rng.uniform(0, 0.4))
+    simulator.light(
+        direction, strength, rng.uniform(0.45, 0.75) - strength / 3, rng.uniform(0, 0.4)
+    )
 
 
 def pile(
-    rng: np.random.Generator, objects: Sequence[Shape], spread: float, tries: int
+    rng: np.random.Generator, objects: Sequence[Shape], spread: float, tries: int, upright: int = 0
 ) -> dict[str, Pose]:
-    """Drops the objects one by one; one that finds no free place rests on those under it."""
+    """Drops the objects one by one; one that finds no free place rests on those under it.
+
+    Some are tipped over, though never the first `upright` ones.
+    """
     poses = {}
     taken: list[tuple[Array, float, float]] = []  # centre, radius and top of each
-    for shape in objects:
-        tipped = Rotation.from_euler(str(rng.choice(["x", "y"])), np.pi / 2 * (rng.random() < 0.3))
+    for number, shape in enumerate(objects):
+        axis, is_tipped = str(rng.choice(["x", "y"])), rng.random() < 0.3 and number >= upright
+        tipped = Rotation.from_euler(axis, np.pi / 2 * is_tipped)
         rotation = Rotation.from_euler("z", rng.uniform(0, 2 * np.pi)) * tipped
         extent = np.ptp(rotation.apply(shape.vertices), axis=0)
         radius = float(extent[:2].mean()) * 0.45

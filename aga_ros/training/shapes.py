@@ -7,6 +7,7 @@ import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import cv2
@@ -32,6 +33,11 @@ class Shape:
     obj: bytes
     vertices: Array
     texture: Array
+
+    @cached_property
+    def triangles(self) -> Array:
+        """(N, 3) rows of `vertices`."""
+        return np.array(re.findall(rb"^f (\d+)\S* (\d+)\S* (\d+)", self.obj, re.MULTILINE), int) - 1
 
 
 def split_of(name: str) -> str:
@@ -133,7 +139,9 @@ def from_patches(name: str, patches: Sequence[Array], texture: Array, repeat: in
         rows, columns = patch.shape[:2]
         for row, column in np.ndindex(rows, columns):
             lines.append("v {:.5f} {:.5f} {:.5f}".format(*patch[row, column]))
-            lines.append(f"vt {repeat * column / (columns - 1):.4f} {repeat * row / (rows - 1):.4f}")
+            lines.append(
+                f"vt {repeat * column / (columns - 1):.4f} {repeat * row / (rows - 1):.4f}"
+            )
         for row, column in np.ndindex(rows - 1, columns - 1):
             a = first + row * columns + column
             for triangle in ((a, a + 1, a + columns + 1), (a, a + columns + 1, a + columns)):

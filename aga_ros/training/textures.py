@@ -24,6 +24,11 @@ def noise(rng: np.random.Generator, cells_x: int, cells_y: int, side: int = SIDE
     return cv2.resize(coarse, (side, side), interpolation=cv2.INTER_CUBIC)[..., None]
 
 
+def uniform(rng: np.random.Generator) -> Array:
+    """One colour, which gives a stereo matcher nothing to hold on to."""
+    return _as_image(np.tile(random_colour(rng), (SIDE, SIDE, 1)))
+
+
 def plain(rng: np.random.Generator) -> Array:
     return _as_image(random_colour(rng) * (1 + 0.02 * noise(rng, 4, 4)))
 

@@ -1,0 +1,110 @@
+"""Proposes boxes from the whole frame's feature map, each with a rough description of its look."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.attention.inputs import Picture, relief
+from aga_ros.imaging import box_ious, network_input, resized, sampled, scaled_size, sigmoid, unit
+from aga_ros.network.graphs import FRAME_SIDE, RELIEF_CHANNELS
+from aga_ros.network.runtime import Runner
+from aga_ros.records import Region
+
+CELL = 8
+_OVERVIEW_SIDE = 224  # a second, small pass finds the objects that fill much of the frame
+_LEAST_SCORE = 0.08
+_MOST_CELLS = 2000
+_MOST_PROPOSALS = 80
+_SAME_OBJECT_IOU = 0.55
+
+
+class Proposals(NamedTuple):
+    """Row by row: a box's corners, a point on its object, its score from 0 to 1 and its look."""
+
+    corners: Array
+    points: Array
+    scores: Array
+    looks: Array
+
+    def take(self, rows: Array) -> Proposals:
+        return Proposals(*(column[rows] for column in self))
+
+
+def propose(finder: Runner, picture: Picture) -> Proposals:
+    """Best first."""
+    longest = max(picture.rgb.shape)
+    cells = _cells(finder, picture, min(FRAME_SIDE, 2 * longest) / longest)
+    overview = _cells(finder, picture, _OVERVIEW_SIDE / longest)
+    is_large = (overview.corners[:, 2:] - overview.corners[:, :2]).max(axis=1) > 0.3 * longest
+    cells = Proposals(*map(np.concatenate, zip(cells, overview.take(is_large))))
+    best = np.argsort(-cells.scores, kind="stable")[:_MOST_CELLS]
+    return _vote(cells.take(best[cells.scores[best] > _LEAST_SCORE]))
+
+
+def look_of(finder: Runner, rgb: Array, region: Region) -> Array:
+    """The look that proposals of this object will have."""
+    scale = min(96 / max(region.box[2:]), FRAME_SIDE / max(rgb.shape))
+    cells = _cells(finder, Picture(rgb), scale)
+    size = scaled_size(rgb.shape, scale / CELL)
+    cover = resized(region.full().astype(np.float32), size)
+    columns, rows = np.minimum(cells.points * scale / CELL, np.subtract(size, 1)).astype(int).T
+    return unit(cover[rows, columns] ** 2 @ cells.looks)
+
+
+def _cells(finder: Runner, picture: Picture, scale: float) -> Proposals:
+    """What every cell of the feature map proposes, in the picture's own pixels."""
+    width, height = scaled_size(picture.rgb.shape, scale)
+    below, beside = -height % 32, -width % 32
+    image = cv2.copyMakeBorder(
+        resized(picture.rgb, (width, height)),
+        0,
+        below,
+        0,
+        beside,
+        cv2.BORDER_CONSTANT,
+        value=(120,) * 3,
+    )
+    surface = np.zeros((1, RELIEF_CHANNELS, image.shape[0] // 2, image.shape[1] // 2), np.float32)
+    if picture.depth is not None and min(width, height) >= 2:
+        focal = picture.focal * scale / 2
+        depth = sampled(picture.depth, (width // 2, height // 2))
+        surface[0, :, : height // 2, : width // 2] = relief(depth, focal, focal)
+    outputs = finder({"image": network_input(image[None]), "relief": surface})
+
+    rows, columns = max(round(height / CELL), 1), max(round(width / CELL), 1)
+    score, reach, looks = (
+        outputs[name][0, :, :rows, :columns].reshape(-1, rows * columns).T
+        for name in ("score", "reach", "embedding")
+    )
+    points = (np.indices((rows, columns))[::-1].reshape(2, -1).T + 0.5) * CELL + 0.5
+    corners = np.hstack([points - reach[:, :2], points + reach[:, 2:]])
+    corners = corners.clip(0, [width, height] * 2)
+    return Proposals(corners / scale, points / scale, sigmoid(score[:, 0]), looks)
+
+
+def _vote(cells: Proposals) -> Proposals:
+    """The cells that propose nearly the same box become one proposal. `cells` are best first."""
+    waiting = np.arange(len(cells.scores))
+    corners, points, scores, looks = [], [], [], []
+    while waiting.size and len(scores) < _MOST_PROPOSALS:
+        agrees = box_ious(cells.corners[waiting[:1]], cells.corners[waiting])[0] > _SAME_OBJECT_IOU
+        agrees[0] = True
+        voters, waiting = cells.take(waiting[agrees]), waiting[~agrees]
+        weights = voters.scores**3 / np.sum(voters.scores**3)
+        # The voter nearest to the middle: the middle itself may be a hole or an occluder.
+        offsets = np.linalg.norm(voters.points - weights @ voters.points, axis=1)
+        corners.append(weights @ voters.corners)
+        points.append(voters.points[np.argmin((offsets + CELL) / voters.scores)])
+        scores.append(voters.scores[:3].sum() / 3)
+        looks.append(voters.scores @ voters.looks)
+    found = Proposals(
+        np.reshape(corners, (-1, 4)),
+        np.reshape(points, (-1, 2)),
+        np.array(scores),
+        unit(np.reshape(looks, (-1, cells.looks.shape[1]))),
+    )
+    return found.take(np.argsort(-found.scores, kind="stable"))

@@ -1,0 +1,170 @@
+"""Turns what a user points at (a mask, a box, a point, or nothing) into one object's mask."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.attention.cutter import Cut, cut, without_ignored
+from aga_ros.attention.finder import propose
+from aga_ros.attention.inputs import Picture
+from aga_ros.attention.search import Candidate, search
+from aga_ros.camera.depth import values_under
+from aga_ros.errors import InputError
+from aga_ros.network.runtime import Networks
+from aga_ros.records import Box, Region, check_size
+
+_LEAST_BOX_SIDE = 4
+_LEAST_QUALITY = 0.15
+_LEAST_MAIN_OBJECTNESS = 0.3
+
+
+def from_mask(picture: Picture, mask: Array) -> Region:
+    mask = np.asarray(mask)
+    check_size("the mask", mask.shape, picture.rgb)
+    region = Region.from_mask(mask != 0)
+    if region is None:
+        raise InputError("the mask is empty")
+    return region
+
+
+def from_box(networks: Networks, picture: Picture, box: Sequence[float]) -> Region:
+    """The box is (x, y, w, h), and may be loose."""
+    (found,) = _cut_within(networks, picture, [_checked_box(box, picture.rgb.shape)])
+    if found is None:
+        raise InputError(f"no object was found in the box {_text(box)}")
+    return found.region
+
+
+def from_point(networks: Networks, picture: Picture, point: Sequence[float]) -> Region:
+    height, width = picture.rgb.shape[:2]
+    x, y = _numbers("point", point, "x, y")
+    if not (0 <= x < width and 0 <= y < height):
+        raise InputError(f"the point {_text(point)} is outside the {width}x{height} image")
+    spot, pixel = np.array([x, y]) + 0.5, Box(int(x), int(y), 1, 1).grown(2, picture.rgb.shape)
+
+    def best_cuts(boxes: list[Array]) -> list[Cut]:
+        cuts = cut(networks.cutter, picture, boxes, [spot] * len(boxes))
+        touching = [one for one in cuts if one and one.region.within(pixel).any()]
+        return sorted(touching, key=lambda one: -one.quality)
+
+    corners = propose(networks.finder, picture).corners
+    around = corners[np.all((corners[:, :2] <= spot) & (spot <= corners[:, 2:]), axis=1)][:6]
+    squares = [
+        np.concatenate([spot - half, spot + half])
+        for half in max(width, height) / np.array([32, 12, 5])
+    ]
+    rough = best_cuts([*around, *squares])
+    fine = best_cuts([one.region.box.corners for one in rough[:5]])
+    if not fine or fine[0].quality < _LEAST_QUALITY:
+        raise InputError(f"no object was found at the point {_text(point)}; try a box")
+    return fine[0].region
+
+
+def main_object(networks: Networks, picture: Picture) -> Region:
+    """The object that a photo is of, or the one that is held up nearest to the camera."""
+    found = search(networks, picture, looks=np.empty(0))
+    found = [one for one in found if one.objectness >= _LEAST_MAIN_OBJECTNESS]
+    if not found:
+        raise InputError("no object stands out in the image; give a box or a point")
+    main = max(found, key=lambda candidate: _prominence(candidate, picture)).region
+    (refined,) = cut(networks.cutter, picture, [main.box.corners], [None])
+    return refined.region if refined and refined.region.iou(main) > 0.5 else main
+
+
+def given(
+    networks: Networks,
+    picture: Picture,
+    masks: Sequence[Array] | None,
+    boxes: Sequence[Sequence[float]] | None,
+) -> list[Candidate]:
+    """Another program's attention, less what is ignored. An empty mask or box is left out."""
+    if masks is not None and boxes is not None:
+        raise InputError("give only one of masks and boxes")
+    if masks is not None:
+        regions = [
+            without_ignored(from_mask(picture, mask), picture) for mask in masks if np.any(mask)
+        ]
+    else:
+        clipped = [
+            _whole_pixels(box).grown(0, picture.rgb.shape)
+            for box in (() if boxes is None else boxes)
+        ]
+        usable = [box for box in clipped if min(box[2:]) >= _LEAST_BOX_SIDE]
+        regions = [one and one.region for one in _cut_within(networks, picture, usable)]
+    return [Candidate(region, 1.0) for region in regions if region]
+
+
+def _cut_within(networks: Networks, picture: Picture, boxes: Sequence[Box]) -> list[Cut | None]:
+    corners = [box.corners for box in boxes]
+    rough = cut(networks.cutter, picture, corners, [None] * len(boxes))
+    # A tight box gives a better mask, so the rough mask's own box is tried as well.
+    tighter = [one.region.box.corners if one else box for one, box in zip(rough, corners)]
+    fine = cut(networks.cutter, picture, tighter, [None] * len(boxes))
+    return [
+        _best([_confined(one, box) for one in pair if one], box)
+        for box, *pair in zip(boxes, rough, fine)
+    ]
+
+
+def _prominence(candidate: Candidate, picture: Picture) -> float:
+    region, size = candidate.region, np.array(picture.rgb.shape[1::-1])
+    corners = region.box.corners
+    off_centre = np.linalg.norm((corners[:2] + corners[2:]) / 2 / size - 0.5)
+    prominence = candidate.objectness**2 * np.sqrt(region.area) * np.exp(-6 * off_centre**2)
+    if picture.depth is None or np.isnan(picture.depth).all():
+        return float(prominence)
+    depths = values_under(picture.depth, region)
+    known = depths[np.isfinite(depths)]
+    return float(prominence / np.median(known if known.size else np.nanmedian(picture.depth)) ** 3)
+
+
+def _best(cuts: Sequence[Cut | None], box: Box) -> Cut | None:
+    """A mask that fills the box is preferred to an equally good one of a detail."""
+
+    def merit(one: Cut) -> float:
+        return float(one.quality * (one.region.box.w * one.region.box.h / (box.w * box.h)) ** 0.3)
+
+    return max((one for one in cuts if one), key=merit, default=None)
+
+
+def _confined(one: Cut, box: Box) -> Cut | None:
+    shape = one.region.image_shape
+    window = box.grown(round(0.08 * max(box[2:])), shape)
+    region = Region.from_mask(one.region.within(window), window[:2], shape)
+    return Cut(region, one.quality) if region else None
+
+
+def _checked_box(box: Sequence[float], shape: tuple[int, ...]) -> Box:
+    """A box may overhang the image a little, as one drawn around an object at its edge does."""
+    x, y, w, h = _whole_pixels(box)
+    if min(w, h) < _LEAST_BOX_SIDE:
+        raise InputError(
+            f"the box {_text(box)} needs a width and height of at least {_LEAST_BOX_SIDE} px"
+        )
+    inside = Box(x, y, w, h).grown(0, shape)
+    if min(inside[2:]) < 0.75 * min(w, h) or inside.w * inside.h < 0.75 * w * h:
+        raise InputError(
+            f"the box {_text(box)} (x, y, w, h) is outside the {shape[1]}x{shape[0]} image"
+        )
+    return inside
+
+
+def _whole_pixels(box: Sequence[float]) -> Box:
+    return Box(*(round(value) for value in _numbers("box", box, "x, y, w, h")))
+
+
+def _numbers(name: str, values: Sequence[float], parts: str) -> list[float]:
+    try:
+        numbers = np.asarray(values, float)
+        if numbers.shape == (parts.count(",") + 1,) and np.isfinite(numbers).all():
+            return [float(number) for number in numbers]
+    except (TypeError, ValueError):
+        pass
+    raise InputError(f"a {name} is the numbers ({parts}), not {values!r}")
+
+
+def _text(values: Sequence[float]) -> str:
+    return f"({', '.join(f'{float(value):g}' for value in values)})"

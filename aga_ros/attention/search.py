@@ -1,0 +1,88 @@
+"""Chooses the few proposals that are worth a mask: the most object-like, and the most familiar."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.attention.cutter import cut
+from aga_ros.attention.finder import Proposals, propose
+from aga_ros.attention.inputs import Picture
+from aga_ros.imaging import box_ious
+from aga_ros.network.runtime import Networks
+from aga_ros.records import Region
+
+# These limits, not the size of the gallery, set what a frame costs.
+MOST_CANDIDATES = 24
+_MOST_FAMILIAR = 12
+_LEAST_OBJECT_SCORE = 0.3
+_LEAST_LIKENESS = 0.45
+_LEAST_QUALITY = 0.2
+_LEAST_AREA = 40
+_DUPLICATE_IOU = 0.7
+
+
+class Candidate(NamedTuple):
+    """`objectness`, from 0 to 1, is the belief that the mask is one whole object."""
+
+    region: Region
+    objectness: float
+
+
+def search(
+    networks: Networks, picture: Picture, looks: Array, expected: Sequence[Array] = ()
+) -> list[Candidate]:
+    """Masks that may overlap, likeliest first.
+
+    `looks` are those of the enrolled views. `expected` are boxes where tracked objects should be.
+    """
+    proposals = _shortlist(_visible(propose(networks.finder, picture), picture), looks, expected)
+    cuts = cut(networks.cutter, picture, list(proposals.corners), list(proposals.points))
+    found = [
+        Candidate(one.region, one.quality**0.7 * float(score) ** 0.3)
+        for one, score in zip(cuts, proposals.scores)
+        if one and one.quality >= _LEAST_QUALITY and one.region.area >= _LEAST_AREA
+    ]
+    distinct: list[Candidate] = []
+    for candidate in sorted(found, key=lambda candidate: -candidate.objectness):
+        if all(candidate.region.iou(other.region) < _DUPLICATE_IOU for other in distinct):
+            distinct.append(candidate)
+    return distinct
+
+
+def without_overlaps(regions: Sequence[Region], merits: Sequence[float]) -> list[int]:
+    """The indices, best first, of the regions that share little with any better one."""
+    kept: list[int] = []
+    for index in sorted(range(len(regions)), key=lambda index: -merits[index]):
+        region = regions[index]
+        if all(region.overlap(regions[i]) < 0.5 * min(region.area, regions[i].area) for i in kept):
+            kept.append(index)
+    return kept
+
+
+def _visible(proposals: Proposals, picture: Picture) -> Proposals:
+    if picture.ignore is None:
+        return proposals
+    columns, rows = (
+        np.minimum(proposals.points, np.subtract(picture.ignore.shape[::-1], 1)).astype(int).T
+    )
+    return proposals.take(~picture.ignore[rows, columns])
+
+
+def _shortlist(proposals: Proposals, looks: Array, expected: Sequence[Array]) -> Proposals:
+    if not len(proposals.scores):
+        return proposals
+    chosen: list[int] = []
+    if len(expected):
+        overlaps = box_ious(np.array(expected), proposals.corners)
+        best = np.argmax(overlaps * proposals.scores, axis=1)
+        chosen += best[overlaps[np.arange(len(best)), best] > 0.4].tolist()[: MOST_CANDIDATES // 2]
+    if len(looks):
+        likeness = (proposals.looks @ looks.T).max(axis=1)
+        familiar = np.argsort(-(likeness + 0.5 * proposals.scores))[:_MOST_FAMILIAR]
+        chosen += familiar[likeness[familiar] > _LEAST_LIKENESS].tolist()
+    chosen += np.flatnonzero(proposals.scores > _LEAST_OBJECT_SCORE).tolist()
+    return proposals.take(np.array(list(dict.fromkeys(chosen))[:MOST_CANDIDATES], int))

@@ -1,0 +1,172 @@
+"""A frame's depth, from a stereo pair or a depth image: coarse for the scene, fine for an object."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, Protocol
+
+import cv2
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.camera import stereo
+from aga_ros.camera.calibration import Camera
+from aga_ros.camera.rectification import RectifiedFrame
+from aga_ros.imaging import sampled, scaled_size
+from aga_ros.records import Box, Region
+
+_CLEAR_AGREEMENT = 0.8  # no other match is looked for
+_FAINT_POOLING = 2.5
+_SURFACE_SIDE = 48
+
+
+class Surface(NamedTuple):
+    """`depths` spans the object's box at a reduced size, with NaN outside its mask.
+
+    `depth` is their median and `error` its standard deviation, in metres.
+    """
+
+    depths: Array
+    depth: float
+    error: float
+
+
+class Depth(Protocol):
+    """Metres, with NaN where unknown. `coarse` covers the frame at a reduced size."""
+
+    coarse: Array
+
+    def measure(self, region: Region) -> Surface | None:
+        """None unless the object's own pixels give a depth within the working range."""
+
+    def around(self, region: Region, window: Box) -> Array:
+        """The depth of every pixel in a window around an object."""
+
+
+def depth_of(frame: RectifiedFrame, nearest: float, farthest: float) -> Depth | None:
+    if frame.depth is not None:
+        return ImageDepth(frame.depth, nearest, farthest)
+    if frame.grey_pair and frame.camera:
+        return StereoDepth(frame.grey_pair, frame.camera, nearest, farthest)
+    return None
+
+
+class ImageDepth:
+    def __init__(self, image: Array, nearest: float, farthest: float) -> None:
+        self._image, self._range = image, (nearest, farthest)
+        size = scaled_size(image.shape, min(1, stereo.SCENE_WIDTH / image.shape[1]))
+        self.coarse = _with_holes(sampled(image, size))
+
+    def measure(self, region: Region) -> Surface | None:
+        depths = _with_holes(self._image[region.box.slices])
+        known = depths[region.pixels & np.isfinite(depths)]
+        if known.size < 0.2 * region.area:
+            return None
+        # About what structured-light and active stereo cameras reach.
+        return _surface(region, depths, 0.002 + 0.004 * float(np.median(known)) ** 2, self._range)
+
+    def around(self, region: Region, window: Box) -> Array:
+        return _with_holes(self._image[window.slices])
+
+
+class StereoDepth:
+    def __init__(
+        self, pair: tuple[Array, Array], camera: Camera, nearest: float, farthest: float
+    ) -> None:
+        self._pair, self._range = pair, (nearest, farthest)
+        self._focal, self._offset = camera.intrinsics.fx, camera.disparity_offset
+        self._product = self._focal * (camera.baseline or 0)
+        self._disparity = stereo.scene_disparity(
+            *pair, 1 - self._offset, self._product / nearest - self._offset
+        )
+        self.coarse = self._metres(self._disparity)
+
+    def measure(self, region: Region) -> Surface | None:
+        under = values_under(self._disparity, region)
+        coarse = under[np.isfinite(under)]
+        matches = [self._match(region, float(np.median(coarse)))] if coarse.size else []
+        if not any(match.agreement * match.coverage > _CLEAR_AGREEMENT for match in matches):
+            matches.append(
+                self._match(region, stereo.silhouette_disparity(*self._pair, region, -self._offset))
+            )
+        if coarse.size > 0.7 * under.size and not any(map(_is_credible, matches)):
+            matches.append(self._match(region, float(np.median(coarse)), _FAINT_POOLING))
+        best = max(
+            filter(_is_credible, matches),
+            key=lambda match: match.agreement * match.coverage**0.5,
+            default=None,
+        )
+        if best is None:
+            return None
+        depths = self._metres(best.disparity)
+        if np.isnan(depths).all():
+            return None
+        pixels = 0.2 * best.step / best.agreement**2
+        error = float(np.nanmedian(depths)) ** 2 / self._product * pixels
+        return _surface(region, depths, error, self._range)
+
+    def around(self, region: Region, window: Box) -> Array:
+        depths = sampled(self.coarse, region.image_shape[::-1])
+        surface = self.measure(region)
+        own = sampled(surface.depths, region.box[2:]) if surface else np.nan
+        np.copyto(depths[region.box.slices], own, where=region.pixels)
+        return depths[window.slices]
+
+    def _match(self, region: Region, guess: float, pooling: float = 1) -> stereo.ObjectMatch:
+        # An object is rarely much deeper than it is wide.
+        spread = 4 + (guess + self._offset) * min(
+            0.06 + 0.7 * max(region.box[2:]) / self._focal, 0.5
+        )
+        return stereo.match_object(*self._pair, region, guess - spread, guess + spread, pooling)
+
+    def _metres(self, disparity: Array) -> Array:
+        true = disparity + np.float32(self._offset)
+        return np.asarray(
+            np.float32(self._product) / np.where(true > 0.5, true, np.float32(np.nan))
+        )
+
+
+def values_under(coarse: Array, region: Region) -> Array:
+    """The values of a reduced whole-frame map that lie under the mask."""
+    window = reduced_window(coarse.shape, region)
+    return np.asarray(coarse[window.slices][sampled(region.pixels, window[2:])])
+
+
+def reduced_window(shape: tuple[int, ...], region: Region) -> Box:
+    """The region's box in a reduced map of this shape."""
+    scale = np.tile(np.divide(shape[:2], region.image_shape)[::-1], 2)
+    left, top, right, bottom = np.round(region.box.corners * scale).astype(int).tolist()
+    left, top = min(left, shape[1] - 1), min(top, shape[0] - 1)
+    return Box(left, top, max(right - left, 1), max(bottom - top, 1))
+
+
+def _is_credible(match: stereo.ObjectMatch) -> bool:
+    """Chance matches are patchy, so faint texture is believed only if it matches all over."""
+    return match.agreement * match.coverage >= 0.5 or (
+        match.coverage >= 0.85 and match.agreement >= 0.3
+    )
+
+
+def _with_holes(depths: Array) -> Array:
+    return np.where(np.isfinite(depths) & (depths > 0), depths, np.float32(np.nan))
+
+
+def _surface(
+    region: Region, depths: Array, error: float, limits: tuple[float, float]
+) -> Surface | None:
+    """Holes and the outline, where the background bleeds in, take the nearest inner depth."""
+    size = scaled_size(region.pixels.shape, min(1, _SURFACE_SIDE / max(region.box[2:])))
+    inside, depths = sampled(region.pixels, size), sampled(depths, size)
+    known = inside & np.isfinite(depths)
+    inner = known & (
+        cv2.erode(inside.view(np.uint8), np.ones((3, 3), np.uint8), borderValue=(0,)) > 0
+    )
+    if inner.sum() > known.sum() / 2:
+        known = inner
+    if not known.any():
+        return None
+    _, nearest = cv2.distanceTransformWithLabels(
+        (~known).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    filled = np.where(inside, depths[known][nearest - 1], np.float32(np.nan))
+    depth = float(np.median(filled[inside]))
+    return Surface(filled, depth, error) if limits[0] <= depth <= limits[1] else None

@@ -1,0 +1,38 @@
+"""Gathers the commands, and turns expected failures into one line and a non-zero exit."""
+
+from __future__ import annotations
+
+import logging
+import sys
+
+import click
+
+from aga_ros.cli import develop, gallery, perceive
+from aga_ros.errors import AgaError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="aga_ros")
+def aga() -> None:
+    """Enroll objects from one view, and find them in pictures and bags."""
+
+
+for command in (
+    perceive.enroll,
+    perceive.detect,
+    perceive.replay,
+    gallery.gallery,
+    develop.models,
+    develop.evaluate,
+    develop.train,
+):
+    aga.add_command(command)
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("aga_ros").setLevel(logging.INFO)
+    try:
+        aga(prog_name="aga")
+    except (AgaError, OSError) as error:
+        sys.exit(f"error: {error}")

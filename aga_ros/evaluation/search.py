@@ -1,0 +1,132 @@
+"""Finding enrolled objects in whole frames."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from aga_ros.errors import InputError
+from aga_ros.evaluation import datasets
+from aga_ros.evaluation.baselines import SiftFinder
+from aga_ros.evaluation.datasets import Instance
+from aga_ros.evaluation.simulated import Stage
+from aga_ros.evaluation.trial import PRODUCT, Outcome, Tally, Trial, percent
+from aga_ros.io.pictures import read_picture
+from aga_ros.records import Detection, Frame
+
+_EPISODES = 4
+
+
+def search(trial: Trial) -> Outcome:
+    """Each episode enrolls every object from a random frame, and searches a share of the rest."""
+    outcome = Outcome("Search, LM-O; ghosts in OSD")
+    instances = datasets.lmo_instances(trial.folder("lmo"))
+    photos = sorted({one.photo for one in instances})
+    tallies = {PRODUCT: Tally(), "SIFT and homography": Tally()}
+    ghosts: dict[str, list[int]] = {method: [] for method in tallies}
+    for episode in range(_EPISODES):
+        rng, eye = np.random.default_rng(episode), trial.perceiver()
+        enrolled = datasets.one_view_each(rng, [one for one in instances if one.visibility > 0.85])
+        for one in enrolled:
+            eye.enroll(one.name, one.frame(), mask=one.mask())
+        sift = SiftFinder({one.name: (one.frame().rgb, one.mask()) for one in enrolled})
+        methods = dict(zip(tallies, (eye.detect, sift.detect)))
+        unseen = [photo for photo in photos if all(photo != one.photo for one in enrolled)]
+        for photo in trial.slice(unseen[episode % 2 :: 2]):
+            frame, truth = (
+                Frame(read_picture(photo)),
+                [one for one in instances if one.photo == photo],
+            )
+            for method, detect in methods.items():
+                labelled = [found for found in detect(frame) if found.label]
+                errors = _score_frame(labelled, truth, tallies[method])
+                if method == PRODUCT:
+                    outcome.note_failure(
+                        errors, f"{photo.stem}: {errors} missed or false", frame.rgb, labelled
+                    )
+        for photo in trial.slice(datasets.osd_photos(trial.folder("osd"))[episode % 2 :: 2]):
+            frame = Frame(read_picture(photo))
+            for method, detect in methods.items():
+                labelled = [found for found in detect(frame) if found.label]
+                ghosts[method].append(len(labelled))
+                if method == PRODUCT and labelled:
+                    outcome.note_failure(
+                        4.5 + len(labelled), f"{photo.stem}: ghosts", frame.rgb, labelled
+                    )
+    for method, tally in tallies.items():
+        outcome.figures[method] = {
+            **tally.figures(),
+            "ghosts a frame": float(np.mean(ghosts[method])),
+        }
+    return outcome
+
+
+def _score_frame(labelled: Sequence[Detection], truth: Sequence[Instance], tally: Tally) -> int:
+    """Returns the frame's number of errors. Objects under half visible count neither way."""
+    before, unclaimed = tally.false + tally.missed, list(truth)
+    for found in sorted(labelled, key=lambda found: -(found.score or 0)):
+        namesakes = [one for one in unclaimed if one.name == found.label and one.box]
+        overlaps = [found.box.iou(one.box) for one in namesakes if one.box]
+        best = namesakes[int(np.argmax(overlaps))] if overlaps else None
+        if best and max(overlaps) >= 0.5:
+            unclaimed.remove(best)
+            tally.hits += best.visibility >= 0.5
+        else:
+            tally.false += 1
+    tally.missed += sum(one.visibility >= 0.5 for one in unclaimed)
+    return tally.false + tally.missed - before
+
+
+def twins(trial: Trial) -> Outcome:
+    """The object is enrolled alone, in another scene and light, and then stands twice in clutter."""
+    outcome, both, extra = Outcome("Two instances of one object, simulated"), [], []
+    with Stage(trial) as stage:
+        for number in range(trial.count(60)):
+            portrait, clutter = stage.twin_scenes(number)
+            eye = trial.perceiver()
+            eye.enroll("twin", portrait.frame, mask=portrait.objects[0].region.full())
+            labelled = [found for found in eye.detect(clutter.frame) if found.label]
+            hits = sum(
+                any(found.box.iou(one.region.box) >= 0.5 for found in labelled)
+                for one in clutter.objects[:2]
+            )
+            both.append(hits == 2)
+            extra.append(len(labelled) - hits)
+            if hits < 2:
+                outcome.note_failure(
+                    2 - hits,
+                    f"{portrait.objects[0].name}: {hits} of 2",
+                    clutter.frame.rgb,
+                    labelled,
+                )
+    outcome.figures[PRODUCT] = {
+        "both found %": percent(both),
+        "false a scene": float(np.mean(extra)),
+    }
+    return outcome
+
+
+def photos(trial: Trial) -> Outcome:
+    """Each object's first photo is enrolled with no region."""
+    outcome, eye = Outcome("Photos in other places and light"), trial.perceiver()
+    albums = [sorted(folder.glob("*.jpg")) for folder in sorted(trial.folder("photos").glob("*/"))]
+    albums = [album for album in albums if album]
+    for first, *_ in albums:
+        try:
+            eye.enroll(first.parent.name, Frame(read_picture(first)))
+        except InputError as error:  # its other photos then count as wrong
+            outcome.note_failure(2, f"{first.parent.name}: {error}", read_picture(first), [])
+    nearest, labelled = [], []
+    for path in trial.slice([path for album in albums for path in album[1:]]):
+        rgb, name = read_picture(path), path.parent.name
+        best = sorted(eye.detect(Frame(rgb)), key=lambda found: -(found.score or 0))[:1]
+        nearest.append([found.nearest for found in best] == [name])
+        labelled.append([found.label for found in best] == [name])
+        if not labelled[-1]:
+            outcome.note_failure(1 - nearest[-1], name, rgb, best)
+    outcome.figures[PRODUCT] = {
+        "right nearest %": percent(nearest),
+        "right label %": percent(labelled),
+    }
+    return outcome

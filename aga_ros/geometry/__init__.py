@@ -1,0 +1,1 @@
+"""From a mask and depth to position, orientation and size."""

@@ -1,0 +1,125 @@
+"""The oriented box around an object's visible surface."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.camera.depth import Surface
+from aga_ros.geometry.planes import Plane
+from aga_ros.imaging import unit
+from aga_ros.records import Box, Intrinsics
+
+_LEAST_SIDE = 0.005
+_SQUARE = 0.85  # sides more alike than this leave the yaw ambiguous
+_TRIM = 1.5  # percent of the points, at each end of an axis, that may be stray
+_YAWS = np.radians(np.arange(0, 90, 2.0))
+
+
+class Solid(NamedTuple):
+    """In the optical frame. The columns of `axes` are the box's x, y and z."""
+
+    centre: Array
+    axes: Array
+    size: Array
+    covariance: Array
+    yaw_ambiguous: bool
+
+
+def fit_solid(surface: Surface, box: Box, intrinsics: Intrinsics, planes: Sequence[Plane]) -> Solid:
+    points = surface_points(surface, box, intrinsics)
+    support = _support(points, planes)
+    up = support.normal if support else _thinnest_direction(points)
+    axes = _upright_axes(points, up)
+    low, high = np.percentile(points @ axes, [_TRIM, 100 - _TRIM], axis=0)
+    # The samples are pixel centres, so the outline lies half a sample farther out.
+    margin = 0.5 * surface.depth * box.w / surface.depths.shape[1] / intrinsics.fx
+    low, high = low - margin, high + margin
+    if support and _rests_on(low[2] + support.offset, high[2] + support.offset):
+        low[2] = -support.offset
+    size = np.maximum(high - low, _LEAST_SIDE)
+    centre = axes @ (low + size / 2)
+    if size[1] > size[0]:
+        axes, size = np.stack([axes[:, 1], -axes[:, 0], up], axis=1), size[[1, 0, 2]]
+    if axes[0, 0] < 0:
+        axes = axes * [-1, -1, 1]
+    covariance = _covariance(centre, size, surface.error, supported=support is not None)
+    return Solid(centre, axes, size, covariance, bool(size[1] > _SQUARE * size[0]))
+
+
+def nearest_equivalent(solid: Solid, axes: Array) -> Solid:
+    """The same box, with its axes named so that they lie closest to `axes`."""
+    x, y, z = solid.axes.T
+    options = [solid, solid._replace(axes=np.stack([-x, -y, z], axis=1))]
+    if solid.yaw_ambiguous:
+        size = solid.size[[1, 0, 2]]
+        options += [
+            solid._replace(axes=np.stack([s * y, -s * x, z], axis=1), size=size) for s in (1, -1)
+        ]
+    return max(options, key=lambda option: float(np.sum(option.axes * axes)))
+
+
+def surface_points(surface: Surface, box: Box, intrinsics: Intrinsics) -> Array:
+    """(N, 3), without the depths that lie too far from the rest to be the object's."""
+    height, width = surface.depths.shape
+    grid = intrinsics.cropped(box.x, box.y).resized(width / box.w, height / box.h)
+    rows, columns = np.nonzero(np.isfinite(surface.depths))
+    depths = surface.depths[rows, columns]
+    offsets = np.abs(depths - surface.depth)
+    near = offsets <= 4 * np.median(offsets) + 0.15 * surface.depth * max(box[2:]) / intrinsics.fx
+    return grid.points(columns[near], rows[near], depths[near].astype(float))
+
+
+def _support(points: Array, planes: Sequence[Plane]) -> Plane | None:
+    """The plane that the object stands on, or on which the pile under it does."""
+    centre, best, least = points.mean(axis=0), None, 0.35
+    for plane in planes:
+        bottom, top = np.percentile(plane.heights(points), [5, 95])
+        if top < -0.01 or bottom < -0.02 - 0.3 * top or plane.normal[1] > 0.5:
+            continue
+        foot = centre - plane.heights(centre) * plane.normal
+        aside = np.percentile(np.linalg.norm(plane.points - foot, axis=1), 2)
+        # Cameras are mostly upright, so a surface that faces up in the picture is likelier.
+        cost = abs(bottom) + 0.3 * aside + 0.05 * plane.normal[1]
+        if cost < least:
+            best, least = plane, cost
+    return best
+
+
+def _rests_on(bottom: float, top: float) -> bool:
+    """The underside is never seen, and a neighbour often hides the foot."""
+    return bottom < max(0.025, 0.4 * top)
+
+
+def _thinnest_direction(points: Array) -> Array:
+    spread = points - points.mean(axis=0)
+    direction = np.linalg.eigh(spread.T @ spread)[1][:, 0]
+    return np.asarray(-direction if direction @ points.mean(axis=0) > 0 else direction)
+
+
+def _upright_axes(points: Array, up: Array) -> Array:
+    """The axes about `up` that give the smallest footprint."""
+    right = unit(np.cross([0, 1e-3, 1], up))
+    right = right if right[0] >= 0 else -right
+    level = np.stack([right, np.cross(up, right)], axis=1)
+    flat = (points @ level)[:: len(points) // 400 + 1]
+    turns = np.concatenate([_YAWS, _YAWS + np.pi / 2])
+    along = np.sort(np.stack([np.cos(turns), np.sin(turns)], axis=1) @ flat.T, axis=1)
+    stray = int(len(flat) * _TRIM / 100)
+    first, second = np.split(along[:, -1 - stray] - along[:, stray] + _LEAST_SIDE, 2)
+    areas = first * second
+    # Around a round object every yaw fits alike, and noise would choose a new one in each frame.
+    yaw = 0.0 if areas.max() < 1.12 * areas.min() else _YAWS[np.argmin(areas)]
+    x = level @ [np.cos(yaw), np.sin(yaw)]
+    return np.stack([x, np.cross(up, x), up], axis=1)
+
+
+def _covariance(centre: Array, size: Array, depth_error: float, supported: bool) -> Array:
+    """Along the line of sight, the depth's error and the unseen far side add to the outline's."""
+    sight, typical = unit(centre), float(size.mean())
+    across = 0.003 + 0.1 * typical
+    along = np.hypot(depth_error, (0.12 if supported else 0.25) * typical)
+    return np.asarray(across**2 * np.eye(3) + along**2 * np.outer(sight, sight))

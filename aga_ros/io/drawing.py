@@ -1,0 +1,75 @@
+"""Draws detections on their picture."""
+
+from __future__ import annotations
+
+import unicodedata
+import zlib
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.records import Detection
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+_PALETTE = (
+    (230, 159, 0),
+    (86, 180, 233),
+    (0, 200, 140),
+    (240, 228, 66),
+    (230, 110, 30),
+    (220, 130, 180),
+)
+_STRANGER = (215, 215, 215)
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+def annotated(rgb: Array, detections: Sequence[Detection]) -> Array:
+    """A copy of the rectified picture with each object's outline, name, track and depth."""
+    picture = np.array(rgb, order="C")
+    scale = max(picture.shape[1] / 1500, 0.4)
+    strangers_first = sorted(detections, key=lambda detection: detection.label is not None)
+    for detection in strangers_first:
+        box, mask = detection.box, detection.region.pixels.astype(np.uint8)
+        outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=box[:2])
+        width = round(scale * (4 if detection.label else 2))
+        cv2.drawContours(picture, outlines, -1, _colour(detection), width, cv2.LINE_AA)
+    for detection in strangers_first:
+        write(picture, _caption(detection), detection.box[:2], _colour(detection), scale)
+    return picture
+
+
+def write(
+    picture: Array,
+    text: str,
+    above: Sequence[int],
+    colour: tuple[int, int, int],
+    scale: float = 0.4,
+) -> None:
+    """Black text on a coloured tag. OpenCV's font has only ASCII, so accents are dropped."""
+    letters = "".join(
+        c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c)
+    )
+    text = letters.encode("ascii", "replace").decode()
+    (width, height), descent = cv2.getTextSize(text, _FONT, scale, 1)
+    x, y = max(min(above[0], picture.shape[1] - width - 4), 0), max(above[1], height + descent + 3)
+    cv2.rectangle(picture, (x, y - height - descent - 3), (x + width + 4, y), colour, -1)
+    cv2.putText(picture, text, (x + 2, y - descent), _FONT, scale, (0, 0, 0), 1, cv2.LINE_AA)
+
+
+def _colour(detection: Detection) -> tuple[int, int, int]:
+    return (
+        _PALETTE[zlib.crc32(detection.label.encode()) % len(_PALETTE)]
+        if detection.label
+        else _STRANGER
+    )
+
+
+def _caption(detection: Detection) -> str:
+    parts = [detection.label or "unknown"]
+    if detection.track_id:
+        parts.append(f"#{detection.track_id}")
+    if detection.label and detection.depth:
+        parts.append(f"{detection.depth:.2f} m")
+    return " ".join(parts)

@@ -1,0 +1,143 @@
+"""Decodes sensor_msgs/Image and CompressedImage, whether they come from rospy or from a bag."""
+
+from __future__ import annotations
+
+import re
+import struct
+from typing import Any
+
+import cv2
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.errors import InputError
+
+# For each encoding without its bit depth: its channels, and its conversion to RGB or grey.
+_LAYOUTS = {
+    "mono": (1, None),
+    "rgb": (3, None),
+    "bgr": (3, cv2.COLOR_BGR2RGB),
+    "rgba": (4, cv2.COLOR_RGBA2RGB),
+    "bgra": (4, cv2.COLOR_BGRA2RGB),
+    # OpenCV names a Bayer pattern by its second row.
+    "bayer_rggb": (1, cv2.COLOR_BayerBG2RGB),
+    "bayer_bggr": (1, cv2.COLOR_BayerRG2RGB),
+    "bayer_gbrg": (1, cv2.COLOR_BayerGR2RGB),
+    "bayer_grbg": (1, cv2.COLOR_BayerGB2RGB),
+    "uyvy": (2, cv2.COLOR_YUV2RGB_UYVY),
+    "yuyv": (2, cv2.COLOR_YUV2RGB_YUY2),
+}
+_ALIASES = {
+    "8UC1": "mono8",
+    "16UC1": "mono16",
+    "8UC3": "bgr8",
+    "yuv422": "uyvy8",
+    "uyvy": "uyvy8",
+    "yuv422_yuy2": "yuyv8",
+    "yuyv": "yuyv8",
+}
+_SINGLE_CHANNEL = {
+    "mono8": "u1",
+    "8UC1": "u1",
+    "mono16": "u2",
+    "16UC1": "u2",
+    "32SC1": "i4",
+    "32FC1": "f4",
+}
+_DEPTH_HEADER = struct.Struct("<iff")
+_IMPLAUSIBLE_METRES = 100
+
+
+def decode_colour(message: Any) -> Array:
+    """uint8 RGB or grey."""
+    if _is_compressed(message):
+        pixels = _decompressed(message.data)
+        name = re.sub(r"\d*;.*", "", message.format)
+        if pixels.ndim == 3:
+            name = "rgb" if "compressed rgb" in message.format else "bgr"
+            pixels = pixels[..., :3]
+        elif not (name.startswith("bayer") and name in _LAYOUTS):
+            name = "mono"
+    else:
+        parts = re.fullmatch(r"(\D+)(8|16)", _ALIASES.get(message.encoding, message.encoding))
+        if not parts or parts[1] not in _LAYOUTS:
+            raise InputError(f"the image encoding {message.encoding!r} is not supported")
+        name = parts[1]
+        pixels = _unpacked(message, "u1" if parts[2] == "8" else "u2", _LAYOUTS[name][0])
+    if pixels.dtype != np.uint8:
+        pixels = (pixels >> 8).astype(np.uint8)
+    conversion = _LAYOUTS[name][1]
+    try:
+        return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+    except cv2.error as error:
+        raise InputError(f"a {name} image cannot have the shape {pixels.shape}") from error
+
+
+def decode_depth(message: Any) -> Array:
+    """float32 metres, with 0 or NaN for holes."""
+    if _is_compressed(message) and "compressedDepth" in message.format:
+        values = _decompressed(message.data[_DEPTH_HEADER.size :])
+        if message.format.startswith("32FC1"):
+            _, scale, offset = _DEPTH_HEADER.unpack(bytes(message.data[: _DEPTH_HEADER.size]))
+            values = (scale / (np.where(values > 0, values, np.nan) - offset)).astype(np.float32)
+    else:
+        values = decode_values(message)
+    return depth_in_metres(values)
+
+
+def depth_in_metres(values: Array) -> Array:
+    """From 16-bit millimetres or floating-point metres."""
+    if values.ndim == 2 and values.dtype == np.uint16:
+        return values / np.float32(1000)
+    if values.ndim != 2 or values.dtype != np.float32:
+        raise InputError("depth must be one channel of 16-bit millimetres or 32-bit float metres")
+    sample = values[::8, ::8]
+    sample = sample[np.isfinite(sample) & (sample > 0)]
+    if sample.size and np.percentile(sample, 5) > _IMPLAUSIBLE_METRES:
+        raise InputError(
+            "the depth image's floats are implausible as metres; are they millimetres?"
+        )
+    return values
+
+
+def decode_values(message: Any) -> Array:
+    """One channel of exact values: depths, labels or a mask."""
+    if _is_compressed(message):
+        if bytes(message.data[:2]) == b"\xff\xd8":
+            raise InputError(
+                "JPEG destroys depths and masks; use PNG, compressedDepth or raw images"
+            )
+        values = _decompressed(message.data)
+        if values.ndim != 2:
+            raise InputError("a depth or mask image must have one channel")
+        return values
+    if message.encoding not in _SINGLE_CHANNEL:
+        known = ", ".join(_SINGLE_CHANNEL)
+        raise InputError(f"a depth or mask image must be one of {known}, not {message.encoding!r}")
+    return _unpacked(message, _SINGLE_CHANNEL[message.encoding], 1)
+
+
+def _is_compressed(message: Any) -> bool:
+    return hasattr(message, "format")
+
+
+def _decompressed(data: bytes) -> Array:
+    pixels = (
+        cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED) if len(data) else None
+    )
+    if pixels is None:
+        raise InputError("a compressed image is damaged, or is neither JPEG nor PNG")
+    return pixels
+
+
+def _unpacked(message: Any, kind: str, channels: int) -> Array:
+    stored = np.dtype((">" if message.is_bigendian else "<") + kind)
+    height, row = message.height, message.width * channels * stored.itemsize
+    if not row * height or message.step < row or len(message.data) < message.step * height:
+        raise InputError(
+            f"a {message.width}x{height} {message.encoding} image does not fit its "
+            f"{len(message.data)} bytes of data with step {message.step}"
+        )
+    rows = np.frombuffer(message.data, np.uint8, message.step * height).reshape(height, -1)
+    values = np.ascontiguousarray(rows[:, :row]).view(stored).astype(kind, copy=False)
+    return values.reshape(height, message.width, channels) if channels > 1 else values

@@ -1,0 +1,83 @@
+"""Pairs the messages of several topics by their stamps."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from collections.abc import Iterable
+from typing import Any
+
+_QUEUE_LENGTH = 30
+_MOST_SKEW_NS = 20_000_000
+_FIRST_SKEW_NS = 5_000_000  # until the camera's period is known
+
+
+def stamp_ns(message: Any) -> int:
+    stamp = message.header.stamp
+    if hasattr(stamp, "nanosec"):  # rosbags' name for it
+        return int(stamp.sec * 10**9 + stamp.nanosec)
+    return int(stamp.secs * 10**9 + stamp.nsecs)
+
+
+class Pairer:
+    """The first role is the camera, whose period limits how far apart partners may be."""
+
+    def __init__(self, roles: Iterable[str]) -> None:
+        self._queues: dict[str, deque[Any]] = {role: deque(maxlen=_QUEUE_LENGTH) for role in roles}
+        self._camera = next(iter(self._queues))
+        self._latest: dict[str, int] = {}
+        self._periods: deque[int] = deque(maxlen=10)
+        self.counts: Counter[str] = Counter()
+
+    def add(self, role: str, message: Any) -> dict[str, Any] | None:
+        """The message of every role, once this one completes a set."""
+        stamp = stamp_ns(message)
+        self.counts[role] += 1
+        if stamp < self._latest.get(role, 0):
+            self._forget_the_future(stamp)
+        elif role == self._camera and stamp > self._latest.get(role, stamp):
+            self._periods.append(stamp - self._latest[role])
+        self._latest[role] = stamp
+        if stamp == 0 and len(self._queues) > 1:
+            return None
+        self._queues[role].append(message)
+        if not all(self._queues.values()):
+            return None
+
+        def nearest(queue: deque[Any]) -> Any:
+            return min(queue, key=lambda other: abs(stamp_ns(other) - stamp))
+
+        partners = {name: nearest(queue) for name, queue in self._queues.items()}
+        stamps = [stamp_ns(partner) for partner in partners.values()]
+        if max(stamps) - min(stamps) > self._tolerance():
+            return None
+        for name, partner in partners.items():
+            while self._queues[name].popleft() is not partner:
+                pass
+        return partners
+
+    def why_unpaired(self, topics: dict[str, str]) -> str:
+        counts = ", ".join(f"{self.counts[role]} on {topic}" for role, topic in topics.items())
+        if len(self._latest) < len(self._queues):
+            return f"a topic is silent; messages: {counts}"
+        if 0 in self._latest.values():
+            return f"the stamps are 0, so frames cannot be paired; messages: {counts}"
+        camera = [stamp_ns(message) for message in self._queues[self._camera]]
+        skews = [
+            min(
+                (abs(stamp_ns(message) - stamp) for message in queue for stamp in camera), default=0
+            )
+            for queue in self._queues.values()
+        ]
+        return (
+            f"the stamps are {max(skews) / 1e6:.0f} ms apart, too far to pair; messages: {counts}"
+        )
+
+    def _tolerance(self) -> float:
+        return min(_MOST_SKEW_NS, 0.4 * min(self._periods)) if self._periods else _FIRST_SKEW_NS
+
+    def _forget_the_future(self, now: int) -> None:
+        """The clock went back. Another topic may already have made the jump."""
+        for queue in self._queues.values():
+            kept = [message for message in queue if stamp_ns(message) <= now + _MOST_SKEW_NS]
+            queue.clear()
+            queue.extend(kept)

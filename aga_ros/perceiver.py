@@ -1,0 +1,221 @@
+"""The whole path of a frame: rectify, attend, describe, match, track and locate."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from aga_ros.arrays import Array
+from aga_ros.attention import prompts
+from aga_ros.attention.search import Candidate, search, without_overlaps
+from aga_ros.errors import InputError
+from aga_ros.network.model_files import fetch_backbone
+from aga_ros.network.runtime import Networks, load_networks
+from aga_ros.recognition.features import describe
+from aga_ros.recognition.gallery import Gallery, clean_name
+from aga_ros.recognition.memory import Memory
+from aga_ros.records import Detection, Enrollment, Frame, Region, Sighting
+from aga_ros.scene import Place, Scene
+from aga_ros.settings import Settings
+from aga_ros.tracking.tracker import Tracker
+
+_SURE_OBJECTNESS = 0.62  # a stranger is reported from here on
+_LEAST_OBJECTNESS = 0.45  # and keeps its track down to here
+_BELIEFS_KEPT = 3
+
+
+class Perceiver:
+    """Finds, names and locates the objects of one gallery. Use it from one thread at a time.
+
+    `gallery` is a folder; the default is under the user's data folder. `networks` lets several
+    perceivers share what `load_networks` returned.
+    """
+
+    def __init__(
+        self,
+        gallery: str | os.PathLike[str] | None = None,
+        settings: Settings | None = None,
+        *,
+        networks: Networks | None = None,
+    ) -> None:
+        self.settings = settings or Settings()
+        self.gallery = Gallery(gallery)
+        if networks is None and not self.settings.models:
+            fetch_backbone()
+        self.networks = networks or load_networks(self.settings)
+        self._memory = Memory(self.gallery, self.networks)
+        self._tracker = Tracker()
+
+    def enroll(
+        self,
+        name: str,
+        frame: Frame,
+        *,
+        box: Sequence[float] | None = None,
+        point: Sequence[float] | None = None,
+        mask: Array | None = None,
+        dry_run: bool = False,
+    ) -> Enrollment:
+        """Stores a view of the object in a box, at a point or under a mask, or of the main object.
+
+        A name that is already enrolled gains one more view.
+        """
+        name, scene = clean_name(name), self._scene(frame)
+        region = self._prompted(scene, box, point, mask)
+        (sighting,), (place,) = (
+            self._describe(scene, [Candidate(region, 1.0)]),
+            scene.locate([region]),
+        )
+        namesake = next((one for one in self.gallery.objects() if one.name == name), None)
+        object_id, view_id = namesake.object_id if namesake else None, None
+        rivals = {key: belief for key, belief in sighting.beliefs.items() if key != object_id}
+        rival = self._named(region, rivals)
+        if not dry_run:
+            object_id, view_id = self._memory.store(name, scene.view_of(region))
+        stored = Detection(region, name, object_id, nearest=name, score=1.0, match_source="view")
+        view_count = (len(namesake.view_ids) if namesake else 0) + (not dry_run)
+        return Enrollment(_placed(stored, place), view_id, view_count, rival.nearest, rival.score)
+
+    def forget(self, name: str) -> None:
+        """`gallery.restore(name)` undoes it."""
+        self.gallery.forget(name)
+
+    def detect(
+        self,
+        frame: Frame,
+        *,
+        masks: Sequence[Array] | None = None,
+        boxes: Sequence[Sequence[float]] | None = None,
+    ) -> list[Detection]:
+        """The known and unknown objects of one frame. `masks` or `boxes` replace the search."""
+        scene = self._scene(frame)
+        sightings = [one for one in self._sight(scene, masks, boxes) if self._is_sure(one)]
+        return [
+            one for one in self._report(scene, sightings) if one.label or self.settings.discover
+        ]
+
+    def track(
+        self,
+        frame: Frame,
+        *,
+        masks: Sequence[Array] | None = None,
+        boxes: Sequence[Sequence[float]] | None = None,
+    ) -> list[Detection]:
+        """Like `detect` for the next frame of a stream, with track ids and gathered evidence."""
+        scene = self._scene(frame)
+        expected = self._tracker.advance(scene.picture.rgb, frame.stamp)
+        sightings = self._sight(scene, masks, boxes, expected)
+        tracks = self._tracker.update(sightings, [self._is_sure(one) for one in sightings])
+        followed = [
+            (track, replace(self._named(sighting.region, track.evidence), track_id=track.track_id))
+            for sighting, track in zip(sightings, tracks)
+            if track
+        ]
+        places = scene.locate([detection.region for _, detection in followed])
+        return [
+            _placed(detection, Place(place.depth, place.solid and track.steadied(place.solid)))
+            for (track, detection), place in zip(followed, places)
+            if detection.label or self.settings.discover
+        ]
+
+    def identify(self, frame: Frame, masks: Sequence[Array]) -> list[Detection]:
+        """One detection for each mask, in order."""
+        scene = self._scene(frame)
+        candidates = [Candidate(prompts.from_mask(scene.picture, mask), 1.0) for mask in masks]
+        return self._report(scene, self._describe(scene, candidates))
+
+    def _scene(self, frame: Frame) -> Scene:
+        self._memory.refresh()
+        return Scene(frame, self.settings)
+
+    def _prompted(
+        self,
+        scene: Scene,
+        box: Sequence[float] | None,
+        point: Sequence[float] | None,
+        mask: Array | None,
+    ) -> Region:
+        if sum(prompt is not None for prompt in (box, point, mask)) > 1:
+            raise InputError("give only one of box, point and mask")
+        if mask is not None:
+            return prompts.from_mask(scene.picture, mask)
+        if box is not None:
+            return prompts.from_box(self.networks, scene.picture, box)
+        if point is not None:
+            return prompts.from_point(self.networks, scene.picture, point)
+        return prompts.main_object(self.networks, scene.picture)
+
+    def _sight(
+        self,
+        scene: Scene,
+        masks: Sequence[Array] | None,
+        boxes: Sequence[Sequence[float]] | None,
+        expected: Sequence[Array] = (),
+    ) -> list[Sighting]:
+        if masks is not None or boxes is not None:
+            return self._describe(scene, prompts.given(self.networks, scene.picture, masks, boxes))
+        found = search(self.networks, scene.picture, self._memory.looks, expected)
+        sightings = [
+            one
+            for one in self._describe(scene, found)
+            if one.objectness >= _LEAST_OBJECTNESS or self._is_sure(one)
+        ]
+        merits = [one.objectness + 0.5 * max(one.beliefs.values(), default=0) for one in sightings]
+        return [sightings[i] for i in without_overlaps([one.region for one in sightings], merits)]
+
+    def _describe(self, scene: Scene, candidates: Sequence[Candidate]) -> list[Sighting]:
+        if not candidates:
+            return []
+        features = describe(self.networks, scene.picture.rgb, [one.region for one in candidates])
+        objectness = np.array([one.objectness for one in candidates])
+        probabilities = self._memory.matcher.probabilities(features, objectness)
+        objects = self._memory.objects
+        beliefs = [
+            {objects[i].object_id: float(row[i]) for i in np.argsort(-row)[:_BELIEFS_KEPT]}
+            for row in probabilities
+        ]
+        return [
+            Sighting(*one, *description) for one, *description in zip(candidates, features, beliefs)
+        ]
+
+    def _is_sure(self, sighting: Sighting) -> bool:
+        is_known = max(sighting.beliefs.values(), default=0) >= self.settings.threshold
+        return is_known or sighting.objectness >= _SURE_OBJECTNESS
+
+    def _report(self, scene: Scene, sightings: Sequence[Sighting]) -> list[Detection]:
+        places = scene.locate([one.region for one in sightings])
+        return [
+            _placed(self._named(one.region, one.beliefs), place)
+            for one, place in zip(sightings, places)
+        ]
+
+    def _named(self, region: Region, beliefs: Mapping[str, float]) -> Detection:
+        names = self._memory.names
+        object_id = max(
+            (key for key in beliefs if key in names), key=beliefs.__getitem__, default=None
+        )
+        if object_id is None:
+            return Detection(region)
+        name, score = names[object_id], beliefs[object_id]
+        if score < self.settings.threshold:
+            return Detection(region, nearest=name, score=score)
+        return Detection(region, name, object_id, nearest=name, score=score, match_source="view")
+
+
+def _placed(detection: Detection, place: Place) -> Detection:
+    if place.depth is not None:
+        detection = replace(detection, depth=place.depth, depth_source="measured")
+    if place.solid is None:
+        return detection
+    return replace(
+        detection,
+        position=tuple(place.solid.centre.tolist()),
+        covariance=tuple(place.solid.covariance.ravel().tolist()),
+        orientation=tuple(Rotation.from_matrix(place.solid.axes).as_quat().tolist()),
+        yaw_ambiguous=place.solid.yaw_ambiguous,
+        size=tuple(place.solid.size.tolist()),
+    )

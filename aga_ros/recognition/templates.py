@@ -1,0 +1,48 @@
+"""What is computed from an enrolled view in order to find its object again."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+import safetensors.numpy
+
+from aga_ros.arrays import Array
+from aga_ros.attention.finder import look_of
+from aga_ros.network.runtime import Networks
+from aga_ros.recognition.features import embed, masked_crop, raw_features
+from aga_ros.recognition.synthesis import synthesize
+from aga_ros.recognition.views import View
+
+# Raise this when the code that makes templates changes, so that cached ones are recomputed.
+RECIPE = 1
+
+
+class Template(NamedTuple):
+    """`look` guides the search. `features` are the view's own, then those of unseen views."""
+
+    look: Array
+    features: Array
+
+    @classmethod
+    def of(cls, networks: Networks, view: View) -> Template:
+        region = view.region
+        crops = turned_copies(*masked_crop(view.rgb, region))
+        seen = embed(networks.tables, raw_features(networks.describer, crops))
+        features = np.vstack([seen, synthesize(networks.tables, seen[0])])
+        look = look_of(networks.finder, view.rgb, region)
+        return cls(look.astype(np.float32), features.astype(np.float32))
+
+    def to_bytes(self) -> bytes:
+        return bytes(safetensors.numpy.save(self._asdict()))
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Template:
+        return cls(**safetensors.numpy.load(data))
+
+
+def turned_copies(rgb: Array, mask: Array) -> list[tuple[Array, Array]]:
+    """The crop itself, then its quarter turns, and its mirror image: most objects are symmetric."""
+    turned = [(np.rot90(rgb, turns), np.rot90(mask, turns)) for turns in range(4)]
+    copies = [*turned, (rgb[:, ::-1], mask[:, ::-1])]
+    return [(np.ascontiguousarray(rgb), np.ascontiguousarray(mask)) for rgb, mask in copies]

@@ -1,0 +1,41 @@
+"""How the picture moved between two frames, so that a turning camera does not break tracks."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.imaging import resized, scaled_size
+
+_SIDE = 240
+_LEAST_POINTS = 8
+
+
+class CameraMotion:
+    def __init__(self) -> None:
+        self._last: Array | None = None
+
+    def step(self, rgb: Array) -> Array:
+        """The (2, 3) similarity that takes the last frame's pixels to this one's."""
+        scale = min(1, _SIDE / max(rgb.shape))
+        grey = cv2.cvtColor(resized(rgb, scaled_size(rgb.shape, scale)), cv2.COLOR_RGB2GRAY)
+        last, self._last = self._last, grey
+        warp = None if last is None or last.shape != grey.shape else _estimate(last, grey)
+        return np.eye(2, 3) if warp is None else warp / [1, 1, scale]
+
+
+def _estimate(before: Array, after: Array) -> Array | None:
+    corners = cv2.goodFeaturesToTrack(before, 80, 0.01, 10)
+    if corners is None:
+        return None
+    moved, found, _ = cv2.calcOpticalFlowPyrLK(
+        before, after, corners, corners.copy(), winSize=(13, 13)
+    )
+    followed = found.ravel() > 0
+    if followed.sum() < _LEAST_POINTS:
+        return None
+    warp, inliers = cv2.estimateAffinePartial2D(
+        corners[followed], moved[followed], ransacReprojThreshold=1.5
+    )
+    return warp if warp is not None and inliers.sum() >= _LEAST_POINTS else None

@@ -1,0 +1,44 @@
+<launch>
+  <arg name="stereo" default="stereo" doc="The namespace that holds left/ and right/"/>
+  <arg name="image" default="image_raw" doc="The topic in each: image_raw, image_rect_color, ..."/>
+  <arg name="transport" default="raw" doc="raw or compressed"/>
+  <arg name="rgb" default="" doc="A single camera's image topic, in place of stereo"/>
+  <arg name="depth" default="" doc="A depth image topic that is aligned with the camera's"/>
+  <arg name="rectified" default="auto" doc="true, false, or auto: true if the name has 'rect'"/>
+  <arg name="baseline" default="0" doc="Metres; replaces the one in CameraInfo unless 0"/>
+  <arg name="masks" default="" doc="A label image topic that replaces the search"/>
+  <arg name="boxes" default="" doc="An aga_ros/BoxArray topic that replaces the search"/>
+  <arg name="ignore" default="" doc="A mask image topic: nothing is reported where it is set"/>
+  <arg name="ignore_mask" default="" doc="The same as a fixed PNG file"/>
+  <arg name="gallery" default="" doc="The gallery's folder; empty means the user's default one"/>
+  <arg name="read_only" default="false" doc="Refuse to enroll and forget"/>
+  <arg name="settings" default="" doc="A YAML file like config/aga.yaml"/>
+  <arg name="runtime" default="" doc="auto, onnxruntime or tensorrt; replaces the file's"/>
+  <arg name="models" default="" doc="The folder of the downloaded backbone; replaces the file's"/>
+  <arg name="name" default="aga" doc="The node's name, which its topics and services are under"/>
+  <arg name="respawn" default="true"/>
+
+  <node pkg="aga_ros" type="aga_node" name="$(arg name)" output="screen" clear_params="true"
+        respawn="$(arg respawn)" respawn_delay="5">
+    <!-- roslaunch starts nodes in ~/.ros, but a relative path means one from where it was typed. -->
+    <param name="working_folder" command="pwd"/>
+    <param name="stereo" value="$(arg stereo)" type="str"/>
+    <param name="image" value="$(arg image)" type="str"/>
+    <param name="transport" value="$(arg transport)" type="str"/>
+    <param name="rgb" value="$(arg rgb)" type="str"/>
+    <param name="depth" value="$(arg depth)" type="str"/>
+    <param name="rectified" value="$(arg rectified)"/>
+    <param name="baseline" value="$(arg baseline)" type="double"/>
+    <param name="masks" value="$(arg masks)" type="str"/>
+    <param name="boxes" value="$(arg boxes)" type="str"/>
+    <param name="ignore" value="$(arg ignore)" type="str"/>
+    <param name="ignore_mask" value="$(arg ignore_mask)" type="str"/>
+    <param name="gallery" value="$(arg gallery)" type="str"/>
+    <param name="read_only" value="$(arg read_only)" type="bool"/>
+    <param name="settings" value="$(arg settings)" type="str"/>
+    <param if="$(eval runtime != '')" name="runtime" value="$(arg runtime)" type="str"/>
+    <param if="$(eval models != '')" name="models" value="$(arg models)" type="str"/>
+    <!-- NumPy's idle threads would spin on the cores that the networks need. -->
+    <env name="OPENBLAS_NUM_THREADS" value="1"/>
+  </node>
+</launch>

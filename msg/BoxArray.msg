@@ -1,0 +1,3 @@
+# Where another node wants objects looked for. The stamp is that of the image.
+Header header
+sensor_msgs/RegionOfInterest[] boxes

@@ -1,0 +1,4 @@
+string name
+string object_id
+string[] view_ids
+string description  # empty unless the object was enrolled from words

@@ -1,0 +1,10 @@
+"""What catkin reads. pyproject.toml has the rest."""
+
+from setuptools import find_packages, setup
+
+setup(
+    name="aga_ros",
+    version="0.1.0",
+    packages=find_packages(include=["aga_ros", "aga_ros.*"]),
+    package_data={"aga_ros": ["py.typed", "bundled/*/*"]},
+)
