@@ -1,13 +1,8 @@
 """Show a robot an object once; it finds that object again and says where it is in 3D."""
 
+from importlib import import_module
 from pkgutil import extend_path
-
-from aga_ros.camera.calibration import Camera
-from aga_ros.errors import AgaError, GalleryError, InputError, ModelError
-from aga_ros.perceiver import Perceiver
-from aga_ros.recognition.gallery import Gallery
-from aga_ros.records import Detection, Enrollment, Frame
-from aga_ros.settings import Settings
+from typing import TYPE_CHECKING
 
 # catkin generates aga_ros.msg and aga_ros.srv in another folder, which this one must not hide.
 __path__ = extend_path(__path__, __name__)
@@ -25,3 +20,27 @@ __all__ = [
     "Perceiver",
     "Settings",
 ]
+
+if TYPE_CHECKING:
+    from aga_ros.camera.calibration import Camera
+    from aga_ros.errors import AgaError, GalleryError, InputError, ModelError
+    from aga_ros.perceiver import Perceiver
+    from aga_ros.recognition.gallery import Gallery
+    from aga_ros.records import Detection, Enrollment, Frame
+    from aga_ros.settings import Settings
+else:
+    _HOMES = (
+        "errors",
+        "settings",
+        "records",
+        "camera.calibration",
+        "recognition.gallery",
+        "perceiver",
+    )
+
+    def __getattr__(name: str) -> object:
+        """On first use, so that a subscriber can import aga_ros.msg with nothing but ROS."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        modules = (import_module(f"{__name__}.{home}") for home in _HOMES)
+        return next(getattr(module, name) for module in modules if hasattr(module, name))

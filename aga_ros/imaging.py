@@ -7,6 +7,8 @@ import numpy as np
 
 from aga_ros.arrays import Array
 
+_ALIASING_STEP = 1.6  # source pixels for each pixel of the result
+
 
 def resized(image: Array, size: tuple[int, int]) -> Array:
     """`image` at (width, height), without aliasing."""
@@ -33,17 +35,32 @@ def window(
     image: Array, corners: Array, side: int, outside: float = 0, smooth: bool = True
 ) -> Array:
     """The part of `image` within (left, top, right, bottom), stretched to side x side."""
-    left, top, right, bottom = corners
-    step_x, step_y = (right - left) / side, (bottom - top) / side
-    oversampling = int(np.clip(round(max(abs(step_x), step_y)), 1, 4)) if smooth else 1
-    step_x, step_y = step_x / oversampling, step_y / oversampling
-    warp = np.array([[step_x, 0, left + (step_x - 1) / 2], [0, step_y, top + (step_y - 1) / 2]])
+    first, step = corners[:2].astype(float), (corners[2:] - corners[:2]) / side
+    if smooth and np.abs(step).max() >= _ALIASING_STEP:
+        image, origin, factor = _shrunk_part(image, corners, np.abs(step))
+        first, step = (first - origin) / factor, step / factor
+    shift = first + (step - 1) / 2
+    warp = np.array([[step[0], 0, shift[0]], [0, step[1], shift[1]]])
     flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_LINEAR if smooth else cv2.INTER_NEAREST)
-    size = (side * oversampling,) * 2
-    part = cv2.warpAffine(image, warp, size, flags=flags, borderValue=(outside,) * 4)
-    return (
-        cv2.resize(part, (side, side), interpolation=cv2.INTER_AREA) if oversampling > 1 else part
-    )
+    return cv2.warpAffine(image, warp, (side, side), flags=flags, borderValue=(outside,) * 4)
+
+
+def _shrunk_part(image: Array, corners: Array, step: Array) -> tuple[Array, Array, Array]:
+    """What a window needs of `image`, halved until it will not alias; its origin and scale."""
+    ends, size = np.sort(corners.reshape(2, 2), axis=0), np.array(image.shape[1::-1])
+    low = np.clip(ends[0] - 2 * step, 0, size - 1).astype(int)
+    high = np.clip(ends[1] + 2 * step, low + 1, size).astype(int)
+    part, factor = image[low[1] : high[1], low[0] : high[0]], np.ones(2)
+    while True:
+        halves = (step / factor >= _ALIASING_STEP) & (np.array(part.shape[1::-1]) > 1)
+        if not halves.any():
+            return part, low, factor
+        across, down = 1 + halves
+        width, height = part.shape[1] // across, part.shape[0] // down
+        part, factor = (
+            cv2.resize(part[: height * down, : width * across], (width, height)),
+            factor * (1 + halves),
+        )
 
 
 def network_input(images: Array) -> Array:

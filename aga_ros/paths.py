@@ -9,6 +9,7 @@ from pathlib import Path
 # In a checkout its entries are links to the top-level folders; in a wheel they are real files.
 BUNDLED = Path(__file__).parent / "bundled"
 TRAINED_MODELS = BUNDLED / "models"
+DEMO_BAG, DEMO_PROMPTS = BUNDLED / "demo/demo.bag", BUNDLED / "demo/prompts.json"
 
 
 def cache_folder() -> Path:

@@ -11,7 +11,9 @@ from scipy.spatial.transform import Rotation
 
 from aga_ros.arrays import Array
 from aga_ros.attention import prompts
-from aga_ros.attention.search import Candidate, search, without_overlaps
+from aga_ros.attention.cutter import Candidate
+from aga_ros.attention.reuse import RecentCuts
+from aga_ros.attention.search import search, without_overlaps
 from aga_ros.errors import InputError
 from aga_ros.network.model_files import fetch_backbone
 from aga_ros.network.runtime import Networks, load_networks
@@ -48,7 +50,8 @@ class Perceiver:
             fetch_backbone()
         self.networks = networks or load_networks(self.settings)
         self._memory = Memory(self.gallery, self.networks)
-        self._tracker = Tracker()
+        self._tracker, self._recent = Tracker(), RecentCuts()
+        self._features: dict[Region, Array] = {}  # of the last frame's masks, which may be reused
 
     def enroll(
         self,
@@ -108,7 +111,7 @@ class Perceiver:
         """Like `detect` for the next frame of a stream, with track ids and gathered evidence."""
         scene = self._scene(frame)
         expected = self._tracker.advance(scene.picture.rgb, frame.stamp)
-        sightings = self._sight(scene, masks, boxes, expected)
+        sightings = self._sight(scene, masks, boxes, expected, self._recent)
         tracks = self._tracker.update(sightings, [self._is_sure(one) for one in sightings])
         followed = [
             (track, replace(self._named(sighting.region, track.evidence), track_id=track.track_id))
@@ -155,10 +158,11 @@ class Perceiver:
         masks: Sequence[Array] | None,
         boxes: Sequence[Sequence[float]] | None,
         expected: Sequence[Array] = (),
+        recent: RecentCuts | None = None,
     ) -> list[Sighting]:
         if masks is not None or boxes is not None:
             return self._describe(scene, prompts.given(self.networks, scene.picture, masks, boxes))
-        found = search(self.networks, scene.picture, self._memory.looks, expected)
+        found = search(self.networks, scene.picture, self._memory.looks, expected, recent)
         sightings = [
             one
             for one in self._describe(scene, found)
@@ -170,7 +174,10 @@ class Perceiver:
     def _describe(self, scene: Scene, candidates: Sequence[Candidate]) -> list[Sighting]:
         if not candidates:
             return []
-        features = describe(self.networks, scene.picture.rgb, [one.region for one in candidates])
+        new = [one.region for one in candidates if one.region not in self._features]
+        self._features.update(zip(new, describe(self.networks, scene.picture.rgb, new)))
+        self._features = {one.region: self._features[one.region] for one in candidates}
+        features = np.array(list(self._features.values()))
         objectness = np.array([one.objectness for one in candidates])
         probabilities = self._memory.matcher.probabilities(features, objectness)
         objects = self._memory.objects

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -64,7 +65,7 @@ class Region:
         height, width = (image_shape or mask.shape)[:2]
         return cls(box, pixels, (height, width))
 
-    @property
+    @cached_property
     def area(self) -> int:
         return int(np.count_nonzero(self.pixels))
 
@@ -80,6 +81,9 @@ class Region:
         return seen
 
     def overlap(self, other: Region) -> int:
+        (x, y, w, h), theirs = self.box, other.box
+        if not (-theirs.w < theirs.x - x < w and -theirs.h < theirs.y - y < h):
+            return 0
         return int(np.count_nonzero(self.pixels & other.within(self.box)))
 
     def iou(self, other: Region) -> float:

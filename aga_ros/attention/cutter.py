@@ -25,6 +25,13 @@ class Cut(NamedTuple):
     quality: float
 
 
+class Candidate(NamedTuple):
+    """`objectness`, from 0 to 1, is the belief that the mask is one whole object."""
+
+    region: Region
+    objectness: float
+
+
 def cut(
     cutter: Runner, picture: Picture, boxes: Sequence[Array], points: Sequence[Array | None]
 ) -> list[Cut | None]:

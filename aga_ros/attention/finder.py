@@ -9,7 +9,7 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.attention.inputs import Picture, relief
-from aga_ros.imaging import box_ious, network_input, resized, sampled, scaled_size, sigmoid, unit
+from aga_ros.imaging import box_areas, network_input, resized, sampled, scaled_size, sigmoid, unit
 from aga_ros.network.graphs import FRAME_SIDE, RELIEF_CHANNELS
 from aga_ros.network.runtime import Runner
 from aga_ros.records import Region
@@ -89,9 +89,15 @@ def _cells(finder: Runner, picture: Picture, scale: float) -> Proposals:
 def _vote(cells: Proposals) -> Proposals:
     """The cells that propose nearly the same box become one proposal. `cells` are best first."""
     waiting = np.arange(len(cells.scores))
+    all_edges, all_areas = np.ascontiguousarray(cells.corners.T), box_areas(cells.corners)
     corners, points, scores, looks = [], [], [], []
     while waiting.size and len(scores) < _MOST_PROPOSALS:
-        agrees = box_ious(cells.corners[waiting[:1]], cells.corners[waiting])[0] > _SAME_OBJECT_IOU
+        left, top, right, bottom = edges = all_edges[:, waiting]
+        first = edges[:, 0].tolist()
+        width = np.minimum(right, first[2]) - np.maximum(left, first[0])
+        height = np.minimum(bottom, first[3]) - np.maximum(top, first[1])
+        shared, areas = np.maximum(width, 0) * np.maximum(height, 0), all_areas[waiting]
+        agrees = shared > _SAME_OBJECT_IOU * (areas + areas[0] - shared)
         agrees[0] = True
         voters, waiting = cells.take(waiting[agrees]), waiting[~agrees]
         weights = voters.scores**3 / np.sum(voters.scores**3)

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.attention.cutter import Cut, cut, without_ignored
+from aga_ros.attention.cutter import Candidate, Cut, cut, without_ignored
 from aga_ros.attention.finder import propose
 from aga_ros.attention.inputs import Picture
-from aga_ros.attention.search import Candidate, search
+from aga_ros.attention.search import search
 from aga_ros.camera.depth import values_under
 from aga_ros.errors import InputError
 from aga_ros.network.runtime import Networks

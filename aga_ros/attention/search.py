@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.attention.cutter import cut
+from aga_ros.attention.cutter import Candidate, Cut, cut
 from aga_ros.attention.finder import Proposals, propose
 from aga_ros.attention.inputs import Picture
+from aga_ros.attention.reuse import Examined, RecentCuts
 from aga_ros.imaging import box_ious
 from aga_ros.network.runtime import Networks
 from aga_ros.records import Region
@@ -25,32 +25,42 @@ _LEAST_AREA = 40
 _DUPLICATE_IOU = 0.7
 
 
-class Candidate(NamedTuple):
-    """`objectness`, from 0 to 1, is the belief that the mask is one whole object."""
-
-    region: Region
-    objectness: float
-
-
 def search(
-    networks: Networks, picture: Picture, looks: Array, expected: Sequence[Array] = ()
+    networks: Networks,
+    picture: Picture,
+    looks: Array,
+    expected: Sequence[Array] = (),
+    recent: RecentCuts | None = None,
 ) -> list[Candidate]:
-    """Masks that may overlap, likeliest first.
+    """Masks that may overlap, likeliest first. `looks` are those of the enrolled views.
 
-    `looks` are those of the enrolled views. `expected` are boxes where tracked objects should be.
+    In a stream, `expected` are the boxes where tracked objects should be.
     """
     proposals = _shortlist(_visible(propose(networks.finder, picture), picture), looks, expected)
+    known = recent.unchanged(picture) if recent else []
+    if known:
+        overlaps = box_ious(proposals.corners, np.array([one.corners for one in known]))
+        proposals = proposals.take(overlaps.max(axis=1) < _DUPLICATE_IOU)
     cuts = cut(networks.cutter, picture, list(proposals.corners), list(proposals.points))
-    found = [
-        Candidate(one.region, one.quality**0.7 * float(score) ** 0.3)
-        for one, score in zip(cuts, proposals.scores)
-        if one and one.quality >= _LEAST_QUALITY and one.region.area >= _LEAST_AREA
-    ]
-    distinct: list[Candidate] = []
-    for candidate in sorted(found, key=lambda candidate: -candidate.objectness):
-        if all(candidate.region.iou(other.region) < _DUPLICATE_IOU for other in distinct):
-            distinct.append(candidate)
-    return distinct
+    fresh = list(map(Examined, proposals.corners, map(_candidate, cuts, proposals.scores)))
+    if recent:
+        for examined in fresh:
+            recent.add(picture, examined)
+    return _distinct([one.candidate for one in fresh + known if one.candidate])
+
+
+def _candidate(found: Cut | None, score: float) -> Candidate | None:
+    if found and found.quality >= _LEAST_QUALITY and found.region.area >= _LEAST_AREA:
+        return Candidate(found.region, found.quality**0.7 * float(score) ** 0.3)
+    return None
+
+
+def _distinct(candidates: Sequence[Candidate]) -> list[Candidate]:
+    kept: list[Candidate] = []
+    for candidate in sorted(candidates, key=lambda candidate: -candidate.objectness):
+        if all(candidate.region.iou(other.region) < _DUPLICATE_IOU for other in kept):
+            kept.append(candidate)
+    return kept
 
 
 def without_overlaps(regions: Sequence[Region], merits: Sequence[float]) -> list[int]:

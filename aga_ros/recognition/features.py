@@ -20,6 +20,8 @@ COLOUR_BINS = _HUE_BINS * _SATURATION_BINS * _VALUE_BINS
 
 def describe(networks: Networks, rgb: Array, regions: Sequence[Region]) -> Array:
     """(regions, D), in one batch."""
+    if not regions:
+        return np.empty((0, networks.tables["metric.output"].shape[1]), np.float32)
     crops = [masked_crop(rgb, region) for region in regions]
     return embed(networks.tables, raw_features(networks.describer, crops))
 

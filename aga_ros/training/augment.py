@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import zlib
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -10,6 +13,13 @@ from aga_ros.attention.inputs import Picture
 from aga_ros.training import textures
 from aga_ros.training.photos import Scene
 
+# Many things share a few plain colours, and must then be told apart by their shape.
+PAINTS = np.array(
+    [
+        (215, 215, 205), (35, 35, 38), (125, 125, 128), (170, 35, 30), (30, 45, 125), (215, 190, 45),
+        (165, 130, 90), (40, 95, 55), (205, 115, 125), (90, 135, 185), (95, 55, 35), (215, 110, 35),
+    ]
+)  # fmt: skip
 _LEVELS = np.linspace(0, 1, 256)[:, None]
 
 
@@ -21,6 +31,14 @@ def relit(rng: np.random.Generator, rgb: Array, strength: float = 1.0) -> Array:
     rgb = cv2.LUT(rgb, np.clip(curve * 255, 0, 255).astype(np.uint8)[None])
     saturation = np.exp(rng.normal(-0.05, 0.18 * strength))
     return cv2.transform(rgb, saturation * np.eye(3) + (1 - saturation) / 3)
+
+
+def painted(rgb: Array, mask: Array, colour: Array) -> Array:
+    """The masked object in one plain colour, with its shading and a trace of its print."""
+    grey = rgb[mask].mean(axis=1, keepdims=True) + 10
+    result = rgb.copy()
+    result[mask] = np.clip(colour * (grey / grey.mean()) ** 0.55, 0, 255)
+    return result
 
 
 def degraded(rng: np.random.Generator, rgb: Array) -> Array:
@@ -46,6 +64,19 @@ def unevenly_lit(rng: np.random.Generator, rgb: Array) -> Array:
     light = np.clip(128 * np.exp(rng.normal(0, rng.uniform(0, 0.18), (cells, cells))), 0, 255)
     light = cv2.resize(np.dstack([light.astype(np.uint8)] * 3), rgb.shape[1::-1])
     return cv2.multiply(rgb, light, scale=1 / 128)
+
+
+def in_few_colours(scene: Scene, count: int) -> Scene:
+    """Each named object in one of the first paints, always the same one, under a name of its own."""
+    rgb, names = scene.rgb, list(scene.names)
+    for label in np.unique(scene.labels[scene.labels > 0]):
+        if name := scene.names[label - 1]:
+            paint = zlib.crc32(name.encode()) % count
+            rgb, names[label - 1] = (
+                painted(rgb, scene.labels == label, PAINTS[paint]),
+                f"{name}/{paint}",
+            )
+    return replace(scene, rgb=rgb, names=names)
 
 
 def any_light(rng: np.random.Generator, rgb: Array, strength: float = 1.0) -> Array:

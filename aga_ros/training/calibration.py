@@ -131,7 +131,7 @@ def _seen(
         )
         for one in found
     ]
-    features = describe(networks, rgb, [one.region for one in found]) if found else np.empty(0)
+    features = describe(networks, rgb, [one.region for one in found])
     return Seen(features, np.array([one.objectness for one in found]), np.array(names), present)
 
 

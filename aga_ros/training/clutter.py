@@ -17,6 +17,8 @@ from aga_ros.training.layouts import HEIGHT, WIDTH
 from aga_ros.training.photos import Scene, Sprite
 from aga_ros.training.simulator import Simulator, look_at
 
+PACKAGE = "package"  # these teach outlines only, so scenes do not name them
+
 
 def photo_scene(rng: np.random.Generator, photos: Sequence[Scene]) -> Scene:
     """A random part of a labelled photograph."""
@@ -38,9 +40,12 @@ def table_scene(
     objects: Sequence[shapes.Shape],
     furniture: Sequence[shapes.Shape],
     backdrop: Scene,
+    most: int = 16,
 ) -> Scene:
     """Objects on a table, some touching, stacked or twice there, in front of `backdrop`."""
-    chosen = [objects[i] for i in rng.choice(len(objects), rng.integers(3, 17), replace=False)]
+    chosen = [
+        objects[i] for i in rng.choice(len(objects), rng.integers(3, most + 1), replace=False)
+    ]
     if rng.random() < 0.25:
         chosen.append(shapes.twin(chosen[0]))
     spread = rng.uniform(0.025, 0.075) * np.sqrt(len(chosen))
@@ -61,7 +66,9 @@ def table_scene(
     stereo_depth = sampled(focal * baseline / np.maximum(disparity, 1), (WIDTH, HEIGHT))
 
     labels = np.where(shot.drawn <= len(chosen), shot.drawn, 0)
-    names = [shapes.kind_of(shape.name) for shape in chosen]
+    names = [
+        "" if shape.name.startswith(PACKAGE) else shapes.kind_of(shape.name) for shape in chosen
+    ]
     scene = _overlay(backdrop, shot.frame.rgb, shot.drawn > 0, labels, names)
     stereo_depth[shot.drawn == 0] = np.nan
     return replace(scene, depth=shot.depth, stereo_depth=stereo_depth, focal=focal)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -73,6 +74,23 @@ def posed(dataset: Dataset, per_object: int) -> Iterator[Crop]:
             crop = _staged(rng, sprites[index], backdrops[rng.integers(len(backdrops))])
             if crop:
                 yield crop
+
+
+def look_alikes(dataset: Dataset, per_object: int) -> Iterator[Crop]:
+    """Like `posed`, in plain colours that many objects share. Each paint makes a new object."""
+    rng = np.random.default_rng(3)
+    backdrops = [scene.rgb for scene in photos.coco_scenes(dataset.data, dataset.held_out)]
+    for name in dataset.object_names():
+        sprites = dataset.sprites(name)
+        for paint in rng.permutation(len(augment.PAINTS))[
+            : 1 if name.startswith(dataset.split) else 5
+        ]:
+            for index in rng.permutation(len(sprites))[:per_object]:
+                sprite = sprites[index]
+                rgb = augment.painted(sprite.rgb, sprite.mask, augment.PAINTS[paint])
+                sprite = replace(sprite, name=f"{name}/{paint}", rgb=rgb)
+                if crop := _staged(rng, sprite, backdrops[rng.integers(len(backdrops))]):
+                    yield crop
 
 
 def _staged(rng: np.random.Generator, sprite: Sprite, backdrop: Array) -> Crop | None:

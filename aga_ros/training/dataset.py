@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from pathlib import Path
 
 import cv2
@@ -12,6 +13,7 @@ from tqdm import tqdm
 from aga_ros.arrays import Array
 from aga_ros.imaging import sampled
 from aga_ros.io.pictures import encode_picture, read_mask, read_picture
+from aga_ros.paths import write_atomically
 from aga_ros.training import clutter, layouts, photos, shapes, textures
 from aga_ros.training.photos import Scene, Sprite
 from aga_ros.training.simulator import Simulator, look_at, standing
@@ -74,8 +76,9 @@ class Dataset:
             layouts.slab(f"slab{number}", rng, textures.any_surface(rng, pictures))
             for number in range(300)
         ]
+        packages = [shapes.package(f"{clutter.PACKAGE}{n}", rng, pictures) for n in range(200)]
         self._render_views(scans + made_up, rng)
-        self._render_scenes(scans, made_up, furniture)
+        self._render_scenes(scans, made_up, packages, furniture)
 
     def _real_folders(self) -> list[Path]:
         folders = sorted((self.data / "eth80").iterdir())
@@ -89,17 +92,22 @@ class Dataset:
         self,
         scans: list[shapes.Shape],
         made_up: list[shapes.Shape],
+        packages: list[shapes.Shape],
         furniture: list[shapes.Shape],
     ) -> None:
-        twins = [shapes.twin(shape) for shape in scans + made_up]
-        simulator = Simulator(scans + made_up + twins + furniture, layouts.WIDTH, layouts.HEIGHT)
+        objects = scans + made_up + packages
+        everything = objects + [shapes.twin(shape) for shape in objects] + furniture
+        simulator = Simulator(everything, layouts.WIDTH, layouts.HEIGHT)
         backdrops = photos.coco_scenes(self.data, self.held_out)
         sprites = [view for path in self._real_folders() for view in photos.eth80_sprites(path)]
-        (self.folder / "scenes").mkdir(parents=True, exist_ok=True)
         for number in tqdm(range(len(self)), desc=f"{self.split} scenes"):
             rng = np.random.default_rng([int(self.held_out), number])
             scene = clutter.photo_scene(rng, backdrops)
-            if rng.random() < 0.8:
+            if number % 4 == 3:
+                scene = clutter.table_scene(
+                    rng, simulator, packages + scans[::2], furniture, scene, most=11
+                )
+            elif rng.random() < 0.8:
                 # As many scans as made-up objects, though there are far fewer to choose from.
                 some = [made_up[i] for i in rng.permutation(len(made_up))[: len(scans)]]
                 scene = clutter.table_scene(rng, simulator, scans + some, furniture, scene)
@@ -117,14 +125,16 @@ class Dataset:
             for depth in (scene.depth, scene.stereo_depth)
             if depth is not None
         ]
+        stored = io.BytesIO()
         np.savez(
-            self.folder / "scenes" / f"{number}.npz",
+            stored,
             rgb=np.frombuffer(encode_picture(scene.rgb, ".jpg"), np.uint8),
             labels=np.frombuffer(encode_picture(scene.labels, ".png"), np.uint8),
             names=np.array(scene.names, str),
             depths=np.array(depths, np.uint16),
             focal=scene.focal,
         )
+        write_atomically(self.folder / "scenes" / f"{number}.npz", stored.getvalue())
 
     def _render_views(self, objects: list[shapes.Shape], rng: np.random.Generator) -> None:
         simulator = Simulator(objects, SPRITE_SIDE, SPRITE_SIDE)

@@ -13,7 +13,7 @@ from aga_ros.network.onnx_runtime import OnnxRunner
 from aga_ros.training import crops
 from aga_ros.training.dataset import Dataset
 
-_POSES_PER_OBJECT = 24
+_POSES_PER_OBJECT, _POSES_PER_LOOK_ALIKE = 24, 16
 
 
 def described(dataset: Dataset, threads: int = 1) -> crops.Described:
@@ -23,7 +23,9 @@ def described(dataset: Dataset, threads: int = 1) -> crops.Described:
     )
     if not path.is_file():
         examples = chain(
-            crops.posed(dataset, _POSES_PER_OBJECT), crops.in_clutter(dataset, len(dataset))
+            crops.posed(dataset, _POSES_PER_OBJECT),
+            crops.look_alikes(dataset, _POSES_PER_LOOK_ALIKE),
+            crops.in_clutter(dataset, len(dataset)),
         )
         np.savez(path, **crops.describe(OnnxRunner(model, threads), examples)._asdict())
     with np.load(path) as stored:

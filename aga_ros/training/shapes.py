@@ -86,6 +86,14 @@ def made_up(name: str, rng: np.random.Generator, photos: Sequence[Array]) -> Sha
     return from_patches(name, patches, texture)
 
 
+def package(name: str, rng: np.random.Generator, photos: Sequence[Array]) -> Shape:
+    """A grocery box, book, tin or tub."""
+    size = rng.uniform([0.025, 0.07, 0.1], [0.1, 0.21, 0.3])
+    is_box = rng.random() < 0.7
+    patches = box_patches(size) if is_box else _turned_patches(size[[1, 1, 2]] * [1, 1, 0.8], rng)
+    return from_patches(name, patches, textures.packaging(rng, photos), panels=6)
+
+
 def _figurine_patches(size: float, rng: np.random.Generator) -> list[Array]:
     """A toy or tool: a body with limbs, each an ellipsoid, a block or a turned form."""
     polar, around = np.meshgrid(
@@ -131,17 +139,18 @@ def _turned_patches(size: Array, rng: np.random.Generator) -> list[Array]:
     ]
 
 
-def from_patches(name: str, patches: Sequence[Array], texture: Array, repeat: int = 1) -> Shape:
-    """A mesh from (rows, columns, 3) grids of points, each covered by the whole texture."""
+def from_patches(
+    name: str, patches: Sequence[Array], texture: Array, repeat: int = 1, panels: int = 1
+) -> Shape:
+    """A mesh from (rows, columns, 3) grids of points, each covered by one of the texture's panels."""
     lines: list[str] = []
     first = 1
-    for patch in patches:
+    for number, patch in enumerate(patches):
         rows, columns = patch.shape[:2]
         for row, column in np.ndindex(rows, columns):
             lines.append("v {:.5f} {:.5f} {:.5f}".format(*patch[row, column]))
-            lines.append(
-                f"vt {repeat * column / (columns - 1):.4f} {repeat * row / (rows - 1):.4f}"
-            )
+            across = (number % panels + repeat * column / (columns - 1)) / panels
+            lines.append(f"vt {across:.4f} {repeat * row / (rows - 1):.4f}")
         for row, column in np.ndindex(rows - 1, columns - 1):
             a = first + row * columns + column
             for triangle in ((a, a + 1, a + columns + 1), (a, a + columns + 1, a + columns)):

@@ -54,6 +54,10 @@ def printed(rng: np.random.Generator) -> Array:
     for _ in range(rng.integers(0, 4)):
         top = int(rng.integers(0, SIDE))
         image[top : top + int(rng.integers(3, 80))] = random_colour(rng)
+    return _lettered(rng, image)
+
+
+def _lettered(rng: np.random.Generator, image: Array) -> Array:
     for _ in range(rng.integers(1, 6)):
         word = "".join(chr(code) for code in rng.integers(48, 123, rng.integers(2, 9)))
         origin = (int(rng.integers(0, SIDE // 2)), int(rng.integers(20, SIDE)))
@@ -68,6 +72,29 @@ def photo_patch(rng: np.random.Generator, photos: Sequence[Array]) -> Array:
     top, left = (int(rng.integers(0, extent - side + 1)) for extent in photo.shape[:2])
     patch = photo[top : top + side, left : left + side]
     return cv2.resize(patch, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+
+
+def packaging(rng: np.random.Generator, photos: Sequence[Array]) -> Array:
+    """Six busy faces in a row. Pictures and panels on a package are not objects of their own."""
+    ground, faces = random_colour(rng), []
+    for _ in range(6):
+        face = _as_image(
+            np.tile(ground if rng.random() < 0.6 else random_colour(rng), (SIDE, SIDE, 1))
+        )
+        for _ in range(rng.integers(0, 5)):
+            cover = np.zeros((SIDE, SIDE), np.uint8)
+            centre, half = rng.integers(0, SIDE, 2), rng.integers(20, 130, 2)
+            if rng.random() < 0.4:
+                cv2.ellipse(cover, centre.tolist(), (half // 2 + 10).tolist(), 0, 0, 360, (1,), -1)
+            else:
+                cv2.rectangle(cover, (centre - half).tolist(), (centre + half).tolist(), (1,), -1)
+            face = cv2.copyTo(
+                photo_patch(rng, photos) if rng.random() < 0.5 else printed(rng), cover, face
+            )
+        faces.append(
+            cv2.resize(_lettered(rng, face), (SIDE // 2,) * 2, interpolation=cv2.INTER_AREA)
+        )
+    return np.hstack(faces)
 
 
 def any_surface(rng: np.random.Generator, photos: Sequence[Array]) -> Array:
