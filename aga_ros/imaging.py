@@ -75,17 +75,17 @@ def box_ious(first: Array, second: Array) -> Array:
     sides = np.maximum(high - low, 0)
     shared = sides[..., 0] * sides[..., 1]
     union = box_areas(first)[:, None] + box_areas(second)[None] - shared
-    return np.asarray(shared / np.maximum(union, 1e-9))
+    return shared / np.maximum(union, 1e-9)
 
 
 def box_areas(corners: Array) -> Array:
-    return np.asarray((corners[:, 2] - corners[:, 0]) * (corners[:, 3] - corners[:, 1]))
+    return (corners[:, 2] - corners[:, 0]) * (corners[:, 3] - corners[:, 1])
 
 
 def unit(vectors: Array) -> Array:
     """Each row at length 1."""
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9))
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
 
 
 def sigmoid(logits: Array) -> Array:
-    return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))
+    return 0.5 + 0.5 * np.tanh(logits / 2)

@@ -185,9 +185,7 @@ class Perceiver:
             {objects[i].object_id: float(row[i]) for i in np.argsort(-row)[:_BELIEFS_KEPT]}
             for row in probabilities
         ]
-        return [
-            Sighting(*one, *description) for one, *description in zip(candidates, features, beliefs)
-        ]
+        return [Sighting(*one, features[i], beliefs[i]) for i, one in enumerate(candidates)]
 
     def _is_sure(self, sighting: Sighting) -> bool:
         is_known = max(sighting.beliefs.values(), default=0) >= self.settings.threshold

@@ -137,6 +137,8 @@ class Frame:
         if self.right is not None:
             _check_image("right", self.right)
             check_size("right", self.right.shape[:2], self.rgb)
+        if self.stamp is not None and not np.isfinite(self.stamp):
+            raise InputError(f"stamp must be a finite number of seconds, not {self.stamp}")
         if self.ignore is not None:
             check_size("ignore", np.shape(self.ignore), self.rgb)
         if self.depth is not None:
@@ -148,7 +150,7 @@ class Frame:
 
 
 class Sighting(NamedTuple):
-    """A described mask. `beliefs` gives the probabilities of the likeliest objects, by their ids."""
+    """A described mask. `beliefs` are the probabilities of the likeliest objects, by id."""
 
     region: Region
     objectness: float

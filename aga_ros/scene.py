@@ -31,7 +31,7 @@ class Scene:
         # Attention reads only the shape of the relief, for which a usual lens is guess enough.
         focal = self._intrinsics.fx if self._intrinsics else 0.85 * rectified.rgb.shape[1]
         self.picture = Picture(
-            rectified.rgb, self._depth and self._depth.coarse, focal, rectified.ignore
+            rectified.rgb, self._depth.coarse if self._depth else None, focal, rectified.ignore
         )
 
     def locate(self, regions: Sequence[Region]) -> list[Place]:

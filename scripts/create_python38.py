@@ -1,6 +1,7 @@
 """Installs conda-forge's Python 3.8, which is what ROS Noetic has, into the given folder."""
 
 import asyncio
+import os
 import sys
 
 from rattler import VirtualPackage, install, solve
@@ -13,3 +14,4 @@ async def create(folder: str) -> None:
 
 
 asyncio.run(create(sys.argv[1]))
+os._exit(0)  # rattler's worker threads can abort an orderly shutdown

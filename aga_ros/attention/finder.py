@@ -90,7 +90,8 @@ def _vote(cells: Proposals) -> Proposals:
     """The cells that propose nearly the same box become one proposal. `cells` are best first."""
     waiting = np.arange(len(cells.scores))
     all_edges, all_areas = np.ascontiguousarray(cells.corners.T), box_areas(cells.corners)
-    corners, points, scores, looks = [], [], [], []
+    corners, points, looks = [], [], []
+    scores: list[float] = []
     while waiting.size and len(scores) < _MOST_PROPOSALS:
         left, top, right, bottom = edges = all_edges[:, waiting]
         first = edges[:, 0].tolist()

@@ -51,7 +51,7 @@ class RecentCuts:
 
 def _thumbnail(picture: Picture, corners: Array) -> Array:
     crop = cutter_window(corners)
-    ignored = np.zeros((_THUMBNAIL_SIDE,) * 2, np.uint8)
+    ignored: Array = np.zeros((_THUMBNAIL_SIDE,) * 2, np.uint8)
     if picture.ignore is not None:
         ignored = 255 * window(picture.ignore.view(np.uint8), crop, _THUMBNAIL_SIDE, smooth=False)
     return np.dstack([window(picture.rgb, crop, _THUMBNAIL_SIDE), ignored])

@@ -1,4 +1,4 @@
-"""A frame's depth, from a stereo pair or a depth image: coarse for the scene, fine for an object."""
+"""A frame's depth, from a stereo pair or a depth image: coarse overall, fine for an object."""
 
 from __future__ import annotations
 
@@ -15,7 +15,6 @@ from aga_ros.imaging import sampled, scaled_size
 from aga_ros.records import Box, Region
 
 _CLEAR_AGREEMENT = 0.8  # no other match is looked for
-_FAINT_POOLING = 2.5
 _SURFACE_SIDE = 48
 
 
@@ -81,26 +80,13 @@ class StereoDepth:
         self.coarse = self._metres(self._disparity)
 
     def measure(self, region: Region) -> Surface | None:
-        under = values_under(self._disparity, region)
-        coarse = under[np.isfinite(under)]
-        matches = [self._match(region, float(np.median(coarse)))] if coarse.size else []
-        if not any(match.agreement * match.coverage > _CLEAR_AGREEMENT for match in matches):
-            matches.append(
-                self._match(region, stereo.silhouette_disparity(*self._pair, region, -self._offset))
-            )
-        if coarse.size > 0.7 * under.size and not any(map(_is_credible, matches)):
-            matches.append(self._match(region, float(np.median(coarse)), _FAINT_POOLING))
-        best = max(
-            filter(_is_credible, matches),
-            key=lambda match: match.agreement * match.coverage**0.5,
-            default=None,
-        )
+        best = self._best_match(region)
         if best is None:
             return None
         depths = self._metres(best.disparity)
         if np.isnan(depths).all():
             return None
-        pixels = 0.2 * best.step / best.agreement**2
+        pixels = 0.2 * best.step / max(best.agreement, 0.4) ** 2
         error = float(np.nanmedian(depths)) ** 2 / self._product * pixels
         return _surface(region, depths, error, self._range)
 
@@ -111,12 +97,33 @@ class StereoDepth:
         np.copyto(depths[region.box.slices], own, where=region.pixels)
         return depths[window.slices]
 
-    def _match(self, region: Region, guess: float, pooling: float = 1) -> stereo.ObjectMatch:
+    def _best_match(self, region: Region) -> stereo.ObjectMatch | None:
+        """Pixel by pixel where the object has the texture for it, and otherwise as one plane."""
+        under = values_under(self._disparity, region)
+        coarse = under[np.isfinite(under)]
+        guess = float(np.median(coarse)) if coarse.size else np.nan
+        matches = [self._match(region, guess)] if coarse.size else []
+        if matches and matches[0].agreement * matches[0].coverage > _CLEAR_AGREEMENT:
+            return matches[0]
+        plane, lead = stereo.match_plane(*self._pair, region, -self._offset)
+        shift = float(plane.disparity.mean())
+        if lead > 1 and not abs(shift - guess) <= 2 * plane.step:
+            matches.append(self._match(region, shift))
+        if credible := [match for match in matches if _is_credible(match)]:
+            return max(credible, key=lambda match: match.agreement * match.coverage**0.5)
+        if lead > (4 if plane.agreement > 0.5 else 6):
+            return plane
+        # Neither scale is sure by itself, but chance seldom makes the two agree.
+        if coarse.size > 0.7 * under.size and np.isfinite(matches[0].disparity).any():
+            return matches[0] if abs(np.nanmedian(matches[0].disparity) - guess) < 1.5 else None
+        return None
+
+    def _match(self, region: Region, guess: float) -> stereo.ObjectMatch:
         # An object is rarely much deeper than it is wide.
         spread = 4 + (guess + self._offset) * min(
             0.06 + 0.7 * max(region.box[2:]) / self._focal, 0.5
         )
-        return stereo.match_object(*self._pair, region, guess - spread, guess + spread, pooling)
+        return stereo.match_object(*self._pair, region, guess - spread, guess + spread)
 
     def _metres(self, disparity: Array) -> Array:
         true = disparity + np.float32(self._offset)
@@ -128,7 +135,7 @@ class StereoDepth:
 def values_under(coarse: Array, region: Region) -> Array:
     """The values of a reduced whole-frame map that lie under the mask."""
     window = reduced_window(coarse.shape, region)
-    return np.asarray(coarse[window.slices][sampled(region.pixels, window[2:])])
+    return coarse[window.slices][sampled(region.pixels, window[2:])]
 
 
 def reduced_window(shape: tuple[int, ...], region: Region) -> Box:

@@ -33,7 +33,7 @@ def rectify(frame: Frame) -> RectifiedFrame:
         right = _grey(frame.right)
         grey_pair = _grey(rgb), _remap(right, camera.lenses[1]) if camera.lenses else right
     ignore = None if frame.ignore is None else np.asarray(frame.ignore) != 0
-    depth = None if frame.depth is None else np.asarray(frame.depth, np.float32)
+    depth: Array | None = None if frame.depth is None else np.asarray(frame.depth, np.float32)
     if depth is not None and camera and camera.lenses:
         whole, _ = _maps(camera.lenses[0], (rgb.shape[1], rgb.shape[0]))
         depth = cv2.remap(depth, whole, np.empty(0), cv2.INTER_NEAREST)
@@ -65,9 +65,9 @@ def _remap(image: Array, lens: Lens) -> Array:
 
 @lru_cache(maxsize=4)
 def _maps(lens: Lens, size: tuple[int, int]) -> tuple[Array, Array]:
-    k, p = np.reshape(lens.k, (3, 3)), np.reshape(lens.p, (3, 4))[:, :3]
-    r = np.reshape(lens.r, (3, 3)) if any(lens.r) else np.eye(3)
-    d = np.array([*lens.d, *[0.0] * 14][:14])
+    k, p = np.array(lens.k, float).reshape(3, 3), np.array(lens.p, float).reshape(3, 4)[:, :3]
+    r = np.array(lens.r, float).reshape(3, 3) if any(lens.r) else np.eye(3)
+    d = np.array([*lens.d, *[0.0] * 14][:14], float)
     if lens.model == "equidistant":
         return cv2.fisheye.initUndistortRectifyMap(k, d[:4], r, p, size, cv2.CV_16SC2)
     return cv2.initUndistortRectifyMap(k, d, r, p, size, cv2.CV_16SC2)

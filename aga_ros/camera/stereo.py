@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
+from itertools import product
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from aga_ros.arrays import Array
 from aga_ros.imaging import resized, sampled, scaled_size
-from aga_ros.records import Region
+from aga_ros.records import Box, Region
 
 SCENE_WIDTH = 320
 _BLOCK = 5
 _OBJECT_ROWS = 64
+_PLANE_SIDE, _BLOCKS = 48, 4
+# Disparity at the box's lower and right edge, less that at its centre; and at each block's centre.
+_TILTS = np.array(list(product(range(-4, 5), range(-3, 4))))
+_TILT_SHIFTS = np.round(
+    _TILTS @ ((np.indices((_BLOCKS, _BLOCKS)).reshape(2, -1) + 0.5) / _BLOCKS * 2 - 1)
+).astype(int)
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _MARGIN = 6  # pixels of context around an object, at the scale that it is matched at
 
@@ -40,48 +48,68 @@ def scene_disparity(left: Array, right: Array, low: float, high: float) -> Array
     # SGBM answers nothing for the leftmost `count` columns, so give it some to waste.
     before, after = max(first + count, 0), max(-first, 0)
     padded = [
-        cv2.copyMakeBorder(resized(image, size), 0, 0, before, after, cv2.BORDER_REPLICATE)
+        cv2.copyMakeBorder(_levelled(image, size), 0, 0, before, after, cv2.BORDER_REPLICATE)
         for image in (left, right)
     ]
     disparity = _match(padded[0], padded[1], first, count, speckle=40)[:, before : before + size[0]]
     disparity[disparity > np.arange(size[0])] = np.nan  # matched to the padding
-    return np.asarray(disparity / np.float32(scale))
+    return disparity / np.float32(scale)
 
 
-def silhouette_disparity(left: Array, right: Array, region: Region, low: float) -> float:
-    """The shift, of `low` or more, that best lays the object's edges onto the right picture.
+def match_plane(left: Array, right: Array, region: Region, low: float) -> tuple[ObjectMatch, float]:
+    """Matches the object as one tilted plane, at any disparity from `low` up.
 
-    It has no upper limit and needs no texture, but takes the object to be flat.
+    All its pixels vote together, so an outline or the faintest texture will do. Also returns by
+    how many standard errors the match beats the best other one.
     """
-    step = max(1, min(region.box.w // 32, left.shape[1] // SCENE_WIDTH))
-    box = region.box.grown(2 * step, left.shape)
-    rows, columns = min(box.h, 40), max(box.w // step, 1)
-    template = _edges(resized(_strip(left, box.x, columns * step, box.slices[0]), (columns, rows)))
+    step = max(1, round(max(region.box[2:]) / _PLANE_SIDE))
+    box = region.box.grown(step, left.shape)
+    rows, columns = max(box.h // step, 1), max(box.w // step, 1)
     mask = cv2.dilate(sampled(region.within(box), (columns, rows)).astype(np.float32), _NEIGHBOURS)
-
     # Up to two thirds of the object may lie beyond the right picture's left edge.
     most = (box.x + box.w * 2 // 3) // step
-    count = max(most - int(low // step), 1) + columns
-    start = box.x - most * step
-    line = _edges(resized(_strip(right, start, count * step, box.slices[0]), (count, rows)))
-    shared, energy = (
-        cv2.matchTemplate(values, weights, cv2.TM_CCORR)[0]
-        for values, weights in ((line, template * mask), (line * line, mask))
-    )
-    likeness = shared / np.sqrt(np.maximum(energy, 0) + 0.2 * np.sum(template**2 * mask) + 1)
-    return float((most - np.argmax(likeness)) * step)
+    count = max(most - int(low // step), 0) + 1
+    template = _detail(left, box, box.x, columns, rows, step) * mask
+    line = _detail(right, box, box.x - most * step, count + columns - 1, rows, step)
+
+    # Each block's correlation at every shift; a tilt is a sum of those, each shifted a little.
+    shifted = sliding_window_view(line, count, axis=1)
+    blocks = [
+        (
+            slice(rows * y // _BLOCKS, rows * (y + 1) // _BLOCKS),
+            slice(columns * x // _BLOCKS, columns * (x + 1) // _BLOCKS),
+        )
+        for y, x in np.ndindex(_BLOCKS, _BLOCKS)
+    ]
+    curves = np.array([np.einsum("yx,yxd->d", template[block], shifted[block]) for block in blocks])
+    reach = int(np.abs(_TILT_SHIFTS).max())
+    nudged = sliding_window_view(np.pad(curves, ((0, 0), (reach, reach))), count, axis=1)
+    sums = nudged[np.arange(len(blocks)), reach - _TILT_SHIFTS].sum(axis=1)
+    energy = np.maximum(cv2.matchTemplate(line**2, mask, cv2.TM_CCORR)[0], 0.1 * mask.sum())
+    likeness = sums / np.sqrt(energy * np.sum(template**2) + 1)
+    tilt, shift = np.unravel_index(np.argmax(likeness), likeness.shape)
+
+    best = likeness.max(axis=0)
+    rival = best[np.abs(np.arange(count) - shift) > 3].max(initial=0)
+    lead = float((best[shift] - rival) * np.sqrt(mask.sum()))
+    y, x = np.linspace(-1, 1, 8)[:, None], np.linspace(-1, 1, 8)
+    disparity = step * (most - shift + _TILTS[tilt, 0] * y + _TILTS[tilt, 1] * x)
+    return ObjectMatch(disparity.astype(np.float32), 1.0, float(best[shift]), step), lead
 
 
-def match_object(
-    left: Array, right: Array, region: Region, low: float, high: float, pooling: float = 1
-) -> ObjectMatch:
-    """Matches the object's own pixels, within a narrow range of disparities.
+def _detail(image: Array, box: Box, x: int, columns: int, rows: int, step: int) -> Array:
+    """The box's rows from `x` on, reduced, as edges of even strength; 0 beyond the picture."""
+    strip = _strip(image, x, columns * step, box.slices[0]).astype(np.float32)
+    small = cv2.resize(strip, (columns, rows), interpolation=cv2.INTER_AREA)
+    edges = cv2.Sobel(cv2.GaussianBlur(small, (0, 0), 1), cv2.CV_32F, 1, 0)
+    return edges / np.sqrt(cv2.blur(edges**2, (9, 9)) + 0.5)
 
-    `pooling` pixels are averaged each way, which lifts faint shading out of the sensor's noise.
-    """
-    first = int(np.floor(low - 2 * (pooling - 1)))
-    step_x = max(pooling, (high - first) / 30, region.box.w / 160)
-    step_y = max(pooling, region.box.h / _OBJECT_ROWS)
+
+def match_object(left: Array, right: Array, region: Region, low: float, high: float) -> ObjectMatch:
+    """Matches the object's own pixels, within a narrow range of disparities."""
+    first = int(np.floor(low))
+    step_x = max(1.0, (high - first) / 30, region.box.w / 128)
+    step_y = max(1.0, region.box.h / _OBJECT_ROWS)
     count = _multiple_of_16((high - first) / step_x)
     box = region.box.grown(round(_MARGIN * max(step_x, step_y)), left.shape)
     columns, rows = max(round(box.w / step_x), _BLOCK), max(round(box.h / step_y), _BLOCK)
@@ -91,7 +119,6 @@ def match_object(
         _levelled(
             _strip(image, box.x - lead - shift, box.w + lead, box.slices[0]),
             (columns + count, rows),
-            pooling,
         )
         for image, shift in ((left, 0), (right, first))
     )
@@ -127,16 +154,15 @@ def _strip(image: Array, x: int, width: int, rows: slice) -> Array:
     return image[rows].take(np.arange(x, x + width), axis=1, mode="clip")
 
 
-def _levelled(image: Array, size: tuple[int, int], gain: float) -> Array:
+def _levelled(image: Array, size: tuple[int, int]) -> Array:
     """Brightness relative to its surroundings, since two cameras rarely agree on exposure."""
-    values = cv2.resize(image.astype(np.float32), size, interpolation=cv2.INTER_AREA) + 16
-    contrast = values / cv2.blur(values, (31, 15)) - 1
-    return np.asarray(128.5 + 128 * gain * contrast).clip(0, 255).astype(np.uint8)
+    values = resized(image, size).astype(np.float32) + 16
+    return cv2.convertScaleAbs(values / cv2.blur(values, (31, 15)), alpha=128)
 
 
 def _edges(image: Array) -> Array:
     """Horizontal contrast, compressed so that one strong edge cannot outvote the rest."""
-    return np.asarray(32 * np.tanh(cv2.Sobel(image, cv2.CV_32F, 1, 0, scale=1 / 32)))
+    return 32 * np.tanh(cv2.Sobel(image, cv2.CV_32F, 1, 0, scale=1 / 32))
 
 
 def _match(left: Array, right: Array, first: int, count: int, speckle: int) -> Array:

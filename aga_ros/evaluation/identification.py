@@ -98,7 +98,7 @@ def _identify(
 def _altered(
     rng: np.random.Generator, condition: str, rgb: Array, mask: Array
 ) -> tuple[Array, Array]:
-    cover = mask.astype(np.uint8) * 255
+    cover: Array = mask.astype(np.uint8) * 255
     if condition == "far":
         size = scaled_size(mask.shape, rng.uniform(24, 40) / max(region_of(mask).box[2:]))
         rgb, cover = resized(rgb, size), resized(cover, size)

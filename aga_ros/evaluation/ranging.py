@@ -91,7 +91,7 @@ def solids(trial: Trial) -> Outcome:
 
 
 def box_errors(found: Detection, truth: Truth) -> tuple[float, float, float, float]:
-    """Centre, mean of the three extents, long axis, and the centre's squared Mahalanobis distance."""
+    """Centre, mean of the extents, long axis, and the centre's squared Mahalanobis distance."""
     offset, size = np.subtract(found.position or (), truth.centre), np.array(found.size)
     extents = np.abs(np.sort(size) / np.sort(truth.size) - 1).mean()
     angle = np.nan

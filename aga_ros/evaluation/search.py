@@ -79,7 +79,7 @@ def _score_frame(labelled: Sequence[Detection], truth: Sequence[Instance], tally
 
 
 def twins(trial: Trial) -> Outcome:
-    """The object is enrolled alone, in another scene and light, and then stands twice in clutter."""
+    """The object is enrolled alone, in another scene and light, then stands twice in clutter."""
     outcome, both, extra = Outcome("Two instances of one object, simulated"), [], []
     with Stage(trial) as stage:
         for number in range(trial.count(60)):

@@ -104,7 +104,7 @@ class Stage:
                 return portrait, take
 
     def sequence(self, number: int) -> list[Take]:
-        """The camera circles and shakes, two objects cross, and a screen hides each for a second."""
+        """The camera circles and shakes, two objects cross, and a screen hides each in turn."""
         rng = np.random.default_rng([3, number])
         setting, (first, second, *rest) = (
             self._set(rng, number),
@@ -180,7 +180,7 @@ def _whole_area(shape: Shape, world: Array, camera: Pose, focal: float) -> float
     pixels = (focal * seen[:, :2] / np.maximum(seen[:, 2:], 0.05)).clip(-1500, 1500)
     # Drawn at twice the size, since a filled outline is half a pixel too wide.
     pixels = np.round(2 * (pixels - pixels.min(axis=0))).astype(np.int32)
-    canvas = np.zeros(pixels.max(axis=0)[::-1] + 1, np.uint8)
+    canvas: Array = np.zeros(pixels.max(axis=0)[::-1] + 1, np.uint8)
     triangles = pixels[shape.triangles]
     is_small = np.ptp(triangles, axis=1).max(axis=1) < 6
     canvas[tuple(triangles[is_small].T[::-1])] = 1

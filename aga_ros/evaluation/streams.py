@@ -72,10 +72,8 @@ def tracking(trial: Trial) -> Outcome:
 
 def _best_agreement(together: Mapping[tuple[str, int | None], int]) -> int:
     """The frames that agree when each object is given one track."""
-    names, tracks = ({pair[side] for pair in together} for side in (0, 1))
-    counts = np.array(
-        [[together.get((name, track), 0) for track in tracks] for name in names], ndmin=2
-    )  # type: ignore[arg-type]
+    names, tracks = {name for name, _ in together}, {track for _, track in together}
+    counts = np.array([[together.get((n, track), 0) for track in tracks] for n in names], ndmin=2)
     return int(counts[linear_sum_assignment(counts, maximize=True)].sum())
 
 

@@ -25,7 +25,7 @@ class Plane(NamedTuple):
     points: Array
 
     def heights(self, points: Array) -> Array:
-        return np.asarray(points @ self.normal + self.offset)
+        return points @ self.normal + self.offset
 
 
 def find_planes(
@@ -56,7 +56,7 @@ def find_planes(
 
 def tolerance(points: Array) -> Array:
     """How far from a plane its own points are measured, in metres."""
-    return np.asarray(0.003 + 0.005 * points[:, 2])
+    return 0.003 + 0.005 * points[:, 2]
 
 
 def _best_plane(points: Array, rng: np.random.Generator) -> tuple[Plane, Array]:

@@ -97,7 +97,7 @@ def _rests_on(bottom: float, top: float) -> bool:
 def _thinnest_direction(points: Array) -> Array:
     spread = points - points.mean(axis=0)
     direction = np.linalg.eigh(spread.T @ spread)[1][:, 0]
-    return np.asarray(-direction if direction @ points.mean(axis=0) > 0 else direction)
+    return -direction if direction @ points.mean(axis=0) > 0 else direction
 
 
 def _upright_axes(points: Array, up: Array) -> Array:
@@ -122,4 +122,4 @@ def _covariance(centre: Array, size: Array, depth_error: float, supported: bool)
     sight, typical = unit(centre), float(size.mean())
     across = 0.003 + 0.1 * typical
     along = np.hypot(depth_error, (0.12 if supported else 0.25) * typical)
-    return np.asarray(across**2 * np.eye(3) + along**2 * np.outer(sight, sight))
+    return across**2 * np.eye(3) + along**2 * np.outer(sight, sight)

@@ -131,8 +131,9 @@ class Recording:
         except AgaError:
             raise
         except Exception as error:  # a damaged file fails in whichever decoder meets the damage
+            cause = str(error).rstrip(".") or type(error).__name__
             raise InputError(
-                f"cannot read {self.name} as a bag: {str(error).rstrip('.') or type(error).__name__}; "
+                f"cannot read {self.name} as a bag: {cause}; "
                 "if the recording was cut short, run `rosbag reindex` on a copy"
             ) from error
 

@@ -74,7 +74,7 @@ class Moment:
 
 
 def camera_from_info(infos: Mapping[str, Any], source: Source) -> tuple[Camera | None, str]:
-    """As much of a camera as the CameraInfo messages support, and why it falls short, if it does."""
+    """As much of a camera as the CameraInfo messages support, and why it falls short, if so."""
     lenses, problem = [], ""
     for role, topic in source.calibrations.items():
         lens = _lens(infos[role]) if role in infos else None

@@ -18,9 +18,11 @@ def read_picture(path: Path) -> Array:
 
 
 def read_mask(path: Path) -> Array:
-    """(H, W) bool: the pixels that are neither black nor transparent."""
-    channels = np.atleast_3d(_read(path, cv2.IMREAD_UNCHANGED)) > 0
-    return channels[..., :3].any(axis=2) & channels[..., 3:].all(axis=2)
+    """(H, W) bool: a cut-out's opaque pixels, or else the brighter ones."""
+    channels = np.atleast_3d(_read(path, cv2.IMREAD_UNCHANGED))
+    alpha = channels[..., 3:]
+    values = (alpha if alpha.size and np.ptp(alpha) else channels[..., :3]).max(axis=2)
+    return np.asarray(values > values.max() / 2)
 
 
 def read_depth(path: Path) -> Array:

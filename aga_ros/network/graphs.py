@@ -111,9 +111,11 @@ def _on_backbone(weights: Mapping[str, Array], head: onnx.ModelProto) -> onnx.Mo
 
 
 def _model(
-    nodes: Nodes, inputs: Mapping[str, Sequence[object]], outputs: Mapping[str, Sequence[object]]
+    nodes: Nodes,
+    inputs: Mapping[str, Sequence[str | int | None]],
+    outputs: Mapping[str, Sequence[str | int | None]],
 ) -> onnx.ModelProto:
-    def declared(shapes: Mapping[str, Sequence[object]]) -> list[onnx.ValueInfoProto]:
+    def declared(shapes: Mapping[str, Sequence[str | int | None]]) -> list[onnx.ValueInfoProto]:
         kind = onnx.TensorProto.FLOAT
         return [helper.make_tensor_value_info(name, kind, shape) for name, shape in shapes.items()]
 

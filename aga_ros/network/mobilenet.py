@@ -1,4 +1,4 @@
-"""MobileNetV3-Large written out as ONNX nodes from its published weights, so robots need no torch."""
+"""MobileNetV3-Large as ONNX nodes, from its published weights, so robots need no torch."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ class MobileNet:
         return self._add("Mul", centred, (1 / (255 * _SPREAD)).reshape(1, 3, 1, 1))
 
     def stages(self, image: str, blend: Callable[[str, str], str] = lambda x, _: x) -> str:
-        """Adds the tensors named in STAGES. `blend(tensor, stage)` gives what the next stage sees."""
+        """Adds the tensors named in STAGES. `blend(tensor, stage)` is what the next one sees."""
         x = self._hard_swish(self._conv(image, "conv_stem", "bn1", stride=2))
         for group, (stride, stage) in enumerate(_GROUPS):
             block = 0

@@ -31,7 +31,7 @@ class Runner(Protocol):
 
 @dataclass(frozen=True)
 class Networks:
-    """`tables` holds the weights of the parts that run in NumPy. `fingerprint` covers everything."""
+    """`tables` holds the weights of the parts that run in NumPy. `fingerprint` covers all."""
 
     finder: Runner
     cutter: Runner

@@ -57,4 +57,4 @@ def _colours(rgb: Array, mask: Array) -> Array:
         [hsv], [0, 1, 2], (mask > 200).astype(np.uint8), bins, [0, 180, 0, 256, 0, 256]
     )
     counts = 2 * counts + np.roll(counts, 1, axis=0) + np.roll(counts, -1, axis=0)
-    return np.asarray(np.sqrt(counts.ravel() / max(counts.sum(), 1)))
+    return np.sqrt(counts.ravel() / max(counts.sum(), 1))

@@ -1,4 +1,4 @@
-"""The gallery on disk: one SQLite file of objects and their views. docs/gallery.md has the format."""
+"""The gallery on disk: one SQLite file of objects and views. docs/gallery.md has the format."""
 
 from __future__ import annotations
 
@@ -180,7 +180,7 @@ class Gallery:
 
     def cached_features(self, fingerprint: str) -> dict[str, bytes]:
         rows = self._read("SELECT view_id, data FROM features WHERE fingerprint = ?", fingerprint)
-        return {view_id: data for view_id, data in rows}
+        return {row["view_id"]: row["data"] for row in rows}
 
     def cache_features(self, fingerprint: str, features: Mapping[str, bytes]) -> None:
         with self._transaction(write=True) as database:

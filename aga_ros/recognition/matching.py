@@ -42,10 +42,10 @@ class Matcher:
         if not len(features) or not len(self._starts):
             return np.zeros((len(features), len(self._starts)))
         odds = np.exp(self.cues(features, objectness) @ self._weights)
-        return np.asarray(odds / (1 + odds.sum(axis=1, keepdims=True)))
+        return odds / (1 + odds.sum(axis=1, keepdims=True))
 
     def cues(self, features: Array, objectness: Array) -> Array:
-        """(masks, objects, CUES). An object's leader is the mask in this frame that fits it best."""
+        """(masks, objects, CUES). An object's leader is the frame's mask that fits it best."""
         similarity = np.maximum.reduceat(features @ self._features.T, self._starts, axis=1)
         leaders = np.argmax(similarity + 0.3 * objectness[:, None], axis=0)
         cues = (

@@ -1,4 +1,4 @@
-"""Attribute-guided augmentation: the features that an object would have at other poses and ranges."""
+"""Attribute-guided augmentation: an object's features at other poses and ranges."""
 
 from __future__ import annotations
 

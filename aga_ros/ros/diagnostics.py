@@ -1,4 +1,4 @@
-"""The node's state on /diagnostics. It runs on monotonic time, so a paused /clock cannot stop it."""
+"""The node's state on /diagnostics. It keeps monotonic time, which a paused /clock cannot stop."""
 
 from __future__ import annotations
 

@@ -16,8 +16,9 @@ from aga_ros.training.photos import Scene
 # Many things share a few plain colours, and must then be told apart by their shape.
 PAINTS = np.array(
     [
-        (215, 215, 205), (35, 35, 38), (125, 125, 128), (170, 35, 30), (30, 45, 125), (215, 190, 45),
-        (165, 130, 90), (40, 95, 55), (205, 115, 125), (90, 135, 185), (95, 55, 35), (215, 110, 35),
+        (215, 215, 205), (35, 35, 38), (125, 125, 128), (170, 35, 30), (30, 45, 125),
+        (215, 190, 45), (165, 130, 90), (40, 95, 55), (205, 115, 125),
+        (90, 135, 185), (95, 55, 35), (215, 110, 35),
     ]
 )  # fmt: skip
 _LEVELS = np.linspace(0, 1, 256)[:, None]
@@ -67,7 +68,7 @@ def unevenly_lit(rng: np.random.Generator, rgb: Array) -> Array:
 
 
 def in_few_colours(scene: Scene, count: int) -> Scene:
-    """Each named object in one of the first paints, always the same one, under a name of its own."""
+    """Each named object in one of the first paints, always the same, under a new name."""
     rgb, names = scene.rgb, list(scene.names)
     for label in np.unique(scene.labels[scene.labels > 0]):
         if name := scene.names[label - 1]:

@@ -71,7 +71,7 @@ def fit(episodes: list[tuple[Array, Array]]) -> Array:
             starts
         )
 
-    return np.asarray(minimize(cost, np.zeros(len(CUES)), jac=True, method="BFGS").x)
+    return minimize(cost, np.zeros(len(CUES)), jac=True, method="BFGS").x
 
 
 def _enrolled_views(

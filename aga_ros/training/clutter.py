@@ -76,7 +76,7 @@ def table_scene(
 
 def paste(rng: np.random.Generator, scene: Scene, sprite: Sprite) -> Scene:
     centre = np.array(sprite.mask.shape[::-1]) / 2
-    warp = cv2.getRotationMatrix2D(centre.tolist(), rng.normal(0, 25), rng.uniform(0.3, 1.3))
+    warp: Array = cv2.getRotationMatrix2D(centre.tolist(), rng.normal(0, 25), rng.uniform(0.3, 1.3))
     warp[:, 2] += rng.random(2) * [WIDTH, HEIGHT] - centre
     rgb = cv2.warpAffine(sprite.rgb, warp, (WIDTH, HEIGHT))
     cover = cv2.warpAffine(sprite.mask.astype(np.float32), warp, (WIDTH, HEIGHT)) > 0.5

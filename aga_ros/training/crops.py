@@ -96,7 +96,7 @@ def look_alikes(dataset: Dataset, per_object: int) -> Iterator[Crop]:
 def _staged(rng: np.random.Generator, sprite: Sprite, backdrop: Array) -> Crop | None:
     roll = rng.normal(0, 0.25) if rng.random() < 0.7 else rng.uniform(-np.pi, np.pi)
     centre = np.array(sprite.mask.shape[::-1]) / 2
-    warp = cv2.getRotationMatrix2D(centre.tolist(), np.degrees(roll), 1)
+    warp: Array = cv2.getRotationMatrix2D(centre.tolist(), np.degrees(roll), 1)
     warp[:, 2] += _CANVAS / 2 - centre
     rgb, cover = (
         cv2.warpAffine(x, warp, (_CANVAS,) * 2) for x in (sprite.rgb, sprite.mask.view(np.uint8))

@@ -17,7 +17,13 @@ from aga_ros.imaging import box_ious, window
 from aga_ros.network.graphs import MASK_SIDE
 from aga_ros.training import augment
 from aga_ros.training.dataset import Dataset
-from aga_ros.training.fitting import FrozenBackbone, export_head, feature_map, optimise
+from aga_ros.training.fitting import (
+    FrozenBackbone,
+    channels_last,
+    export_head,
+    feature_map,
+    optimise,
+)
 from aga_ros.training.heads import CutterHead
 
 BATCH = 24
@@ -27,7 +33,7 @@ _SHUFFLED = 600
 def train(dataset: Dataset, path: Path, steps: int = 10000) -> None:
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
-    backbone, head = FrozenBackbone(), CutterHead().to(memory_format=torch.channels_last)
+    backbone, head = FrozenBackbone(), channels_last(CutterHead())
     stream = _examples(rng, dataset)
     waiting = [next(stream) for _ in range(_SHUFFLED)]
     inputs: list[Tensor] = []

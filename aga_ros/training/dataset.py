@@ -40,9 +40,8 @@ class Dataset:
         with np.load(self.folder / "scenes" / f"{number}.npz") as stored:
             rgb = cv2.cvtColor(cv2.imdecode(stored["rgb"], cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
             labels = cv2.imdecode(stored["labels"], cv2.IMREAD_GRAYSCALE)
-            depth, stereo_depth = [_metres(millimetres) for millimetres in stored["depths"]] or [
-                None
-            ] * 2
+            depths = [_metres(millimetres) for millimetres in stored["depths"]]
+            depth, stereo_depth = depths if depths else (None, None)
             return Scene(
                 rgb, labels, stored["names"].tolist(), depth, stereo_depth, float(stored["focal"])
             )

@@ -17,7 +17,13 @@ from aga_ros.imaging import window
 from aga_ros.network.graphs import RELIEF_CHANNELS
 from aga_ros.training import augment
 from aga_ros.training.dataset import Dataset
-from aga_ros.training.fitting import FrozenBackbone, export_head, feature_map, optimise
+from aga_ros.training.fitting import (
+    FrozenBackbone,
+    channels_last,
+    export_head,
+    feature_map,
+    optimise,
+)
 from aga_ros.training.heads import EMBEDDING, FinderHead
 
 SIDE, CELL, BATCH = 320, 8, 8
@@ -37,7 +43,7 @@ def train(dataset: Dataset, path: Path, steps: int = 6000) -> None:
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
     identities = {name: index for index, name in enumerate(dataset.object_names())}
-    backbone, head = FrozenBackbone(), FinderHead().to(memory_format=torch.channels_last)
+    backbone, head = FrozenBackbone(), channels_last(FinderHead())
     proxies = nn.Parameter(0.1 * torch.randn(len(identities), EMBEDDING))
     inputs: list[Tensor] = []
 

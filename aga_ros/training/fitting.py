@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import onnx
@@ -22,6 +23,8 @@ from aga_ros.network.model_files import load_backbone
 from aga_ros.network.onnx_runtime import OnnxRunner
 from aga_ros.paths import write_atomically
 
+Head = TypeVar("Head", bound=nn.Module)
+
 
 class FrozenBackbone:
     """The very graph that robots run, which is also several times faster than eager torch."""
@@ -36,6 +39,11 @@ class FrozenBackbone:
 
 def feature_map(values: Array) -> Tensor:
     return torch.from_numpy(values).contiguous(memory_format=torch.channels_last)
+
+
+def channels_last(head: Head) -> Head:
+    """The layout in which convolutions are fastest on a CPU."""
+    return head.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def optimise(
@@ -56,7 +64,7 @@ def optimise(
         optimiser.param_groups[0]["lr"] = rate * min(step / 50, 1, 1.6 * (1 - step / steps) + 0.01)
         parts = losses()
         optimiser.zero_grad()
-        torch.stack(list(parts.values())).sum().backward()
+        torch.autograd.backward(list(parts.values()))
         nn.utils.clip_grad_norm_(parameters, 5)
         optimiser.step()
         for part, value in parts.items():
@@ -84,7 +92,7 @@ def export_head(
     torch.onnx.export(
         head,
         tuple(inputs),
-        exported,
+        exported,  # type: ignore[arg-type]  # this exporter takes a file
         input_names=names,
         output_names=list(outputs),
         dynamic_axes=axes,

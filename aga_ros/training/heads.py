@@ -47,7 +47,7 @@ class FinderHead(nn.Module):
         self.at8 = nn.Sequential(conv(64 + 40 + 40, 48, 1), Residual(48), Residual(48))
         self.predict = nn.Conv2d(48, 5, 3, padding=1)
         nn.init.normal_(self.predict.weight, std=0.005)
-        self.predict.bias.data = torch.tensor([-3.0, 0, 0, 0, 0])
+        self.predict.bias = nn.Parameter(torch.tensor([-3.0, 0, 0, 0, 0]))
         self.look8 = conv(16 + 24 + 40, 96, 1)
         self.look16 = nn.Conv2d(112, 96, 1)
         self.look32 = nn.Conv2d(160, 96, 1)

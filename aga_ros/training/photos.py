@@ -73,8 +73,8 @@ def eth80_sprites(folder: Path) -> list[Sprite]:
     for path in sorted(folder.glob("*.jpg")):
         polar, azimuth = np.radians([int(part) for part in path.stem.split("-")])
         # The outermost pixels carry the set's blue background.
-        mask = read_mask(path.with_suffix(".mask.png")).astype(np.uint8)
-        mask = cv2.erode(mask, np.ones((3, 3), np.uint8)) > 0
+        whole = read_mask(path.with_suffix(".mask.png")).astype(np.uint8)
+        mask = cv2.erode(whole, np.ones((3, 3), np.uint8)) > 0
         sprites.append(Sprite(folder.name, read_picture(path), mask, azimuth, np.pi / 2 - polar))
     return sprites
 

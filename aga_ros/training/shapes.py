@@ -127,7 +127,7 @@ def _turned_patches(size: Array, rng: np.random.Generator) -> list[Array]:
     heights = np.linspace(0, 1, 12)
     knots = np.ones(4) if rng.random() < 0.4 else rng.uniform(0.35, 1, 4)
     radii = np.interp(heights, np.linspace(0, 1, 4), knots)
-    top = [(radii[-1], 1), (0.001, 1)]
+    top = [(radii[-1], 1.0), (0.001, 1.0)]
     if rng.random() < 0.3:
         top = [(radii[-1], 1), *zip(radii[:0:-1] * 0.92, heights[:0:-1]), (0.001, 0.1)]
     profiles = [[(0.001, 0), (radii[0], 0)], list(zip(radii, heights)), top]
@@ -142,7 +142,7 @@ def _turned_patches(size: Array, rng: np.random.Generator) -> list[Array]:
 def from_patches(
     name: str, patches: Sequence[Array], texture: Array, repeat: int = 1, panels: int = 1
 ) -> Shape:
-    """A mesh from (rows, columns, 3) grids of points, each covered by one of the texture's panels."""
+    """A mesh from (rows, columns, 3) grids of points, each covered by one panel of `texture`."""
     lines: list[str] = []
     first = 1
     for number, patch in enumerate(patches):

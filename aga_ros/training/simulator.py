@@ -82,7 +82,7 @@ class Simulator:
         return self._render(shadows=True)
 
     def labels(self) -> Array:
-        """For each pixel, its shape's place in the last `arrange`, from 1; 0 where there is none."""
+        """For each pixel, its shape's place in the last `arrange`, from 1; 0 for none."""
         self._renderer.enable_segmentation_rendering()
         geoms = self._render(shadows=False)[..., 0]
         self._renderer.disable_segmentation_rendering()
@@ -117,8 +117,8 @@ def _compile(shapes: Sequence[Shape], width: int, height: int) -> mujoco.MjModel
             f'<texture name="{kind}" type="2d" file="{kind}.png"/>'
             f'<material name="{kind}" texture="{kind}" specular="0.5" shininess="0.4"/>'
         )
-    body = '<body mocap="true"><geom type="mesh" mesh="{0}" material="{0}" contype="0" conaffinity="0"/></body>'
-    bodies = [body.format(kind_of(shape.name)) for shape in shapes]
+    geom = '<geom type="mesh" mesh="{0}" material="{0}" contype="0" conaffinity="0"/>'
+    bodies = [f'<body mocap="true">{geom.format(kind_of(shape.name))}</body>' for shape in shapes]
     xml = f"""<mujoco>
       <statistic extent="1" center="0 0 0"/>
       <visual>

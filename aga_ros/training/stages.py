@@ -17,8 +17,13 @@ from aga_ros.training.features import described
 def run(names: Sequence[str], data: Path, cache: Path, out: Path) -> None:
     """A stage reads what earlier ones left in `cache` and `out`."""
     training, held_out = Dataset(data, cache, "train"), Dataset(data, cache, "validation")
+
+    def render() -> None:
+        training.render()
+        held_out.render()
+
     stages: dict[str, Callable[[], object]] = {
-        "render": lambda: [split.render() for split in (training, held_out)],
+        "render": render,
         "finder": lambda: finder.train(training, out / "finder.onnx"),
         "cutter": lambda: cutter.train(training, out / "cutter.onnx"),
         "metric": lambda: metric.train(described(training), out / "metric.safetensors"),

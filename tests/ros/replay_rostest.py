@@ -8,7 +8,6 @@ from pathlib import Path
 
 import rospy
 import rostest
-
 from aga_ros.msg import ObjectArray
 from aga_ros.srv import Enroll, Forget, List
 

@@ -1,0 +1,61 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from support import PROMPTS
+
+from aga_ros import Perceiver, Settings
+from aga_ros.io.bags import Recording
+from aga_ros.network.model_files import fetch_backbone
+from aga_ros.network.runtime import load_networks
+from aga_ros.paths import DEMO_BAG
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_default_gallery(tmp_path_factory):
+    os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("data_home"))
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("AGA_DATA", Path(__file__).parents[2] / "shared/data"))
+    if not folder.is_dir():
+        pytest.skip(f"the data sets are not in {folder}; name their folder in AGA_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def networks():
+    fetch_backbone()
+    return load_networks(Settings(runtime="onnxruntime"))
+
+
+@pytest.fixture(scope="session")
+def frames():
+    with Recording([DEMO_BAG]) as recording:
+        return [moment.frame() for moment in recording.moments()]
+
+
+@pytest.fixture
+def eye(tmp_path, networks):
+    """With an empty gallery."""
+    return Perceiver(tmp_path / "gallery", networks=networks)
+
+
+@pytest.fixture(scope="session")
+def demo_gallery(tmp_path_factory, networks, frames):
+    """The demo's four objects. Tests must not change it."""
+    folder = tmp_path_factory.mktemp("demo_gallery")
+    eye = Perceiver(folder, networks=networks)
+    for name, box in PROMPTS.items():
+        eye.enroll(name, frames[0], box=box)
+    return folder
+
+
+@pytest.fixture
+def taught(demo_gallery, networks):
+    return Perceiver(demo_gallery, networks=networks)

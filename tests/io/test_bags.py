@@ -1,0 +1,118 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import (
+    LEFT,
+    PERIOD_NS,
+    RIGHT,
+    START_NS,
+    box_mask,
+    demo_records,
+    header,
+    image,
+    message,
+    rgbd_records,
+    true_box,
+    write_bag,
+)
+
+from aga_ros import InputError
+from aga_ros.io.bags import Recording
+from aga_ros.io.replay import replay
+from aga_ros.io.source import Source, find_camera
+from aga_ros.paths import DEMO_BAG
+
+
+def replayed(eye, *paths, **source):
+    with Recording(paths, Source(**source)) as recording:
+        return [{one.label: one for one in found} for _, _, found in replay(eye, recording)]
+
+
+@pytest.mark.parametrize(
+    ("topics", "chosen"),
+    [
+        (
+            "/s/left/image_raw /s/right/image_raw /aga/image_annotated",
+            ("/s/left/image_raw", "/s/right/image_raw", ""),
+        ),
+        (
+            "/c/infra1/image_rect_raw /c/infra2/image_rect_raw",
+            ("/c/infra1/image_rect_raw", "/c/infra2/image_rect_raw", ""),
+        ),
+        ("/c/color/image_raw /c/depth/image_rect_raw", ("/c/color/image_raw", "", "")),
+        (
+            "/c/rgb/image_rect_color /c/depth_registered/image",
+            ("/c/rgb/image_rect_color", "", "/c/depth_registered/image"),
+        ),
+    ],
+)
+def test_the_camera_is_found_among_a_bags_topics(topics, chosen):
+    source = find_camera(topics.split(), Source())
+    assert (source.rgb, source.right, source.depth) == chosen
+
+
+def test_several_cameras_need_a_choice():
+    with pytest.raises(InputError, match="--rgb-topic"):
+        find_camera(["/front/image_raw", "/rear/image_raw"], Source())
+
+
+def test_only_a_rect_topic_counts_as_rectified():
+    names = ["/c/image_rect_raw", "/c/image_raw", "/direct/image_raw"]
+    assert [Source(name).is_rectified for name in names] == [True, False, False]
+
+
+def test_the_frame_nearest_to_a_time():
+    with Recording([DEMO_BAG]) as recording:
+        stamps = [recording.moment_at(seconds).stamp_ns for seconds in (0, 0.14, 0.16, 4.72)]
+        assert stamps == [START_NS + n * PERIOD_NS for n in (0, 1, 2, 47)]
+        for seconds in (-1, 5, float("nan")):
+            with pytest.raises(InputError, match=r"frames from 0 to 4\.70 s"):
+                recording.moment_at(seconds)
+
+
+def test_a_split_bag_with_camera_info_only_in_its_first_part(taught, tmp_path):
+    records = demo_records(3)
+    later = [(topic, one) for topic, one in records[4:] if topic in (LEFT, RIGHT)]
+    parts = write_bag(tmp_path / "b.bag", later), write_bag(tmp_path / "a.bag", records[:4])
+    assert [round(found["mug"].depth, 1) for found in replayed(taught, *parts)] == [0.8] * 3
+
+
+def test_a_damaged_frame_is_explained_and_skipped(taught, tmp_path, caplog):
+    records = [
+        (topic, replace(one, data=one.data[:20]) if topic == LEFT and one.header.seq == 1 else one)
+        for topic, one in demo_records(3)
+    ]
+    assert len(replayed(taught, write_bag(tmp_path / "a.bag", records))) == 2
+    assert "skipped 1 of 3 frames: a compressed image is damaged" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("scale", "cause"), [(0, "is uncalibrated"), ([1, 1, 1, 1000] * 3, "baseline of 80 m")]
+)
+def test_a_bad_calibration_gives_2d_results_and_says_so(taught, tmp_path, caplog, scale, cause):
+    records = [
+        (topic, replace(one, P=one.P * scale) if "info" in topic else one)
+        for topic, one in demo_records(1)
+    ]
+    (found,) = replayed(taught, write_bag(tmp_path / "a.bag", records))
+    assert found["mug"].depth is None and cause in caplog.text
+
+
+def test_an_rgbd_bag_with_another_nodes_attention(taught, frames, tmp_path):
+    mug = taught.detect(frames[0], boxes=[true_box("mug")])[0].mask
+    x, y, w, h = true_box("banana")
+    boxes = message(
+        "aga_ros/BoxArray", header(), [message("sensor_msgs/RegionOfInterest", x, y, h, w, False)]
+    )
+    extra = {
+        "/masks": image(mug.astype(np.uint16) * 300, "16UC1"),
+        "/boxes": boxes,
+        "/body": image(box_mask((0, 0, 640, 480)).astype(np.uint8), "mono8"),
+    }
+    bag = write_bag(tmp_path / "a.bag", [*rgbd_records(frames[:1]), *extra.items()])
+    camera = {"rgb": "/camera/color/image_raw"}
+    (found,) = replayed(taught, bag, masks="/masks", **camera)
+    assert list(found) == ["mug"] and found["mug"].depth == pytest.approx(0.8)
+    assert list(replayed(taught, bag, boxes="/boxes", **camera)[0]) == ["banana"]
+    assert replayed(taught, bag, ignore="/body", **camera) == [{}]

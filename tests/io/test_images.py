@@ -1,0 +1,94 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from rosbags.highlevel import AnyReader
+from support import header, image, message
+
+from aga_ros import InputError
+from aga_ros.io.images import decode_colour, decode_depth
+from aga_ros.io.pictures import encode_picture, read_mask, read_picture
+
+RGB = np.tile(np.array([200, 120, 40], np.uint8), (20, 30, 1))
+
+
+def compressed(data, kind):
+    return message("sensor_msgs/CompressedImage", header(), kind, np.frombuffer(data, np.uint8))
+
+
+def mosaic(pattern):
+    return np.tile(RGB[0, 0, ["rgb".index(letter) for letter in pattern]].reshape(2, 2), (10, 15))
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        image(RGB, "rgb8"),
+        image(RGB[..., ::-1], "bgr8", padding=2),
+        image(cv2.cvtColor(RGB, cv2.COLOR_RGB2BGRA), "bgra8"),
+        image((RGB.astype(int) * 256).astype(">u2"), "rgb16"),
+        image(cv2.cvtColor(RGB, cv2.COLOR_RGB2YUV_UYVY), "yuv422"),
+        *(
+            image(mosaic(pattern), f"bayer_{pattern}8")
+            for pattern in ("rggb", "bggr", "gbrg", "grbg")
+        ),
+        compressed(encode_picture(RGB, ".jpg"), "jpg"),
+        compressed(encode_picture(RGB, ".png"), "rgb8; png compressed bgr8"),
+        compressed(encode_picture(mosaic("rggb"), ".png"), "bayer_rggb8; png compressed "),
+    ],
+)
+def test_every_encoding_gives_the_same_picture(sent):
+    assert np.abs(decode_colour(sent).astype(int) - RGB).max() <= 2
+
+
+@pytest.mark.parametrize(
+    ("decode", "sent", "cause"),
+    [
+        (decode_colour, image(RGB, "hsv8"), "'hsv8' is not supported"),
+        (decode_colour, replace(image(RGB, "rgb8"), height=21), "does not fit"),
+        (decode_colour, compressed(b"", "jpeg"), "damaged"),
+        (decode_depth, compressed(encode_picture(RGB[..., 0], ".jpg"), "jpeg"), "JPEG destroys"),
+        (decode_depth, image(np.full((20, 30), 850, np.float32), "32FC1"), "millimetres"),
+        (decode_depth, image(RGB[..., 0], "mono8"), "16-bit"),
+    ],
+)
+def test_an_unusable_image_is_refused_by_name(decode, sent, cause):
+    with pytest.raises(InputError, match=cause):
+        decode(sent)
+
+
+def test_a_real_robots_compressed_depth_matches_its_raw_depth(data):
+    def depths(name):
+        with AnyReader([data / "bags/ctu_codecs" / name]) as reader:
+            return {
+                connection.topic.replace("/compressedDepth", ""): decode_depth(
+                    reader.deserialize(raw, connection.msgtype)
+                )
+                for connection, _, raw in reader.messages()
+                if "depth" in connection.topic.lower() and "Image" in connection.msgtype
+            }
+
+    raw, packed = depths("raw.bag"), depths("compressedDepth.bag")
+    assert packed
+    for topic, depth in packed.items():
+        assert np.nanmedian(np.abs(depth - raw[topic])[raw[topic] > 0]) < 0.005
+
+
+def test_pictures_and_masks_as_editors_save_them(tmp_path):
+    path = tmp_path / "grün.png"
+    path.write_bytes(
+        cv2.imencode(".png", cv2.cvtColor(RGB, cv2.COLOR_RGB2BGRA).astype(np.uint16) * 257)[1]
+    )
+    assert np.array_equal(read_picture(path), RGB)
+    truth = np.arange(600).reshape(20, 30) < 200
+    white = truth.astype(np.uint8) * 255
+    for pixels in (
+        white,
+        white // 255,
+        np.dstack([white] * 3 + [white | 255]),
+        np.dstack([white | 255] * 3 + [white]),
+        np.dstack([white * 0] * 3 + [white]),
+    ):
+        path.write_bytes(cv2.imencode(".png", pixels)[1])
+        assert np.array_equal(read_mask(path), truth)

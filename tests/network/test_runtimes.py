@@ -1,0 +1,76 @@
+import numpy as np
+import onnx
+import pytest
+
+from aga_ros import ModelError, Settings
+from aga_ros.network import graphs, model_files, tensorrt
+from aga_ros.network.cuda import Gpu
+from aga_ros.network.onnx_runtime import OnnxRunner
+from aga_ros.network.runtime import load_graphs, load_networks, run_in_batches
+
+
+def find_gpu():
+    try:
+        return Gpu()
+    except ModelError:
+        return None
+
+
+@pytest.fixture(scope="module", params=range(3), ids=["finder", "cutter", "describer"])
+def graph(request, networks):
+    return load_graphs(Settings())[request.param]
+
+
+def test_graphs_are_valid_and_old_enough_for_noetic(graph):
+    onnx.checker.check_model(graph.model)
+    assert graph.model.ir_version <= 8 and {one.version for one in graph.model.opset_import} == {17}
+
+
+def test_tensorrt_builds_a_real_engine(graph):
+    engine = tensorrt.build_engine(pytest.importorskip("tensorrt_rtx"), graph)
+    assert len(engine) > graph.model.ByteSize() / 4
+
+
+@pytest.mark.skipif(not find_gpu(), reason="running an engine needs an NVIDIA GPU")
+def test_an_engine_agrees_with_onnx_runtime(graph, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    inputs = {name: values[:1] for name, values in tensorrt.probe_inputs(graph).items()}
+    expected = OnnxRunner(graph.model, 1)(inputs)
+    for _ in ("built", "cached"):
+        outputs = tensorrt.load_engine(tensorrt.import_tensorrt(), Gpu(), graph)(inputs)
+        for name, values in expected.items():
+            assert np.linalg.norm(outputs[name] - values) < 0.03 * np.linalg.norm(values)
+
+
+@pytest.mark.parametrize("wrong", [0.0, np.nan])
+def test_an_engine_that_gives_rubbish_is_refused(wrong):
+    with pytest.raises(ModelError, match="off the FP32 reference"):
+        tensorrt.check_agreement("finder", {"score": np.full(5, wrong)}, {"score": np.ones(5)})
+
+
+@pytest.mark.skipif(bool(find_gpu()), reason="this machine has a GPU")
+def test_only_auto_falls_back_to_the_cpu(networks):
+    assert load_networks(Settings(runtime="auto")).runtime.startswith(
+        "ONNX Runtime on the CPU, since"
+    )
+    with pytest.raises(ModelError, match="runtime tensorrt cannot be used"):
+        load_networks(Settings(runtime="tensorrt"))
+
+
+def test_the_mask_chooses_what_is_described_whatever_the_batch(networks, frames):
+    image = frames[0].rgb[120:248, 140:268].transpose(2, 0, 1).astype(np.float32)
+    masks = np.zeros((graphs.MAX_BATCH + 2, 1, 128, 128), np.float32)
+    masks[0::2, ..., :64] = masks[1::2, ..., 90:] = 1
+    features = run_in_batches(
+        networks.describer, {"image": np.stack([image] * len(masks)), "mask": masks}
+    )["features"]
+    assert np.allclose(features[:2], features[-2:], atol=1e-3)
+    assert np.linalg.norm(features[0] - features[1]) > 0.3 * np.linalg.norm(features[0])
+
+
+def test_a_missing_or_damaged_backbone_names_the_fix(tmp_path):
+    with pytest.raises(ModelError, match="missing; run `aga models fetch"):
+        model_files.load_backbone(tmp_path)
+    model_files.backbone_path(tmp_path).write_bytes(b"half a download")
+    with pytest.raises(ModelError, match="damaged"):
+        model_files.load_backbone(tmp_path)

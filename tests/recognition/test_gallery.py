@@ -1,0 +1,114 @@
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import box_region
+
+from aga_ros import Gallery, GalleryError, InputError, Perceiver
+from aga_ros.recognition.views import View
+
+SAMPLE = Path(__file__).parents[1] / "data/gallery_v1"
+
+
+@pytest.fixture
+def sample(tmp_path):
+    return shutil.copytree(SAMPLE, tmp_path / "sample")
+
+
+def add(gallery, name):
+    view = View.capture(
+        np.zeros((48, 64, 3), np.uint8), box_region((9, 9, 9, 9), (48, 64)), None, None, None
+    )
+    return gallery.add_view(name, view, "", b"")[0]
+
+
+def execute(folder, statement):
+    with closing(sqlite3.connect(folder / "gallery.sqlite3")) as database, database:
+        database.execute(statement)
+
+
+def test_a_gallery_of_format_1_opens_whole(sample, networks, frames):
+    """Never regenerate the sample: it stands for the galleries that users already have."""
+    eye = Perceiver(sample, networks=networks)
+    held = [(one.name, len(one.view_ids), one.description) for one in eye.gallery.objects()]
+    assert held == [("Tasse grün", 2, None), ("banana", 1, None), ("lemon", 0, "yellow, round")]
+    mug, banana = (eye.gallery.view(one.view_ids[0]) for one in eye.gallery.objects()[:2])
+    assert (
+        np.nanmedian(mug.depth[mug.mask]) == pytest.approx(0.78, abs=0.02)
+        and mug.intrinsics.fx == 600
+    )
+    assert banana.depth is banana.intrinsics is None and banana.frame.shape == (480, 640, 3)
+    assert {found.label for found in eye.detect(frames[20])} == {"Tasse grün", "banana", None}
+    eye.gallery.restore("mustard")
+    assert "mustard" in {found.label for found in eye.detect(frames[20])}
+
+
+@pytest.mark.parametrize("damage", ["fingerprint = 'older networks'", "data = x'00'"])
+def test_features_are_recomputed_from_the_views(
+    demo_gallery, tmp_path, taught, networks, frames, damage
+):
+    copy = shutil.copytree(demo_gallery, tmp_path / "copy")
+    execute(copy, f"UPDATE features SET {damage}")
+    before, after = (eye.detect(frames[20]) for eye in (taught, Perceiver(copy, networks=networks)))
+    assert [one.to_json() for one in after] == [one.to_json() for one in before]
+
+
+@pytest.mark.parametrize(
+    "name", ["../x", "=1+1", "<b>", "a/b", "'; DROP TABLE views; --", "杯子", "007"]
+)
+def test_names_stay_text(tmp_path, name):
+    add(Gallery(tmp_path / "gallery"), name)
+    assert [one.name for one in Gallery(tmp_path / "gallery").objects()] == [name]
+    assert [path.name for path in tmp_path.rglob("*")] == ["gallery", "gallery.sqlite3"]
+
+
+@pytest.mark.parametrize("name", ["", "  ", "a\nb", "x" * 201])
+def test_an_unusable_name_is_refused(tmp_path, name):
+    with pytest.raises(InputError, match="name"):
+        add(Gallery(tmp_path), name)
+
+
+def test_ids_survive_renaming_forgetting_and_restoring(tmp_path):
+    gallery = Gallery(tmp_path)
+    first = add(gallery, "grün")
+    gallery.forget("gru\u0308n")
+    second = add(gallery, "grün")
+    with pytest.raises(GalleryError, match="already named"):
+        gallery.restore("grün")
+    gallery.rename("grün", "blau")
+    gallery.restore("grün")
+    assert {one.name: one.object_id for one in gallery.objects()} == {"grün": first, "blau": second}
+
+
+def test_a_newer_or_unreadable_gallery_is_left_alone(sample):
+    path = sample / "gallery.sqlite3"
+    execute(sample, "PRAGMA user_version = 99")
+    for content, cause in (
+        (path.read_bytes(), "format 99"),
+        (b"not a database" * 99, "cannot read"),
+    ):
+        path.write_bytes(content)
+        with pytest.raises(GalleryError, match=cause):
+            add(Gallery(sample), "mug")
+        assert path.read_bytes() == content
+
+
+def test_every_acknowledged_view_survives_a_kill(sample):
+    script = (
+        "import sys; from aga_ros import Gallery; gallery = Gallery(sys.argv[1])\n"
+        "view = gallery.view(gallery.objects()[0].view_ids[0])\n"
+        "while True: print(gallery.add_view('again', view, '', b'')[1], flush=True)"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", script, sample], stdout=subprocess.PIPE, text=True
+    ) as writer:
+        acknowledged = [writer.stdout.readline().strip() for _ in range(5)]
+        writer.kill()
+    gallery = Gallery(sample)
+    stored = gallery.objects()[-1].view_ids
+    assert list(stored[:5]) == acknowledged and all(gallery.view(one).mask.any() for one in stored)

@@ -1,0 +1,18 @@
+import subprocess
+import sys
+
+import cv2
+import pytest
+from support import PROMPTS
+
+pytest.importorskip("aga_ros.srv", reason="needs the catkin workspace; run `make test`")
+
+
+def test_the_demo_recognises_what_it_enrolled_and_leaves_a_video(tmp_path, networks):
+    command = [sys.executable, "-m", "aga_ros.ros.demo", tmp_path]
+    printed = subprocess.run(
+        command, capture_output=True, text=True, check=True, timeout=240
+    ).stdout
+    names = {line.split()[0] for line in printed.partition("/aga/objects")[2].splitlines() if line}
+    assert names >= {*PROMPTS, "unknown"}
+    assert cv2.VideoCapture(str(tmp_path / "annotated.mp4")).read()[1].shape == (480, 640, 3)

@@ -1,0 +1,104 @@
+"""The demo bag's truth, and helpers that make messages and bags."""
+
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from rosbags.highlevel import AnyReader
+from rosbags.rosbag1 import Writer
+
+from aga_ros.io.message_types import ros1_types
+from aga_ros.paths import DEMO_BAG, DEMO_PROMPTS
+from aga_ros.records import Box, Region
+
+PROMPTS = json.loads(DEMO_PROMPTS.read_bytes())
+TRUTH = [json.loads(line) for line in DEMO_BAG.with_name("truth.jsonl").read_text().splitlines()]
+LEFT, RIGHT = (f"/stereo/{side}/image_rect_color/compressed" for side in ("left", "right"))
+START_NS, PERIOD_NS = 1_700_000_000 * 10**9, 10**8
+
+
+def true_box(name, frame=0):
+    return Box(*TRUTH[frame][name]["box"])
+
+
+def box_mask(box, shape=(480, 640)):
+    mask = np.zeros(shape, bool)
+    mask[Box(*box).slices] = True
+    return mask
+
+
+def box_region(box, shape=(480, 640)):
+    return Region.from_mask(box_mask(box, shape))
+
+
+def message(kind, *values):
+    package, name = kind.split("/")
+    return ros1_types().types[f"{package}/msg/{name}"](*values)
+
+
+def header(stamp_ns=START_NS):
+    stamp = message("builtin_interfaces/Time", *divmod(stamp_ns, 10**9))
+    return message("std_msgs/Header", 0, stamp, "camera")
+
+
+def image(pixels, encoding, stamp_ns=START_NS, padding=0):
+    height, width = pixels.shape[:2]
+    rows = np.pad(
+        np.ascontiguousarray(pixels).view(np.uint8).reshape(height, -1), ((0, 0), (0, padding))
+    )
+    big = pixels.dtype.byteorder == ">"
+    return message(
+        "sensor_msgs/Image",
+        header(stamp_ns),
+        height,
+        width,
+        encoding,
+        big,
+        rows.shape[1],
+        rows.ravel(),
+    )
+
+
+def demo_records(count):
+    """(topic, message) for the demo bag's first frames."""
+    with AnyReader([DEMO_BAG]) as reader:
+        return [
+            (connection.topic, reader.deserialize(data, connection.msgtype))
+            for connection, _, data in reader.messages(stop=START_NS + count * PERIOD_NS - 1)
+        ]
+
+
+def rgbd_records(frames, metres=0.8):
+    """A RealSense's topics, with a flat depth image."""
+    info = next(one for topic, one in demo_records(1) if topic == "/stereo/left/camera_info")
+    records = []
+    for number, frame in enumerate(frames):
+        stamp = START_NS + number * PERIOD_NS
+        depth = np.full(frame.rgb.shape[:2], 1000 * metres, np.uint16)
+        records += [
+            ("/camera/color/camera_info", replace(info, header=header(stamp))),
+            ("/camera/color/image_raw", image(frame.rgb, "rgb8", stamp)),
+            ("/camera/aligned_depth_to_color/image_raw", image(depth, "16UC1", stamp + 2_000_000)),
+        ]
+    return records
+
+
+def write_bag(path, records):
+    with Writer(path) as bag:
+        connections = {}
+        for topic, one in records:
+            if topic not in connections:
+                connections[topic] = bag.add_connection(
+                    topic, one.__msgtype__, typestore=ros1_types()
+                )
+            stamp = one.header.stamp.sec * 10**9 + one.header.stamp.nanosec
+            bag.write(connections[topic], stamp, ros1_types().serialize_ros1(one, one.__msgtype__))
+    return path
+
+
+def aga(*arguments):
+    command = [Path(sys.executable).with_name("aga"), *arguments]
+    return subprocess.run([str(word) for word in command], capture_output=True, encoding="utf-8")

@@ -1,0 +1,186 @@
+import json
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+from support import PROMPTS, TRUTH, box_mask, true_box
+
+from aga_ros import Camera, Frame, InputError, Perceiver, Settings
+
+
+def labelled(detections):
+    return sorted((found.label, found) for found in detections if found.label)
+
+
+def labels(detections):
+    return sorted(found.label for found in detections if found.label)
+
+
+def test_objects_enrolled_once_are_found_from_another_side_and_strangers_stay_unknown(
+    taught, frames
+):
+    detections = taught.detect(frames[40])
+    assert labels(detections) == sorted(PROMPTS)
+    for name, truth in TRUTH[40].items():
+        found = max(detections, key=lambda found: found.box.iou(true_box(name, 40)))
+        assert found.box.iou(true_box(name, 40)) > 0.6
+        assert found.label == (name if name in PROMPTS else None)
+        assert found.nearest in PROMPTS and found.track_id is None
+        assert found.depth == pytest.approx(truth["depth"], rel=0.03)
+        assert found.mask.shape == (480, 640) and found.mask.dtype == bool
+    json.dumps([found.to_json() for found in detections], allow_nan=False)
+
+
+def test_ids_and_axes_hold_while_the_camera_moves(taught, frames):
+    stream = [dict(labelled(taught.track(frame))) for frame in frames[::4]]
+    for name in PROMPTS:
+        seen = [found[name] for found in stream]
+        assert len({found.track_id for found in seen}) == 1
+        turns = Rotation.from_quat([found.orientation for found in seen])
+        assert np.degrees((turns[1:] * turns[:-1].inv()).magnitude()).max() < 60
+
+
+def test_a_hidden_object_is_not_reported_and_comes_back_under_its_id(taught, frames):
+    def mugs(number, hidden):
+        rgb = frames[number].rgb.copy()
+        if hidden:
+            rgb[true_box("mug", number).grown(25, rgb.shape).slices] = 170, 145, 115
+        return [
+            one.track_id
+            for one in taught.track(Frame(rgb, stamp=frames[number].stamp))
+            if one.label == "mug"
+        ]
+
+    assert mugs(0, False) == (first := mugs(1, False)) != []
+    assert [mugs(number, True) for number in (2, 6, 11)] == [[], [], []]
+    assert mugs(13, False) == first
+
+
+def test_a_still_picture_gives_the_same_masks_until_it_changes(taught, frames):
+    first, second = (dict(labelled(taught.track(Frame(frames[0].rgb)))) for _ in range(2))
+    assert second["mug"].region is first["mug"].region
+    moved = dict(labelled(taught.track(Frame(np.roll(frames[0].rgb, 5, axis=1)))))
+    assert moved["mug"].box.x == pytest.approx(first["mug"].box.x + 5, abs=2)
+
+
+@pytest.mark.parametrize("zoom", [1 / 2.5, 2.5])
+def test_search_works_from_colour_alone_at_other_distances(taught, frames, zoom):
+    box = true_box("mustard_bottle")
+    warp = cv2.getRotationMatrix2D((box.x + box.w / 2, box.y + box.h / 2), 0, zoom)
+    warp[:, 2] += 320 - box.x - box.w / 2, 240 - box.y - box.h / 2
+    rgb = cv2.warpAffine(frames[0].rgb, warp, (640, 480), borderMode=cv2.BORDER_REPLICATE)
+    (found,) = [found for found in taught.detect(Frame(rgb)) if found.label == "mustard_bottle"]
+    assert found.box.h == pytest.approx(box.h * zoom, rel=0.15)
+    assert found.depth is found.position is found.orientation is found.size is None
+
+
+def test_two_of_a_kind_are_both_named(taught, frames):
+    half = frames[0].rgb[:, 320:]
+    assert labels(taught.detect(Frame(np.hstack([half, half])))).count("mug") == 2
+
+
+def test_a_depth_image_gives_3d(taught, frames):
+    depth = np.full((480, 640), 2.0)
+    depth[true_box("mug").slices] = 0.6
+    frame = Frame(frames[0].rgb, depth=depth, camera=Camera.pinhole(600, 600, 319.5, 239.5))
+    mug, box = dict(labelled(taught.detect(frame)))["mug"], true_box("mug")
+    assert (mug.depth, mug.depth_source) == (pytest.approx(0.6), "measured")
+    assert mug.position[0] == pytest.approx((box.x + box.w / 2 - 320) / 1000, abs=0.015)
+
+
+def test_identify_answers_each_mask_in_order(taught, frames):
+    found = dict(labelled(taught.detect(frames[20])))
+    names = ["mug", "banana", "mug"]
+    assert [
+        one.label for one in taught.identify(frames[20], [found[name].mask for name in names])
+    ] == names
+    assert taught.identify(frames[20], []) == []
+
+
+def test_given_boxes_or_masks_replace_the_search(taught, frames):
+    (mug,) = taught.detect(frames[20], boxes=[true_box("mug", 20), (700, 0, 50, 50)])
+    assert mug.label == "mug" and not mug.region.pixels.all()
+    (same,) = taught.track(frames[20], masks=[mug.mask, np.zeros_like(mug.mask)])
+    assert (same.label, same.track_id) == ("mug", 1)
+    assert taught.detect(frames[20], masks=[]) == []
+
+
+def test_nothing_is_reported_under_the_ignore_mask(taught, frames):
+    ignore = box_mask(true_box("mug").grown(5, (480, 640)))
+    assert "mug" in labels(taught.track(frames[0]))
+    for detections in (
+        taught.detect(replace(frames[0], ignore=ignore)),
+        taught.track(replace(frames[0], ignore=ignore)),
+    ):
+        assert labels(detections) == sorted(set(PROMPTS) - {"mug"})
+        assert not any((found.mask & ignore).any() for found in detections)
+
+
+def test_strangers_can_be_left_out(demo_gallery, networks, frames):
+    eye = Perceiver(demo_gallery, Settings(discover=False), networks=networks)
+    assert len(eye.detect(frames[0])) == len(eye.track(frames[0])) == len(PROMPTS)
+
+
+def test_an_empty_gallery_discovers_the_objects_and_not_the_table(eye, frames):
+    detections = eye.detect(frames[20])
+    assert {(found.label, found.nearest, found.score) for found in detections} == {(None,) * 3}
+    assert all(
+        any(found.box.iou(true_box(name, 20)) > 0.5 for found in detections) for name in TRUTH[20]
+    )
+    assert max(found.region.area for found in detections) < 20_000
+    assert not eye.gallery.folder.exists()
+
+
+@pytest.mark.parametrize("shape", [(16, 16), (24, 40, 3), (33, 900, 3), (900, 17), (480, 640, 1)])
+def test_any_size_of_blank_or_noisy_stereo_pair_is_fine(taught, shape):
+    camera = Camera.pinhole(50, 50, shape[1] / 2, shape[0] / 2, baseline=0.1)
+    noise = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    for pixels in (np.zeros(shape, np.uint8), noise):
+        frame = Frame(pixels, pixels[::-1], camera=camera)
+        assert labels(taught.track(frame)) == []
+        corners = [
+            box_mask(box, shape[:2]) for box in ((0, 0, 1, 1), (shape[1] - 1, 0, 1, shape[0]))
+        ]
+        assert len(taught.identify(frame, [np.ones(shape[:2], bool), *corners])) == 3
+
+
+def test_enrolling_reports_what_it_stored_and_a_dry_run_stores_nothing(eye, frames):
+    trial = eye.enroll("mug", frames[0], box=PROMPTS["mug"], dry_run=True)
+    assert (trial.view_id, trial.view_count) == (None, 0) and not eye.gallery.folder.exists()
+    first = eye.enroll("mug", frames[0], box=PROMPTS["mug"])
+    second = eye.enroll("mug", frames[40], box=true_box("mug", 40))
+    assert (first.view_count, second.view_count, second.confused_with) == (1, 2, None)
+    assert (
+        first.detection.object_id == second.detection.object_id and first.view_id != second.view_id
+    )
+    assert eye.enroll("cup", frames[20], box=true_box("mug", 20)).confused_with == "mug"
+    stored = eye.gallery.view(first.view_id)
+    assert np.array_equal(stored.rgb, frames[0].rgb[stored.window.slices])
+    assert np.nanmedian(stored.depth[stored.mask]) == pytest.approx(first.detection.depth, rel=0.01)
+
+
+def test_changes_by_another_program_are_picked_up(eye, networks, frames):
+    other = Perceiver(eye.gallery.folder, networks=networks)
+    other.enroll("mug", frames[0], box=PROMPTS["mug"])
+    assert labels(eye.track(frames[1])) == ["mug"]
+    other.gallery.rename("mug", "Tasse grün")
+    assert labels(eye.track(frames[2])) == ["Tasse grün"]
+    other.forget("Tasse grün")
+    assert labels(eye.track(frames[3])) == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"rgb": np.zeros((48, 64, 3))}, "uint8"),
+        ({"rgb": np.zeros((8, 64), np.uint8)}, "least side"),
+        ({"right": np.zeros((40, 64), np.uint8)}, "right has shape"),
+        ({"depth": np.zeros((48, 64), np.uint16)}, "divide millimetres"),
+        ({"stamp": float("nan")}, "stamp"),
+    ],
+)
+def test_a_bad_frame_is_refused(arguments, cause):
+    with pytest.raises(InputError, match=cause):
+        Frame(**{"rgb": np.zeros((48, 64), np.uint8), **arguments})
