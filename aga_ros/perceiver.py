@@ -25,8 +25,8 @@ from aga_ros.scene import Place, Scene
 from aga_ros.settings import Settings
 from aga_ros.tracking.tracker import Tracker
 
-_SURE_OBJECTNESS = 0.62  # a stranger is reported from here on
-_LEAST_OBJECTNESS = 0.45  # and keeps its track down to here
+_SURE_OBJECTNESS = 0.67  # a stranger is reported from here on
+_LEAST_OBJECTNESS = 0.5  # and keeps its track down to here
 _BELIEFS_KEPT = 3
 
 

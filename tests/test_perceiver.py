@@ -11,7 +11,7 @@ from aga_ros import Camera, Frame, InputError, Perceiver, Settings
 
 
 def labelled(detections):
-    return sorted((found.label, found) for found in detections if found.label)
+    return {found.label: found for found in detections if found.label}
 
 
 def labels(detections):
@@ -34,7 +34,7 @@ def test_objects_enrolled_once_are_found_from_another_side_and_strangers_stay_un
 
 
 def test_ids_and_axes_hold_while_the_camera_moves(taught, frames):
-    stream = [dict(labelled(taught.track(frame))) for frame in frames[::4]]
+    stream = [labelled(taught.track(frame)) for frame in frames[::4]]
     for name in PROMPTS:
         seen = [found[name] for found in stream]
         assert len({found.track_id for found in seen}) == 1
@@ -59,9 +59,9 @@ def test_a_hidden_object_is_not_reported_and_comes_back_under_its_id(taught, fra
 
 
 def test_a_still_picture_gives_the_same_masks_until_it_changes(taught, frames):
-    first, second = (dict(labelled(taught.track(Frame(frames[0].rgb)))) for _ in range(2))
+    first, second = (labelled(taught.track(Frame(frames[0].rgb))) for _ in range(2))
     assert second["mug"].region is first["mug"].region
-    moved = dict(labelled(taught.track(Frame(np.roll(frames[0].rgb, 5, axis=1)))))
+    moved = labelled(taught.track(Frame(np.roll(frames[0].rgb, 5, axis=1))))
     assert moved["mug"].box.x == pytest.approx(first["mug"].box.x + 5, abs=2)
 
 
@@ -85,13 +85,13 @@ def test_a_depth_image_gives_3d(taught, frames):
     depth = np.full((480, 640), 2.0)
     depth[true_box("mug").slices] = 0.6
     frame = Frame(frames[0].rgb, depth=depth, camera=Camera.pinhole(600, 600, 319.5, 239.5))
-    mug, box = dict(labelled(taught.detect(frame)))["mug"], true_box("mug")
+    mug, box = labelled(taught.detect(frame))["mug"], true_box("mug")
     assert (mug.depth, mug.depth_source) == (pytest.approx(0.6), "measured")
     assert mug.position[0] == pytest.approx((box.x + box.w / 2 - 320) / 1000, abs=0.015)
 
 
 def test_identify_answers_each_mask_in_order(taught, frames):
-    found = dict(labelled(taught.detect(frames[20])))
+    found = labelled(taught.detect(frames[20]))
     names = ["mug", "banana", "mug"]
     assert [
         one.label for one in taught.identify(frames[20], [found[name].mask for name in names])

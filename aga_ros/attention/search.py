@@ -18,7 +18,7 @@ from aga_ros.records import Region
 # These limits, not the size of the gallery, set what a frame costs.
 MOST_CANDIDATES = 24
 _MOST_FAMILIAR = 12
-_LEAST_OBJECT_SCORE = 0.3
+_LEAST_OBJECT_SCORE = 0.38
 _LEAST_LIKENESS = 0.45
 _LEAST_QUALITY = 0.2
 _LEAST_AREA = 40
@@ -51,7 +51,7 @@ def search(
 
 def _candidate(found: Cut | None, score: float) -> Candidate | None:
     if found and found.quality >= _LEAST_QUALITY and found.region.area >= _LEAST_AREA:
-        return Candidate(found.region, found.quality**0.7 * float(score) ** 0.3)
+        return Candidate(found.region, found.quality**0.35 * float(score) ** 0.65)
     return None
 
 
@@ -68,7 +68,7 @@ def without_overlaps(regions: Sequence[Region], merits: Sequence[float]) -> list
     kept: list[int] = []
     for index in sorted(range(len(regions)), key=lambda index: -merits[index]):
         region = regions[index]
-        if all(region.overlap(regions[i]) < 0.5 * min(region.area, regions[i].area) for i in kept):
+        if all(region.overlap(regions[i]) < 0.4 * min(region.area, regions[i].area) for i in kept):
             kept.append(index)
     return kept
 

@@ -25,8 +25,10 @@ from aga_ros.records import Region
 from aga_ros.training import augment
 from aga_ros.training.dataset import Dataset
 from aga_ros.training.fitting import save_tables
+from aga_ros.training.photos import Scene
 
 _VIEWS_PER_OBJECT = 6
+_PAINTS = 6
 _GALLERIES_PER_SCENE = 8
 _LIGHT_STRENGTH = 0.6  # a robot mostly enrolls and searches with one camera, in one building
 
@@ -74,13 +76,19 @@ def fit(episodes: list[tuple[Array, Array]]) -> Array:
     return minimize(cost, np.zeros(len(CUES)), jac=True, method="BFGS").x
 
 
+def _scene(dataset: Dataset, number: int) -> Scene:
+    """Real rooms hold more look-alikes than a few dozen objects of random colours do."""
+    scene = dataset.scene(number)
+    return augment.in_few_colours(scene, _PAINTS) if number % 2 == 0 else scene
+
+
 def _enrolled_views(
     rng: np.random.Generator, dataset: Dataset, networks: Networks
 ) -> dict[str, dict[int, Template]]:
     """For each object, by scene, the views that a user would choose: whole and unhidden."""
     options: dict[str, list[tuple[float, int, Region]]] = defaultdict(list)
     for number in range(len(dataset)):
-        scene = dataset.scene(number)
+        scene = _scene(dataset, number)
         for label, name in enumerate(scene.names, 1):
             region = Region.from_mask(scene.labels == label) if name else None
             if (
@@ -94,7 +102,7 @@ def _enrolled_views(
     views: dict[str, dict[int, Template]] = defaultdict(dict)
     for name, found in options.items():
         for _, number, region in sorted(found, key=lambda option: option[0])[:_VIEWS_PER_OBJECT]:
-            rgb = augment.any_light(rng, dataset.scene(number).rgb, _LIGHT_STRENGTH)
+            rgb = augment.any_light(rng, _scene(dataset, number).rgb, _LIGHT_STRENGTH)
             views[name][number] = Template.of(networks, View.capture(rgb, region, None, None, None))
     return {name: found for name, found in views.items() if len(found) > 1}
 
@@ -106,9 +114,9 @@ def _seen(
     networks: Networks,
     views: dict[str, dict[int, Template]],
 ) -> Seen:
-    scene = dataset.scene(number)
+    scene = _scene(dataset, number)
     rgb = augment.any_light(rng, scene.rgb, _LIGHT_STRENGTH)
-    picture = Picture(rgb, scene.stereo_depth if number % 2 else None, scene.focal)
+    picture = Picture(rgb, scene.stereo_depth if number % 3 else None, scene.focal)
     truths = [
         (name, Region.from_mask(scene.labels == label))
         for label, name in enumerate(scene.names, 1)

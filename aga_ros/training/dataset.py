@@ -21,6 +21,7 @@ from aga_ros.training.simulator import Simulator, look_at, standing
 SCENES = {"train": 4000, "validation": 500}
 MADE_UP_OBJECTS = {"train": 400, "validation": 30}
 VIEWS_PER_OBJECT = 20
+PROPS = 200  # packages; there are half as many again of tables and walls
 SPRITE_SIDE = 160
 _STORED_DEPTH_SIZE = (layouts.WIDTH // 2, layouts.HEIGHT // 2)
 
@@ -73,9 +74,9 @@ class Dataset:
         ]
         furniture = [
             layouts.slab(f"slab{number}", rng, textures.any_surface(rng, pictures))
-            for number in range(300)
+            for number in range(PROPS * 3 // 2)
         ]
-        packages = [shapes.package(f"{clutter.PACKAGE}{n}", rng, pictures) for n in range(200)]
+        packages = [shapes.package(f"{clutter.PACKAGE}{n}", rng, pictures) for n in range(PROPS)]
         self._render_views(scans + made_up, rng)
         self._render_scenes(scans, made_up, packages, furniture)
 

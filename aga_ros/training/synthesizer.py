@@ -49,7 +49,7 @@ def train(examples: Described, tables: Mapping[str, Array], path: Path, steps: i
         templates = torch.cat([enrolled[:, None], network(enrolled[:, None], targets)], dim=1)
         best = torch.logsumexp(40 * templates @ query.T, dim=1) / 40
         return {
-            "distance": (1 - (made * features[target]).sum(dim=1)).mean(),
+            "distance": 6 * (1 - (made * features[target]).sum(dim=1)).mean(),
             "recognition": identity_loss(best),
         }
 
