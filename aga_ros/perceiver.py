@@ -6,28 +6,22 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
 from scipy.spatial.transform import Rotation
 
 from aga_ros.arrays import Array
 from aga_ros.attention import prompts
 from aga_ros.attention.cutter import Candidate
 from aga_ros.attention.reuse import RecentCuts
-from aga_ros.attention.search import search, without_overlaps
 from aga_ros.errors import InputError
 from aga_ros.network.model_files import fetch_backbone
 from aga_ros.network.runtime import Networks, load_networks
-from aga_ros.recognition.features import describe
 from aga_ros.recognition.gallery import Gallery, clean_name
 from aga_ros.recognition.memory import Memory
 from aga_ros.records import Detection, Enrollment, Frame, Region, Sighting
 from aga_ros.scene import Place, Scene
 from aga_ros.settings import Settings
+from aga_ros.spotter import Spotter
 from aga_ros.tracking.tracker import Tracker
-
-_SURE_OBJECTNESS = 0.67  # a stranger is reported from here on
-_LEAST_OBJECTNESS = 0.5  # and keeps its track down to here
-_BELIEFS_KEPT = 3
 
 
 class Perceiver:
@@ -51,7 +45,7 @@ class Perceiver:
         self.networks = networks or load_networks(self.settings)
         self._memory = Memory(self.gallery, self.networks)
         self._tracker, self._recent = Tracker(), RecentCuts()
-        self._features: dict[Region, Array] = {}  # of the last frame's masks, which may be reused
+        self._spotter = Spotter(self.networks, self._memory, self.settings.threshold)
 
     def enroll(
         self,
@@ -70,7 +64,7 @@ class Perceiver:
         name, scene = clean_name(name), self._scene(frame)
         region = self._prompted(scene, box, point, mask)
         (sighting,), (place,) = (
-            self._describe(scene, [Candidate(region, 1.0)]),
+            self._spotter.describe(scene, [Candidate(region, 1.0)]),
             scene.locate([region]),
         )
         namesake = next((one for one in self.gallery.objects() if one.name == name), None)
@@ -96,9 +90,12 @@ class Perceiver:
     ) -> list[Detection]:
         """The known and unknown objects of one frame. `masks` or `boxes` replace the search."""
         scene = self._scene(frame)
-        sightings = [one for one in self._sight(scene, masks, boxes) if self._is_sure(one)]
+        sightings = [one for one in self._sight(scene, masks, boxes) if self._spotter.is_sure(one)]
+        was_given = masks is not None or boxes is not None
         return [
-            one for one in self._report(scene, sightings) if one.label or self.settings.discover
+            _placed(*one)
+            for one in self._report(scene, sightings)
+            if self._is_wanted(*one, was_given)
         ]
 
     def track(
@@ -112,7 +109,7 @@ class Perceiver:
         scene = self._scene(frame)
         expected = self._tracker.advance(scene.picture.rgb, frame.stamp)
         sightings = self._sight(scene, masks, boxes, expected, self._recent)
-        tracks = self._tracker.update(sightings, [self._is_sure(one) for one in sightings])
+        tracks = self._tracker.update(sightings, [self._spotter.is_sure(one) for one in sightings])
         followed = [
             (track, replace(self._named(sighting.region, track.evidence), track_id=track.track_id))
             for sighting, track in zip(sightings, tracks)
@@ -122,14 +119,16 @@ class Perceiver:
         return [
             _placed(detection, Place(place.depth, place.solid and track.steadied(place.solid)))
             for (track, detection), place in zip(followed, places)
-            if detection.label or self.settings.discover
+            if self._is_wanted(detection, place, masks is not None or boxes is not None)
         ]
 
     def identify(self, frame: Frame, masks: Sequence[Array]) -> list[Detection]:
         """One detection for each mask, in order."""
         scene = self._scene(frame)
         candidates = [Candidate(prompts.from_mask(scene.picture, mask), 1.0) for mask in masks]
-        return self._report(scene, self._describe(scene, candidates))
+        return [
+            _placed(*one) for one in self._report(scene, self._spotter.describe(scene, candidates))
+        ]
 
     def _scene(self, frame: Frame) -> Scene:
         self._memory.refresh()
@@ -160,43 +159,23 @@ class Perceiver:
         expected: Sequence[Array] = (),
         recent: RecentCuts | None = None,
     ) -> list[Sighting]:
-        if masks is not None or boxes is not None:
-            return self._describe(scene, prompts.given(self.networks, scene.picture, masks, boxes))
-        found = search(self.networks, scene.picture, self._memory.looks, expected, recent)
-        sightings = [
-            one
-            for one in self._describe(scene, found)
-            if one.objectness >= _LEAST_OBJECTNESS or self._is_sure(one)
-        ]
-        merits = [one.objectness + 0.5 * max(one.beliefs.values(), default=0) for one in sightings]
-        return [sightings[i] for i in without_overlaps([one.region for one in sightings], merits)]
+        if masks is None and boxes is None:
+            return self._spotter.find(scene, expected, recent)
+        return self._spotter.describe(
+            scene, prompts.given(self.networks, scene.picture, masks, boxes)
+        )
 
-    def _describe(self, scene: Scene, candidates: Sequence[Candidate]) -> list[Sighting]:
-        if not candidates:
-            return []
-        new = [one.region for one in candidates if one.region not in self._features]
-        self._features.update(zip(new, describe(self.networks, scene.picture.rgb, new)))
-        self._features = {one.region: self._features[one.region] for one in candidates}
-        features = np.array(list(self._features.values()))
-        objectness = np.array([one.objectness for one in candidates])
-        probabilities = self._memory.matcher.probabilities(features, objectness)
-        objects = self._memory.objects
-        beliefs = [
-            {objects[i].object_id: float(row[i]) for i in np.argsort(-row)[:_BELIEFS_KEPT]}
-            for row in probabilities
-        ]
-        return [Sighting(*one, features[i], beliefs[i]) for i, one in enumerate(candidates)]
-
-    def _is_sure(self, sighting: Sighting) -> bool:
-        is_known = max(sighting.beliefs.values(), default=0) >= self.settings.threshold
-        return is_known or sighting.objectness >= _SURE_OBJECTNESS
-
-    def _report(self, scene: Scene, sightings: Sequence[Sighting]) -> list[Detection]:
+    def _report(self, scene: Scene, sightings: Sequence[Sighting]) -> list[tuple[Detection, Place]]:
         places = scene.locate([one.region for one in sightings])
         return [
-            _placed(self._named(one.region, one.beliefs), place)
-            for one, place in zip(sightings, places)
+            (self._named(one.region, one.beliefs), place) for one, place in zip(sightings, places)
         ]
+
+    def _is_wanted(self, detection: Detection, place: Place, was_given: bool) -> bool:
+        """A stranger that lies flat in a table or wall is a shadow or a pattern."""
+        return bool(
+            detection.label or (self.settings.discover and (was_given or not place.is_flat))
+        )
 
     def _named(self, region: Region, beliefs: Mapping[str, float]) -> Detection:
         names = self._memory.names

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
@@ -90,6 +91,20 @@ class Region:
         shared = self.overlap(other)
         return shared / (self.area + other.area - shared)
 
+    def touches(self, other: Region) -> bool:
+        """To within a tenth of this one's size."""
+        reach = max(self.box[2:]) // 10 + 1
+        window = self.box.grown(reach, self.image_shape)
+        grown = cv2.dilate(
+            self.within(window).view(np.uint8), np.ones((2 * reach + 1,) * 2, np.uint8)
+        )
+        return bool(grown[other.within(window)].any())
+
+    def union(self, other: Region) -> Region:
+        ends = np.array([self.box.corners, other.box.corners], int).reshape(4, 2)
+        box = Box(*ends.min(axis=0).tolist(), *np.ptp(ends, axis=0).tolist())
+        return Region(box, self.within(box) | other.within(box), self.image_shape)
+
     def full(self) -> Array:
         return self.within(Box(0, 0, self.image_shape[1], self.image_shape[0]))
 
@@ -156,6 +171,14 @@ class Sighting(NamedTuple):
     objectness: float
     features: Array
     beliefs: dict[str, float]
+
+    @property
+    def nearest(self) -> str | None:
+        return max(self.beliefs, key=self.beliefs.__getitem__, default=None)
+
+    @property
+    def score(self) -> float:
+        return max(self.beliefs.values(), default=0.0)
 
 
 class Viewpoint(NamedTuple):

@@ -10,6 +10,7 @@ from aga_ros.camera.depth import depth_of
 from aga_ros.camera.rectification import rectify
 from aga_ros.geometry.planes import find_planes
 from aga_ros.geometry.solids import Solid, fit_solid
+from aga_ros.recognition.lengths import length_of
 from aga_ros.recognition.views import View
 from aga_ros.records import Frame, Region
 from aga_ros.settings import Settings
@@ -20,6 +21,10 @@ class Place(NamedTuple):
 
     depth: float | None = None
     solid: Solid | None = None
+
+    @property
+    def is_flat(self) -> bool:
+        return self.solid is not None and self.solid.is_flat
 
 
 class Scene:
@@ -49,6 +54,11 @@ class Scene:
             else Place()
             for region, surface in zip(regions, surfaces)
         ]
+
+    def length_of(self, region: Region) -> float:
+        return length_of(
+            region, self.picture.depth, self._intrinsics.fx if self._intrinsics else None
+        )
 
     def view_of(self, region: Region) -> View:
         depth = self._depth.around(region, View.window_around(region)) if self._depth else None

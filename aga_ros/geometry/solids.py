@@ -20,13 +20,17 @@ _YAWS = np.radians(np.arange(0, 90, 2.0))
 
 
 class Solid(NamedTuple):
-    """In the optical frame. The columns of `axes` are the box's x, y and z."""
+    """In the optical frame. The columns of `axes` are the box's x, y and z.
+
+    `is_flat` says that the surface lies in one of the scene's planes.
+    """
 
     centre: Array
     axes: Array
     size: Array
     covariance: Array
     yaw_ambiguous: bool
+    is_flat: bool
 
 
 def fit_solid(surface: Surface, box: Box, intrinsics: Intrinsics, planes: Sequence[Plane]) -> Solid:
@@ -47,7 +51,10 @@ def fit_solid(surface: Surface, box: Box, intrinsics: Intrinsics, planes: Sequen
     if axes[0, 0] < 0:
         axes = axes * [-1, -1, 1]
     covariance = _covariance(centre, size, surface.error, supported=support is not None)
-    return Solid(centre, axes, size, covariance, bool(size[1] > _SQUARE * size[0]))
+    # The wider a patch, the more a small error in the plane's tilt lifts it.
+    slack = 0.003 + 0.015 * size[0]
+    is_flat = any(np.percentile(np.abs(plane.heights(points)), 65) < slack for plane in planes)
+    return Solid(centre, axes, size, covariance, bool(size[1] > _SQUARE * size[0]), is_flat)
 
 
 def nearest_equivalent(solid: Solid, axes: Array) -> Solid:

@@ -60,12 +60,19 @@ def load_tables(trained: Path = TRAINED_MODELS) -> dict[str, Array]:
     }
 
 
+def describer_weights(
+    published: Mapping[str, Array], tables: Mapping[str, Array]
+) -> dict[str, Array]:
+    """The backbone with its fine-tuned last stage."""
+    return {name: tables.get(f"describer.{name}", values) for name, values in published.items()}
+
+
 def load_graphs(settings: Settings, trained: Path = TRAINED_MODELS) -> list[graphs.Graph]:
     weights = model_files.load_backbone(settings.models_folder)
     return [
         graphs.finder_graph(weights, onnx.load(trained / "finder.onnx")),
         graphs.cutter_graph(weights, onnx.load(trained / "cutter.onnx")),
-        graphs.describer_graph(weights),
+        graphs.describer_graph(describer_weights(weights, load_tables(trained))),
     ]
 
 

@@ -40,10 +40,8 @@ class Memory:
             return
         objects = [one for one in self._gallery.objects() if one.view_ids]
         self._templates = self._load([view for one in objects for view in one.view_ids])
-        features = [
-            np.vstack([self._templates[view].features for view in one.view_ids]) for one in objects
-        ]
-        self.objects, self.matcher = objects, Matcher(self._networks.tables, features)
+        templates = [[self._templates[view] for view in one.view_ids] for one in objects]
+        self.objects, self.matcher = objects, Matcher(self._networks.tables, templates)
         self.names = {one.object_id: one.name for one in objects}
         self.looks = np.array([template.look for template in self._templates.values()])
         self._revision = revision

@@ -11,6 +11,7 @@ from aga_ros.arrays import Array
 from aga_ros.attention.finder import look_of
 from aga_ros.network.runtime import Networks
 from aga_ros.recognition.features import embed, masked_crop, raw_features
+from aga_ros.recognition.lengths import length_of
 from aga_ros.recognition.synthesis import synthesize
 from aga_ros.recognition.views import View
 
@@ -19,10 +20,14 @@ RECIPE = 1
 
 
 class Template(NamedTuple):
-    """`look` guides the search. `features` are the view's own, then those of unseen views."""
+    """`look` guides the search. `features` are the view's own, then those of unseen views.
+
+    `length` holds one number, in metres or NaN.
+    """
 
     look: Array
     features: Array
+    length: Array
 
     @classmethod
     def of(cls, networks: Networks, view: View) -> Template:
@@ -31,7 +36,8 @@ class Template(NamedTuple):
         seen = embed(networks.tables, raw_features(networks.describer, crops))
         features = np.vstack([seen, synthesize(networks.tables, seen[0])])
         look = look_of(networks.finder, view.rgb, region)
-        return cls(look.astype(np.float32), features.astype(np.float32))
+        length = length_of(region, view.depth, view.intrinsics.fx if view.intrinsics else None)
+        return cls(look.astype(np.float32), features.astype(np.float32), np.array([length]))
 
     def to_bytes(self) -> bytes:
         return bytes(safetensors.numpy.save(self._asdict()))

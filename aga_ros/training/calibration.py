@@ -18,6 +18,7 @@ from aga_ros.attention.inputs import Picture
 from aga_ros.attention.search import search
 from aga_ros.network.runtime import Networks
 from aga_ros.recognition.features import describe
+from aga_ros.recognition.lengths import length_of
 from aga_ros.recognition.matching import CUES, Matcher
 from aga_ros.recognition.templates import Template
 from aga_ros.recognition.views import View
@@ -38,6 +39,7 @@ class Seen(NamedTuple):
 
     features: Array
     objectness: Array
+    lengths: Array
     names: Array
     present: list[str]
 
@@ -102,8 +104,11 @@ def _enrolled_views(
     views: dict[str, dict[int, Template]] = defaultdict(dict)
     for name, found in options.items():
         for _, number, region in sorted(found, key=lambda option: option[0])[:_VIEWS_PER_OBJECT]:
-            rgb = augment.any_light(rng, _scene(dataset, number).rgb, _LIGHT_STRENGTH)
-            views[name][number] = Template.of(networks, View.capture(rgb, region, None, None, None))
+            scene = _scene(dataset, number)
+            rgb = augment.any_light(rng, scene.rgb, _LIGHT_STRENGTH)
+            template = Template.of(networks, View.capture(rgb, region, None, None, None))
+            length = length_of(region, scene.stereo_depth, scene.focal)
+            views[name][number] = template._replace(length=np.array([length]))
     return {name: found for name, found in views.items() if len(found) > 1}
 
 
@@ -140,7 +145,9 @@ def _seen(
         for one in found
     ]
     features = describe(networks, rgb, [one.region for one in found])
-    return Seen(features, np.array([one.objectness for one in found]), np.array(names), present)
+    objectness = np.array([one.objectness for one in found])
+    lengths = np.array([length_of(one.region, picture.depth, picture.focal) for one in found])
+    return Seen(features, objectness, lengths, np.array(names), present)
 
 
 def _episode(
@@ -156,8 +163,10 @@ def _episode(
     absent = [name for name in rng.permutation(list(views)) if name not in scene.present]
     names = [*in_view, *absent][:size]
     tables = {**networks.tables, "calibration.weights": np.zeros(len(CUES))}
-    matcher = Matcher(tables, [_other_view(rng, views[name], number).features for name in names])
-    return matcher.cues(scene.features, scene.objectness), scene.names[:, None] == np.array(names)
+    matcher = Matcher(tables, [[_other_view(rng, views[name], number)] for name in names])
+    return matcher.cues(scene.features, scene.objectness, scene.lengths), scene.names[
+        :, None
+    ] == np.array(names)
 
 
 def _other_view(rng: np.random.Generator, views: dict[int, Template], scene: int) -> Template:

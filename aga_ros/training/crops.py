@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from tqdm import tqdm
 
 from aga_ros.arrays import Array
 from aga_ros.imaging import resized, scaled_size
-from aga_ros.network.runtime import Runner
-from aga_ros.recognition.features import masked_crop, raw_features
+from aga_ros.recognition.features import masked_crop
 from aga_ros.records import Region
 from aga_ros.training import augment, photos
 from aga_ros.training.dataset import Dataset
@@ -31,22 +28,6 @@ class Crop(NamedTuple):
     pose: tuple[float, ...]
     rgb: Array
     mask: Array
-
-
-class Described(NamedTuple):
-    names: Array
-    poses: Array
-    raw: Array
-
-
-def describe(describer: Runner, crops: Iterable[Crop]) -> Described:
-    names, poses, raw = [], [], []
-    stream = iter(tqdm(crops, desc="features", unit=" crops", mininterval=5))
-    while batch := list(islice(stream, 8)):
-        names += [crop.name for crop in batch]
-        poses += [crop.pose for crop in batch]
-        raw.append(raw_features(describer, [(crop.rgb, crop.mask) for crop in batch]))
-    return Described(np.array(names), np.array(poses), np.vstack(raw))
 
 
 def in_clutter(dataset: Dataset, scenes: int) -> Iterator[Crop]:

@@ -1,7 +1,9 @@
-"""Trains the metric: views of one object come together, whatever the light, pose and mask."""
+"""Trains the metric and the describer: views of one object come together, however they differ."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,52 +12,70 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from aga_ros.arrays import Array
+from aga_ros.network.model_files import load_backbone
 from aga_ros.recognition.features import COLOUR_BINS, embed
-from aga_ros.training.crops import Described
+from aga_ros.training.features import Described
 from aga_ros.training.fitting import optimise, save_tables
+from aga_ros.training.tail import Tail
 
 DIMENSIONS = 192
-_HIDDEN, _WHITENED, _BATCH = 512, 512, 160
+_HIDDEN, _WHITENED, _BATCH = 512, 512, 112
 _STRANGERS = 2000
 _SHARPNESS = 12
 
 
-def train(examples: Described, path: Path, steps: int = 3000) -> None:
+class Metric(nn.Module):
+    """A whitened linear map and a small network beside it. `embed` mirrors it in NumPy."""
+
+    def __init__(self, raw: Array, members: list[Array]) -> None:
+        super().__init__()
+        mean, spread = raw.mean(axis=0), raw.std(axis=0)
+        spread += 0.3 * np.median(spread)
+        spread[-COLOUR_BINS:] = spread[-COLOUR_BINS:].mean()  # a rare colour is not a louder one
+        self.whitening = torch.tensor(_whitening((raw - mean) / spread, members))
+        self.mean, self.spread = torch.tensor(mean), torch.tensor(spread)
+        self.linear = nn.Parameter(torch.eye(_WHITENED, DIMENSIONS))
+        self.hidden = nn.Linear(len(mean), _HIDDEN)
+        self.output = nn.Linear(_HIDDEN, DIMENSIONS, bias=False)
+
+    def forward(self, raw: Tensor) -> Tensor:
+        standard = (raw - self.mean) / self.spread
+        hidden = F.relu(self.hidden(F.dropout(standard, 0.15)))
+        return F.normalize(standard @ (self.whitening @ self.linear) + self.output(hidden))
+
+    def tables(self) -> dict[str, Array]:
+        tensors = {
+            "mean": self.mean,
+            "spread": self.spread,
+            "projection": self.whitening @ self.linear,
+            "hidden": self.hidden.weight.T,
+            "bias": self.hidden.bias,
+            "output": self.output.weight.T,
+        }
+        return {name: values.detach().numpy() for name, values in tensors.items()}
+
+
+def train(examples: Described, folder: Path, steps: int = 1500) -> None:
+    """First the metric alone, and then with the backbone's last stage, each for `steps`."""
     torch.manual_seed(0)
-    rng = np.random.default_rng(0)
-    mean, spread = examples.raw.mean(axis=0), examples.raw.std(axis=0)
-    spread += 0.3 * np.median(spread)
-    spread[-COLOUR_BINS:] = spread[-COLOUR_BINS:].mean()  # a rare colour is not a louder one
-    standard, pairs = (examples.raw - mean) / spread, Pairs(examples.names)
-    whitening = _whitening(standard, pairs.members)
-    plain, whitened = torch.tensor(standard), torch.tensor(standard @ whitening)
+    rng, pairs = np.random.default_rng(0), Pairs(examples.names)
+    metric, tail = Metric(examples.raw, pairs.members), Tail(load_backbone())
 
-    linear = nn.Linear(_WHITENED, DIMENSIONS, bias=False)
-    linear.weight.data = torch.eye(DIMENSIONS, _WHITENED)
-    hidden, output = nn.Linear(plain.shape[1], _HIDDEN), nn.Linear(_HIDDEN, DIMENSIONS, bias=False)
-    network = nn.Sequential(nn.Dropout(0.15), hidden, nn.ReLU(), output)
-
-    def losses() -> dict[str, Tensor]:
-        rows = pairs.draw(rng, _BATCH).ravel()
-        first, second = F.normalize(linear(whitened[rows]) + network(plain[rows])).chunk(2)
+    def losses(raw_features: Callable[[Array], Tensor]) -> dict[str, Tensor]:
+        first, second = metric(raw_features(pairs.draw(rng, _BATCH).ravel())).chunk(2)
         return {"identity": identity_loss(first @ second.T)}
 
-    optimise(
-        "metric", [*linear.parameters(), *network.parameters()], losses, steps, 1e-3, decay=0.05
-    )
-    tables = {
-        "mean": mean,
-        "spread": spread,
-        "projection": whitening @ linear.weight.detach().numpy().T,
-        "hidden": hidden.weight.detach().numpy().T,
-        "bias": hidden.bias.detach().numpy(),
-        "output": output.weight.detach().numpy().T,
-    }
-    strangers = examples.raw[rng.choice(len(standard), _STRANGERS)]
-    tables["strangers"] = embed(
-        {f"metric.{name}": values for name, values in tables.items()}, strangers
-    )
-    save_tables(path, tables)
+    def save() -> None:
+        strangers = tail.raw_features(examples, rng.choice(len(examples.raw), _STRANGERS))
+        tables = metric.tables()
+        tables["strangers"] = embed({f"metric.{name}": tables[name] for name in tables}, strangers)
+        save_tables(folder / "metric.safetensors", tables)
+        save_tables(folder / "describer.safetensors", tail.changed_weights())
+
+    frozen = partial(losses, lambda rows: torch.tensor(examples.raw[rows]))
+    optimise("metric", metric.parameters(), frozen, steps, 1e-3, decay=0.05)
+    both = [*metric.parameters(), *tail.parameters()]
+    optimise("describer", both, partial(losses, partial(tail, examples)), steps, 5e-4, save)
 
 
 class Pairs:
@@ -65,14 +85,14 @@ class Pairs:
         objects = np.unique(names[names != ""])
         self.members = [np.flatnonzero(names == name) for name in objects]
         # Scanned and photographed objects have more rows, and count for more.
-        weights = np.array([len(rows) for rows in self.members]) ** 0.7
-        self._weights = weights / weights.sum()
+        self._weights = np.array([len(rows) for rows in self.members]) ** 0.7
+        self._paints = np.array([name.partition("/")[2] or name for name in objects])
 
     def draw(self, rng: np.random.Generator, count: int) -> Array:
-        """(2, count)."""
-        chosen = rng.choice(
-            len(self.members), min(count, len(self.members)), replace=False, p=self._weights
-        )
+        """(2, count). A few paints are favoured each time, so that look-alikes meet."""
+        weights = self._weights * np.where(np.isin(self._paints, rng.choice(self._paints, 4)), 4, 1)
+        count = min(count, len(self.members))
+        chosen = rng.choice(len(self.members), count, replace=False, p=weights / weights.sum())
         return np.array(
             [self.members[one][rng.integers(len(self.members[one]), size=2)] for one in chosen]
         ).T

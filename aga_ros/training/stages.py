@@ -26,7 +26,7 @@ def run(names: Sequence[str], data: Path, cache: Path, out: Path) -> None:
         "render": render,
         "finder": lambda: finder.train(training, out / "finder.onnx"),
         "cutter": lambda: cutter.train(training, out / "cutter.onnx"),
-        "metric": lambda: metric.train(described(training), out / "metric.safetensors"),
+        "metric": lambda: metric.train(described(training), out),
         "synthesizer": lambda: synthesizer.train(
             described(training), load_tables(out), out / "synthesizer.safetensors"
         ),

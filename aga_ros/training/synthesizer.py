@@ -11,11 +11,14 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from aga_ros.arrays import Array
+from aga_ros.network.model_files import load_backbone
+from aga_ros.network.runtime import describer_weights
 from aga_ros.recognition.features import embed
 from aga_ros.recognition.synthesis import TARGETS, encode_changes
-from aga_ros.training.crops import Described
+from aga_ros.training.features import Described
 from aga_ros.training.fitting import optimise, save_tables
 from aga_ros.training.metric import DIMENSIONS, Pairs, identity_loss
+from aga_ros.training.tail import Tail
 
 _HIDDEN, _BATCH = 384, 256
 
@@ -38,7 +41,10 @@ def train(examples: Described, tables: Mapping[str, Array], path: Path, steps: i
     rng, network = np.random.default_rng(0), Synthesizer()
     pairs = Pairs(np.where(np.isnan(examples.poses[:, 0]), "", examples.names))
     any_pairs, targets = Pairs(examples.names), torch.tensor(encode_changes(TARGETS))
-    features = torch.tensor(embed(tables, examples.raw))
+    tail = Tail(describer_weights(load_backbone(), tables))
+    features = torch.tensor(
+        embed(tables, tail.raw_features(examples, np.arange(len(examples.raw))))
+    )
 
     def losses() -> dict[str, Tensor]:
         source, target = pairs.draw(rng, _BATCH)

@@ -22,7 +22,7 @@ from aga_ros.training import (
     shapes,
     stages,
     synthesizer,
-)  # noqa: E402
+)
 
 
 def test_look_alikes_share_a_split_and_the_demos_objects_are_never_trained_on():

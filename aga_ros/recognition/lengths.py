@@ -1,0 +1,24 @@
+"""An object's apparent length in metres, which tells it from look-alikes of another size."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.camera.depth import values_under
+from aga_ros.records import Region
+
+
+def length_of(region: Region, depth: Array | None, focal: float | None) -> float:
+    """The long axis of the mask's ellipse, or NaN. `depth` spans the image, at any resolution."""
+    if depth is None or not focal:
+        return np.nan
+    under = values_under(depth, region)
+    known = under[np.isfinite(under)]
+    if known.size <= under.size / 2:
+        return np.nan
+    moments = cv2.moments(region.pixels.view(np.uint8))
+    across, down, skew = (moments[name] / moments["m00"] for name in ("mu20", "mu02", "mu11"))
+    variance = (across + down) / 2 + np.hypot((across - down) / 2, skew)
+    return float((4 * np.sqrt(variance) + 1) * np.median(known) / focal)

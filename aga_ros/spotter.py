@@ -1,0 +1,101 @@
+"""Verifies attention's masks against the gallery, and keeps one mask for each object."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.attention import pieces
+from aga_ros.attention.cutter import Candidate
+from aga_ros.attention.reuse import RecentCuts
+from aga_ros.attention.search import search, without_overlaps
+from aga_ros.network.runtime import Networks
+from aga_ros.recognition.features import describe
+from aga_ros.recognition.memory import Memory
+from aga_ros.records import Region, Sighting
+from aga_ros.scene import Scene
+
+_SURE_OBJECTNESS = 0.67  # a stranger is reported from here on
+_LEAST_OBJECTNESS = 0.5  # and keeps its track down to here
+_BELIEFS_KEPT = 3
+_PIECES_LIKENESS = 0.45
+_PIECE_BELIEF = 0.1
+_MOST_JOINS = 4
+
+
+class Spotter:
+    def __init__(self, networks: Networks, memory: Memory, threshold: float) -> None:
+        self._networks, self._memory, self._threshold = networks, memory, threshold
+        self._features: dict[Region, Array] = {}  # of the last search's masks, which may be reused
+
+    def find(
+        self, scene: Scene, expected: Sequence[Array] = (), recent: RecentCuts | None = None
+    ) -> list[Sighting]:
+        """Best first. `expected` and `recent` are a stream's, as for `search`."""
+        found = search(self._networks, scene.picture, self._memory.looks, expected, recent)
+        described = self.describe(scene, found)
+        self._features = {one.region: one.features for one in described}
+        likely = [
+            one for one in described if one.objectness >= _LEAST_OBJECTNESS or self.is_sure(one)
+        ]
+        return self._joined(scene, _one_for_each_place(likely))
+
+    def describe(self, scene: Scene, candidates: Sequence[Candidate]) -> list[Sighting]:
+        if not candidates:
+            return []
+        new = [one.region for one in candidates if one.region not in self._features]
+        known = {
+            **self._features,
+            **dict(zip(new, describe(self._networks, scene.picture.rgb, new))),
+        }
+        features = np.array([known[one.region] for one in candidates])
+        objectness = np.array([one.objectness for one in candidates])
+        lengths = np.array([scene.length_of(one.region) for one in candidates])
+        objects = self._memory.objects
+        beliefs = [
+            {objects[i].object_id: float(row[i]) for i in np.argsort(-row)[:_BELIEFS_KEPT]}
+            for row in self._memory.matcher.probabilities(features, objectness, lengths)
+        ]
+        return [Sighting(*one, features[i], beliefs[i]) for i, one in enumerate(candidates)]
+
+    def is_sure(self, sighting: Sighting) -> bool:
+        return sighting.score >= self._threshold or sighting.objectness >= _SURE_OBJECTNESS
+
+    def _joined(self, scene: Scene, sightings: list[Sighting]) -> list[Sighting]:
+        """Two pieces become one if an occluder parts them, or if together they match better."""
+        pairs = []
+        for a, b in combinations(sightings, 2):
+            are_alike = a.features @ b.features > _PIECES_LIKENESS
+            match_alike = a.nearest == b.nearest and max(a.score, b.score) > _PIECE_BELIEF
+            if (are_alike or match_alike) and pieces.are_close(a.region, b.region):
+                is_split = are_alike and pieces.continue_behind(scene.picture, a.region, b.region)
+                if is_split or (match_alike and a.region.touches(b.region)):
+                    pairs.append((a, b, is_split))
+        unions = [
+            Candidate(a.region.union(b.region), max(a.objectness, b.objectness))
+            for a, b, _ in pairs[:_MOST_JOINS]
+        ]
+        kept = {one.region: one for one in sightings}
+        for (a, b, is_split), whole in zip(pairs, self.describe(scene, unions)):
+            best = max(a.score, b.score)
+            is_better = whole.score > max(best, self._threshold)
+            if (
+                a.region in kept
+                and b.region in kept
+                and (is_better or (is_split and best < self._threshold))
+            ):
+                kept[a.region] = whole
+                del kept[b.region]
+                kept = {one.region: one for one in kept.values()}
+        return list(kept.values())
+
+
+def _one_for_each_place(sightings: Sequence[Sighting]) -> list[Sighting]:
+    """A whole is preferred to its part, and a known object to an unknown one."""
+    merits = [
+        one.objectness + 0.5 * one.score + 0.03 * np.log(one.region.area) for one in sightings
+    ]
+    return [sightings[i] for i in without_overlaps([one.region for one in sightings], merits)]
