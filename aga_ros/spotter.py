@@ -34,7 +34,7 @@ class Spotter:
     def find(
         self, scene: Scene, expected: Sequence[Array] = (), recent: RecentCuts | None = None
     ) -> list[Sighting]:
-        """Best first. `expected` and `recent` are a stream's, as for `search`."""
+        """`expected` and `recent` are a stream's, as for `search`."""
         found = search(self._networks, scene.picture, self._memory.looks, expected, recent)
         described = self.describe(scene, found)
         self._features = {one.region: one.features for one in described}
@@ -78,18 +78,22 @@ class Spotter:
             Candidate(a.region.union(b.region), max(a.objectness, b.objectness))
             for a, b, _ in pairs[:_MOST_JOINS]
         ]
+        # Described together, since a mask's score depends on its rivals.
+        described = (
+            self.describe(scene, [*(Candidate(*one[:2]) for one in sightings), *unions])
+            if unions
+            else []
+        )
+        scores = {one.region: one.score for one in described}
         kept = {one.region: one for one in sightings}
-        for (a, b, is_split), whole in zip(pairs, self.describe(scene, unions)):
-            best = max(a.score, b.score)
-            is_better = whole.score > max(best, self._threshold)
-            if (
-                a.region in kept
-                and b.region in kept
-                and (is_better or (is_split and best < self._threshold))
-            ):
-                kept[a.region] = whole
-                del kept[b.region]
-                kept = {one.region: one for one in kept.values()}
+        for (a, b, is_split), whole in zip(pairs, described[len(sightings) :]):
+            best = max(scores[a.region], scores[b.region])
+            is_one = whole.score > max(best, self._threshold) or (
+                is_split and best < self._threshold
+            )
+            if is_one and a.region in kept and b.region in kept:
+                del kept[a.region], kept[b.region]
+                kept[whole.region] = whole
         return list(kept.values())
 
 

@@ -18,7 +18,7 @@ CELL = 8
 _OVERVIEW_SIDE = 224  # a second, small pass finds the objects that fill much of the frame
 _LEAST_SCORE = 0.08
 _MOST_CELLS = 2000
-_MOST_PROPOSALS = 80
+_MOST_PROPOSALS = 120
 _SAME_OBJECT_IOU = 0.55
 
 

@@ -16,8 +16,9 @@ from aga_ros.network.runtime import Networks
 from aga_ros.records import Region
 
 # These limits, not the size of the gallery, set what a frame costs.
-MOST_CANDIDATES = 24
-_MOST_FAMILIAR = 12
+MOST_CANDIDATES = 32
+_MOST_FAMILIAR = 20
+_SCORE_WEIGHT, _PLACE_COST = 0.5, 0.08
 _LEAST_OBJECT_SCORE = 0.38
 _LEAST_LIKENESS = 0.45
 _LEAST_QUALITY = 0.2
@@ -91,8 +92,20 @@ def _shortlist(proposals: Proposals, looks: Array, expected: Sequence[Array]) ->
         best = np.argmax(overlaps * proposals.scores, axis=1)
         chosen += best[overlaps[np.arange(len(best)), best] > 0.4].tolist()[: MOST_CANDIDATES // 2]
     if len(looks):
-        likeness = (proposals.looks @ looks.T).max(axis=1)
-        familiar = np.argsort(-(likeness + 0.5 * proposals.scores))[:_MOST_FAMILIAR]
-        chosen += familiar[likeness[familiar] > _LEAST_LIKENESS].tolist()
+        chosen += _familiar(proposals, looks)
     chosen += np.flatnonzero(proposals.scores > _LEAST_OBJECT_SCORE).tolist()
     return proposals.take(np.array(list(dict.fromkeys(chosen))[:MOST_CANDIDATES], int))
+
+
+def _familiar(proposals: Proposals, looks: Array) -> list[int]:
+    """Best first. One view with many look-alikes in the frame must not crowd out the others."""
+    likeness = proposals.looks @ looks.T
+    merits = np.where(
+        likeness > _LEAST_LIKENESS, likeness + _SCORE_WEIGHT * proposals.scores[:, None], -np.inf
+    )
+    merits = merits[:, np.argsort(-merits.max(axis=0))[:_MOST_FAMILIAR]]
+    places = np.argsort(np.argsort(-merits, axis=0), axis=0)
+    best = (merits - _PLACE_COST * places).max(axis=1)
+    return [
+        index for index in np.argsort(-best)[:_MOST_FAMILIAR].tolist() if np.isfinite(best[index])
+    ]

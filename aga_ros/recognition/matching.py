@@ -19,6 +19,8 @@ CUES = (
     "has_length",
     "too_long",
     "too_short",
+    "is_leader",
+    "behind_leader",
 )
 _NEIGHBOURS = 10
 
@@ -43,21 +45,23 @@ class Matcher:
         self._longest = np.array([np.fmax.reduce(one) for one in lengths])
 
     def probabilities(self, features: Array, objectness: Array, lengths: Array) -> Array:
-        """(masks, objects). Each row sums to less than 1."""
+        """(masks, objects), for the masks of one frame. Each row sums to less than 1."""
         if not len(features) or not len(self._starts):
             return np.zeros((len(features), len(self._starts)))
         odds = np.exp(self.cues(features, objectness, lengths) @ self._weights)
         return odds / (1 + odds.sum(axis=1, keepdims=True))
 
     def cues(self, features: Array, objectness: Array, lengths: Array) -> Array:
-        """(masks, objects, CUES)."""
+        """(masks, objects, CUES). An object's leader is the frame's mask that fits it best."""
+        similarity = np.maximum.reduceat(features @ self._features.T, self._starts, axis=1)
+        leaders = np.argmax(similarity + 0.3 * objectness[:, None], axis=0)
         longer, shorter = (
             np.log(lengths[:, None] / self._longest),
             np.log(self._shortest / lengths[:, None]),
         )
         cues = (
             1.0,
-            np.maximum.reduceat(features @ self._features.T, self._starts, axis=1),
+            similarity,
             self._crowding,
             _crowding(features @ self._strangers.T)[:, None],
             objectness[:, None],
@@ -66,6 +70,8 @@ class Matcher:
             # Capped, so that a wrong depth cannot overrule a clear likeness.
             np.clip(np.nan_to_num(longer) - 0.1, 0, 0.6),
             np.clip(np.nan_to_num(shorter) - 0.1, 0, 0.8),
+            np.arange(len(features))[:, None] == leaders,
+            np.maximum(similarity[leaders, np.arange(len(leaders))] - similarity, 0),
         )
         return np.stack(np.broadcast_arrays(*cues), axis=-1)
 

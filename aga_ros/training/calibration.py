@@ -23,14 +23,14 @@ from aga_ros.recognition.matching import CUES, Matcher
 from aga_ros.recognition.templates import Template
 from aga_ros.recognition.views import View
 from aga_ros.records import Region
-from aga_ros.training import augment
+from aga_ros.training import augment, clutter
 from aga_ros.training.dataset import Dataset
 from aga_ros.training.fitting import save_tables
 from aga_ros.training.photos import Scene
 
 _VIEWS_PER_OBJECT = 6
 _PAINTS = 6
-_GALLERIES_PER_SCENE = 8
+_GALLERIES_PER_SCENE = 4
 _LIGHT_STRENGTH = 0.6  # a robot mostly enrolls and searches with one camera, in one building
 
 
@@ -47,16 +47,15 @@ class Seen(NamedTuple):
 def train(dataset: Dataset, networks: Networks, path: Path) -> None:
     rng = np.random.default_rng(0)
     views = _enrolled_views(rng, dataset, networks)
-    scenes = [
-        _seen(rng, dataset, number, networks, views)
-        for number in tqdm(range(len(dataset)), desc="calibration", mininterval=5)
-    ]
-    episodes = [
-        _episode(rng, networks, views, number, scene)
-        for number, scene in enumerate(scenes)
-        if len(scene.names)
-        for _ in range(_GALLERIES_PER_SCENE)
-    ]
+    alone = [(number,) for number in range(len(dataset))]
+    in_fours = [tuple(range(first, first + 4)) for first in range(0, len(dataset) - 3, 2)]
+    episodes = []
+    for numbers in tqdm(alone + in_fours, desc="calibration", mininterval=5):
+        seen = _seen(rng, dataset, numbers, networks, views)
+        if len(seen.names):
+            episodes += [
+                _episode(rng, networks, views, numbers, seen) for _ in range(_GALLERIES_PER_SCENE)
+            ]
     save_tables(path, {"weights": fit(episodes)})
 
 
@@ -115,13 +114,14 @@ def _enrolled_views(
 def _seen(
     rng: np.random.Generator,
     dataset: Dataset,
-    number: int,
+    numbers: tuple[int, ...],
     networks: Networks,
     views: dict[str, dict[int, Template]],
 ) -> Seen:
-    scene = _scene(dataset, number)
+    parts = [_scene(dataset, number) for number in numbers]
+    scene = parts[0] if len(parts) == 1 else clutter.mosaic(parts)
     rgb = augment.any_light(rng, scene.rgb, _LIGHT_STRENGTH)
-    picture = Picture(rgb, scene.stereo_depth if number % 3 else None, scene.focal)
+    picture = Picture(rgb, scene.stereo_depth if numbers[0] % 3 else None, scene.focal)
     truths = [
         (name, Region.from_mask(scene.labels == label))
         for label, name in enumerate(scene.names, 1)
@@ -129,7 +129,7 @@ def _seen(
     ]
     present = sorted({name for name, region in truths if region})
     looks = [
-        _other_view(rng, views[name], number).look
+        _other_view(rng, views[name], numbers).look
         for name in [*present[::2], *rng.choice(list(views), 4)]
     ]
     found = search(networks, picture, np.array(looks))
@@ -154,7 +154,7 @@ def _episode(
     rng: np.random.Generator,
     networks: Networks,
     views: dict[str, dict[int, Template]],
-    number: int,
+    numbers: tuple[int, ...],
     scene: Seen,
 ) -> tuple[Array, Array]:
     """A gallery of any size. A robot mostly looks where some of its objects are."""
@@ -163,11 +163,13 @@ def _episode(
     absent = [name for name in rng.permutation(list(views)) if name not in scene.present]
     names = [*in_view, *absent][:size]
     tables = {**networks.tables, "calibration.weights": np.zeros(len(CUES))}
-    matcher = Matcher(tables, [[_other_view(rng, views[name], number)] for name in names])
+    matcher = Matcher(tables, [[_other_view(rng, views[name], numbers)] for name in names])
     return matcher.cues(scene.features, scene.objectness, scene.lengths), scene.names[
         :, None
     ] == np.array(names)
 
 
-def _other_view(rng: np.random.Generator, views: dict[int, Template], scene: int) -> Template:
-    return views[rng.choice([number for number in views if number != scene])]
+def _other_view(
+    rng: np.random.Generator, views: dict[int, Template], shown: tuple[int, ...]
+) -> Template:
+    return views[rng.choice([number for number in views if number not in shown] or list(views))]

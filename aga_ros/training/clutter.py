@@ -74,6 +74,25 @@ def table_scene(
     return replace(scene, depth=shot.depth, stereo_depth=stereo_depth, focal=focal)
 
 
+def mosaic(scenes: Sequence[Scene]) -> Scene:
+    """The middles of four scenes, shrunk into one frame that is crowded with small objects."""
+    middle, size = (
+        np.s_[HEIGHT // 7 : -HEIGHT // 7, WIDTH // 7 : -WIDTH // 7],
+        (WIDTH // 2, HEIGHT // 2),
+    )
+    pictures, labels = [], []
+    names: list[str] = []
+    for scene in scenes:
+        own = sampled(scene.labels[middle], size).astype(int)
+        pictures.append(cv2.resize(scene.rgb[middle], size, interpolation=cv2.INTER_AREA))
+        labels.append(np.where(own > 0, own + len(names), 0))
+        names += scene.names
+    rgb, numbered = (
+        np.vstack([np.hstack(four[:2]), np.hstack(four[2:])]) for four in (pictures, labels)
+    )
+    return Scene(rgb, numbered, names)
+
+
 def paste(rng: np.random.Generator, scene: Scene, sprite: Sprite) -> Scene:
     centre = np.array(sprite.mask.shape[::-1]) / 2
     warp: Array = cv2.getRotationMatrix2D(centre.tolist(), rng.normal(0, 25), rng.uniform(0.3, 1.3))
