@@ -26,7 +26,7 @@ lint: setup .venv/development
 
 test-python: setup .venv/development
 	scripts/install_system_packages libosmesa6
-	$(IN_WORKSPACE) pytest
+	$(IN_WORKSPACE) python -c "import aga_ros.srv" && pytest
 
 test-rostest: setup
 	$(IN_WORKSPACE) gallery=$$(mktemp -d) && trap 'rm -rf "$$gallery"' EXIT && \

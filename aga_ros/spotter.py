@@ -68,7 +68,9 @@ class Spotter:
         """Two pieces become one if an occluder parts them, or if together they match better."""
         pairs = []
         for a, b in combinations(sightings, 2):
-            are_alike = a.features @ b.features > _PIECES_LIKENESS
+            are_alike = a.features @ b.features > _PIECES_LIKENESS and (
+                self.is_sure(a) or self.is_sure(b)
+            )
             match_alike = a.nearest == b.nearest and max(a.score, b.score) > _PIECE_BELIEF
             if (are_alike or match_alike) and pieces.are_close(a.region, b.region):
                 is_split = are_alike and pieces.continue_behind(scene.picture, a.region, b.region)

@@ -1,4 +1,5 @@
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,13 @@ from aga_ros.io.bags import Recording
 from aga_ros.network.model_files import fetch_backbone
 from aga_ros.network.runtime import load_networks
 from aga_ros.paths import DEMO_BAG
+
+# Outside `make test`, the workspace may not be sourced, and torch may be absent.
+collect_ignore = [
+    folder
+    for folder, module in (("ros", "aga_ros.srv"), ("training", "torch"))
+    if not find_spec(module)
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -16,6 +16,7 @@ from aga_ros.records import Region
 
 CELL = 8
 _OVERVIEW_SIDE = 224  # a second, small pass finds the objects that fill much of the frame
+_LARGE = 0.28  # of the frame's longer side
 _LEAST_SCORE = 0.08
 _MOST_CELLS = 2000
 _MOST_PROPOSALS = 120
@@ -39,8 +40,11 @@ def propose(finder: Runner, picture: Picture) -> Proposals:
     longest = max(picture.rgb.shape)
     cells = _cells(finder, picture, min(FRAME_SIDE, 2 * longest) / longest)
     overview = _cells(finder, picture, _OVERVIEW_SIDE / longest)
-    is_large = (overview.corners[:, 2:] - overview.corners[:, :2]).max(axis=1) > 0.3 * longest
-    cells = Proposals(*map(np.concatenate, zip(cells, overview.take(is_large))))
+    # The fine pass sees too little at once to reach around a large object.
+    cells.scores[_sides(cells) > _LARGE * longest] *= 0.85
+    cells = Proposals(
+        *map(np.concatenate, zip(cells, overview.take(_sides(overview) > _LARGE * longest)))
+    )
     best = np.argsort(-cells.scores, kind="stable")[:_MOST_CELLS]
     return _vote(cells.take(best[cells.scores[best] > _LEAST_SCORE]))
 
@@ -84,6 +88,10 @@ def _cells(finder: Runner, picture: Picture, scale: float) -> Proposals:
     corners = np.hstack([points - reach[:, :2], points + reach[:, 2:]])
     corners = corners.clip(0, [width, height] * 2)
     return Proposals(corners / scale, points / scale, sigmoid(score[:, 0]), looks)
+
+
+def _sides(cells: Proposals) -> Array:
+    return (cells.corners[:, 2:] - cells.corners[:, :2]).max(axis=1)
 
 
 def _vote(cells: Proposals) -> Proposals:

@@ -13,11 +13,12 @@ from aga_ros.attention.inputs import Picture
 from aga_ros.attention.search import search
 from aga_ros.camera.depth import values_under
 from aga_ros.errors import InputError
+from aga_ros.imaging import box_ious
 from aga_ros.network.runtime import Networks
 from aga_ros.records import Box, Region, check_size
 
 _LEAST_BOX_SIDE = 4
-_LEAST_QUALITY = 0.15
+_LEAST_OBJECTNESS, _FINDER_SAY = 0.3, 0.25
 _LEAST_MAIN_OBJECTNESS = 0.3
 
 
@@ -45,20 +46,24 @@ def from_point(networks: Networks, picture: Picture, point: Sequence[float]) -> 
         raise InputError(f"the point {_text(point)} is outside the {width}x{height} image")
     spot, pixel = np.array([x, y]) + 0.5, Box(int(x), int(y), 1, 1).grown(2, picture.rgb.shape)
 
+    proposals = propose(networks.finder, picture)
+
+    def objectness(one: Cut) -> float:
+        """The cutter makes a fair mask of a pile or a part, too; the finder is less easily led."""
+        backing = proposals.scores * box_ious(one.region.box.corners[None], proposals.corners)[0]
+        return float(one.quality * backing.max(initial=0.05) ** _FINDER_SAY)
+
     def best_cuts(boxes: list[Array]) -> list[Cut]:
         cuts = cut(networks.cutter, picture, boxes, [spot] * len(boxes))
         touching = [one for one in cuts if one and one.region.within(pixel).any()]
-        return sorted(touching, key=lambda one: -one.quality)
+        return sorted(touching, key=objectness, reverse=True)
 
-    corners = propose(networks.finder, picture).corners
-    around = corners[np.all((corners[:, :2] <= spot) & (spot <= corners[:, 2:]), axis=1)][:6]
-    squares = [
-        np.concatenate([spot - half, spot + half])
-        for half in max(width, height) / np.array([32, 12, 5])
-    ]
-    rough = best_cuts([*around, *squares])
-    fine = best_cuts([one.region.box.corners for one in rough[:5]])
-    if not fine or fine[0].quality < _LEAST_QUALITY:
+    corners = proposals.corners
+    around = corners[np.all((corners[:, :2] <= spot) & (spot <= corners[:, 2:]), axis=1)][:8]
+    halves = max(width, height) / np.array([32, 12, 5])
+    rough = best_cuts([*around, *(np.concatenate([spot - half, spot + half]) for half in halves)])
+    fine = best_cuts([one.region.box.corners for one in rough[:4]])
+    if not fine or objectness(fine[0]) < _LEAST_OBJECTNESS:
         raise InputError(f"no object was found at the point {_text(point)}; try a box")
     return fine[0].region
 

@@ -19,9 +19,10 @@ from aga_ros.records import Region
 MOST_CANDIDATES = 32
 _MOST_FAMILIAR = 20
 _SCORE_WEIGHT, _PLACE_COST = 0.5, 0.08
-_LEAST_OBJECT_SCORE = 0.38
-_LEAST_LIKENESS = 0.45
+_LEAST_OBJECT_SCORE = 0.45
+_LEAST_LIKENESS, _LEAST_MERIT = 0.45, 0.65
 _LEAST_QUALITY = 0.2
+_WORTH_REGROWING = 0.4
 _LEAST_AREA = 40
 _DUPLICATE_IOU = 0.7
 
@@ -42,12 +43,35 @@ def search(
     if known:
         overlaps = box_ious(proposals.corners, np.array([one.corners for one in known]))
         proposals = proposals.take(overlaps.max(axis=1) < _DUPLICATE_IOU)
-    cuts = cut(networks.cutter, picture, list(proposals.corners), list(proposals.points))
+    cuts = _whole_cuts(networks, picture, proposals)
     fresh = list(map(Examined, proposals.corners, map(_candidate, cuts, proposals.scores)))
     if recent:
         for examined in fresh:
-            recent.add(picture, examined)
+            recent.add(examined)
     return _distinct([one.candidate for one in fresh + known if one.candidate])
+
+
+def _whole_cuts(networks: Networks, picture: Picture, proposals: Proposals) -> list[Cut | None]:
+    """A good mask that runs into the edge of its crop is cut again, with room to grow."""
+    cuts = cut(networks.cutter, picture, list(proposals.corners), list(proposals.points))
+    roomier = {}
+    for index, (found, corners) in enumerate(zip(cuts, proposals.corners)):
+        if found and proposals.scores[index] > _WORTH_REGROWING:
+            own, step = (
+                found.region.box.corners,
+                np.tile(corners[2:] - corners[:2], 2) * [-1, -1, 1, 1],
+            )
+            is_cramped = (own - corners) / np.where(step == 0, 1, step) > 0.15
+            if is_cramped.any():
+                roomier[index] = own + 0.15 * step * is_cramped
+    again = cut(
+        networks.cutter, picture, list(roomier.values()), [proposals.points[i] for i in roomier]
+    )
+    for index, found in zip(roomier, again):
+        first = cuts[index]
+        if found and first and found.quality > first.quality - 0.05:
+            cuts[index] = found
+    return cuts
 
 
 def _candidate(found: Cut | None, score: float) -> Candidate | None:
@@ -107,5 +131,5 @@ def _familiar(proposals: Proposals, looks: Array) -> list[int]:
     places = np.argsort(np.argsort(-merits, axis=0), axis=0)
     best = (merits - _PLACE_COST * places).max(axis=1)
     return [
-        index for index in np.argsort(-best)[:_MOST_FAMILIAR].tolist() if np.isfinite(best[index])
+        index for index in np.argsort(-best)[:_MOST_FAMILIAR].tolist() if best[index] > _LEAST_MERIT
     ]

@@ -21,6 +21,7 @@ CUES = (
     "too_short",
     "is_leader",
     "behind_leader",
+    "nearer_to_a_rival",
 )
 _NEIGHBOURS = 10
 
@@ -40,6 +41,9 @@ class Matcher:
         self._crowding = np.array(
             [_crowding((rows @ self._strangers.T).max(axis=0)) for rows in features]
         )
+        rivals = [np.vstack([view.rivals for view in views]) for views in objects]
+        self._rivals = np.vstack([self._strangers[:0], *rivals])
+        self._rival_starts = np.cumsum([0, *map(len, rivals)])[:-1]
         lengths = [np.concatenate([view.length for view in views]) for views in objects]
         self._shortest = np.array([np.fmin.reduce(one) for one in lengths])
         self._longest = np.array([np.fmax.reduce(one) for one in lengths])
@@ -54,6 +58,7 @@ class Matcher:
     def cues(self, features: Array, objectness: Array, lengths: Array) -> Array:
         """(masks, objects, CUES). An object's leader is the frame's mask that fits it best."""
         similarity = np.maximum.reduceat(features @ self._features.T, self._starts, axis=1)
+        rivalry = np.maximum.reduceat(features @ self._rivals.T, self._rival_starts, axis=1)
         leaders = np.argmax(similarity + 0.3 * objectness[:, None], axis=0)
         longer, shorter = (
             np.log(lengths[:, None] / self._longest),
@@ -72,6 +77,7 @@ class Matcher:
             np.clip(np.nan_to_num(shorter) - 0.1, 0, 0.8),
             np.arange(len(features))[:, None] == leaders,
             np.maximum(similarity[leaders, np.arange(len(leaders))] - similarity, 0),
+            np.maximum(rivalry - similarity, 0),
         )
         return np.stack(np.broadcast_arrays(*cues), axis=-1)
 

@@ -48,7 +48,8 @@ class Memory:
 
     def store(self, name: str, view: View) -> tuple[str, str]:
         """Returns the object's id and the view's."""
-        template = Template.of(self._networks, view)
+        # From the view as it is stored, so that a later recomputation gives the same result.
+        template = Template.of(self._networks, View.from_row(view.to_row()))
         object_id, view_id = self._gallery.add_view(
             name, view, self._fingerprint, template.to_bytes()
         )

@@ -9,25 +9,31 @@ import safetensors.numpy
 
 from aga_ros.arrays import Array
 from aga_ros.attention.finder import look_of
+from aga_ros.attention.inputs import Picture
+from aga_ros.attention.search import search
 from aga_ros.network.runtime import Networks
-from aga_ros.recognition.features import embed, masked_crop, raw_features
+from aga_ros.recognition.features import describe, embed, masked_crop, raw_features
 from aga_ros.recognition.lengths import length_of
 from aga_ros.recognition.synthesis import synthesize
 from aga_ros.recognition.views import View
 
 # Raise this when the code that makes templates changes, so that cached ones are recomputed.
 RECIPE = 1
+_RIVALS = 6
+_TWIN_SIMILARITY = 0.72  # a neighbour this alike may be a second object of the same kind
 
 
 class Template(NamedTuple):
     """`look` guides the search. `features` are the view's own, then those of unseen views.
 
-    `length` holds one number, in metres or NaN.
+    `length` holds one number, in metres or NaN. `rivals` are the features of the most similar
+    other things in the enrolled frame, padded with zeros.
     """
 
     look: Array
     features: Array
     length: Array
+    rivals: Array
 
     @classmethod
     def of(cls, networks: Networks, view: View) -> Template:
@@ -37,7 +43,12 @@ class Template(NamedTuple):
         features = np.vstack([seen, synthesize(networks.tables, seen[0])])
         look = look_of(networks.finder, view.rgb, region)
         length = length_of(region, view.depth, view.intrinsics.fx if view.intrinsics else None)
-        return cls(look.astype(np.float32), features.astype(np.float32), np.array([length]))
+        return cls(
+            look.astype(np.float32),
+            features.astype(np.float32),
+            np.array([length]),
+            _rivals(networks, view, look, features),
+        )
 
     def to_bytes(self) -> bytes:
         return bytes(safetensors.numpy.save(self._asdict()))
@@ -52,3 +63,18 @@ def turned_copies(rgb: Array, mask: Array) -> list[tuple[Array, Array]]:
     turned = [(np.rot90(rgb, turns), np.rot90(mask, turns)) for turns in range(4)]
     copies = [*turned, (rgb[:, ::-1], mask[:, ::-1])]
     return [(np.ascontiguousarray(rgb), np.ascontiguousarray(mask)) for rgb, mask in copies]
+
+
+def _rivals(networks: Networks, view: View, look: Array, features: Array) -> Array:
+    own = view.region_in_frame
+    others = [
+        one.region
+        for one in search(networks, Picture(view.frame), look[None])
+        if one.region.overlap(own) < 0.1 * one.region.area and not one.region.touches(own)
+    ]
+    described = describe(networks, view.frame, others)
+    similarity = (described @ features.T).max(axis=1)
+    nearest = [row for row in np.argsort(-similarity) if similarity[row] < _TWIN_SIMILARITY][
+        :_RIVALS
+    ]
+    return np.pad(described[nearest], ((0, _RIVALS - len(nearest)), (0, 0))).astype(np.float32)

@@ -74,6 +74,14 @@ class View:
             raise ValueError("the mask is empty")
         return region
 
+    @property
+    def region_in_frame(self) -> Region:
+        """The object in the reduced whole picture."""
+        scale = self.frame.shape[1] / self.frame_size[0]
+        x, y, w, h = (round(value * scale) for value in self.window)
+        box = Box(x, y, max(w, 1), max(h, 1))
+        return Region(box, sampled(self.mask, box[2:]), (self.frame.shape[0], self.frame.shape[1]))
+
     def to_row(self) -> dict[str, Any]:
         """The columns of the gallery's `views` table; docs/gallery.md describes them."""
         depth = None if self.depth is None else zlib.compress(self.depth.astype("<f4").tobytes())

@@ -3,64 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import count
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from aga_ros.arrays import Array
-from aga_ros.geometry.solids import Solid, nearest_equivalent
-from aga_ros.imaging import box_ious, unit
+from aga_ros.imaging import box_ious
 from aga_ros.records import Sighting
 from aga_ros.tracking.motion import CameraMotion
+from aga_ros.tracking.track import Track
 
 MEMORY_SECONDS = 3.0
 UNSTAMPED_PERIOD = 0.1
-_LEAST_AFFINITY = 0.0
-_LEAST_LIKENESS = 0.3
-# Evidence rises fast and fades slowly: a poor view says little against what was seen before.
-_RISE, _FADE = 0.5, 0.12
-
-
-@dataclass(eq=False)
-class Track:
-    """`corners` is where the object is expected, and `velocity` its own motion in px/s."""
-
-    track_id: int
-    corners: Array
-    features: Array
-    evidence: dict[str, float]
-    seen: float
-    velocity: Array = field(default_factory=lambda: np.zeros(2))
-    hits: int = 1
-    solid: Solid | None = None
-
-    def absorb(self, sighting: Sighting, now: float) -> None:
-        corners = sighting.region.box.corners
-        # Only what both opposite sides agree on is motion; the rest is an occluder's doing.
-        low, high = np.sort((corners - self.corners).reshape(2, 2), axis=0)
-        surprise = np.clip(0, low, high)
-        self.hits += 1
-        self.velocity += max(1 / (self.hits - 1), 0.3) * surprise / max(now - self.seen, 0.02)
-        self.corners, self.seen = corners, now
-        self.features = unit(
-            self.features + max(1 / self.hits, 0.2) * (sighting.features - self.features)
-        )
-        for key in {*self.evidence, *sighting.beliefs}:
-            before, current = self.evidence.get(key, 0.0), sighting.beliefs.get(key, 0.0)
-            rate = max(_RISE if current > before else _FADE, 1 / self.hits)
-            self.evidence[key] = before + rate * (current - before)
-        self.evidence = {
-            key: value
-            for key, value in self.evidence.items()
-            if value > 1e-3 or key in sighting.beliefs
-        }
-
-    def steadied(self, solid: Solid) -> Solid:
-        """The same box, with its axes named as they last were."""
-        self.solid = nearest_equivalent(solid, self.solid.axes) if self.solid else solid
-        return self.solid
+_LEAST_LIKENESS, _CLEAR_LIKENESS = 0.3, 0.72
+_YOUNG_SECONDS = 1.0
 
 
 class Tracker:
@@ -78,13 +35,9 @@ class Tracker:
             self._tracks = []
         elapsed, self._now, self._shape = now - self._now, now, rgb.shape
         self._tracks = [track for track in self._tracks if now - track.seen <= MEMORY_SECONDS]
-        warp = self._motion.step(rgb)
+        camera_motion = self._motion.step(rgb)
         for track in self._tracks:
-            moved = (
-                track.corners.reshape(2, 2) @ warp[:, :2].T + warp[:, 2] + track.velocity * elapsed
-            )
-            half = (track.corners[2:] - track.corners[:2]) / 2 * np.linalg.norm(warp[0, :2])
-            track.corners = np.concatenate([moved.mean(axis=0) - half, moved.mean(axis=0) + half])
+            track.predict(camera_motion, elapsed)
         return [
             track.corners for track in self._tracks if track.hits > 1 and now - track.seen < 0.5
         ]
@@ -95,43 +48,49 @@ class Tracker:
         """The track of each sighting. A doubtful one can continue a track, but not start one."""
         assigned: list[Track | None] = [None] * len(sightings)
         if sightings and self._tracks:
-            affinity = self._affinities(sightings)
-            for row, column in zip(
-                *linear_sum_assignment(affinity.clip(_LEAST_AFFINITY), maximize=True)
-            ):
-                if affinity[row, column] > _LEAST_AFFINITY:
-                    self._tracks[column].absorb(sightings[row], self._now)
+            likeness, distance, affinity = self._compared(sightings)
+            rows, columns = linear_sum_assignment(affinity.clip(0), maximize=True)
+            for row, column in zip(rows, columns):
+                if affinity[row, column] > 0:
                     assigned[row] = self._tracks[column]
-        for row, sighting in enumerate(sightings):
-            if assigned[row] is None and may_start[row]:
-                corners, beliefs = sighting.region.box.corners, dict(sighting.beliefs)
-                self._tracks.append(
-                    Track(next(self._ids), corners, sighting.features, beliefs, self._now)
-                )
+            self._reclaim(assigned, np.where(distance < 1, likeness, 0))
+        for row, (sighting, track) in enumerate(zip(sightings, assigned)):
+            if track:
+                track.absorb(sighting, self._now)
+            elif may_start[row]:
+                self._tracks.append(Track(next(self._ids), sighting, self._now))
                 assigned[row] = self._tracks[-1]
         return assigned
 
-    def _affinities(self, sightings: Sequence[Sighting]) -> Array:
-        """(sightings, tracks). The longer a track is unseen, the more its look must decide."""
+    def _compared(self, sightings: Sequence[Sighting]) -> tuple[Array, Array, Array]:
+        """Each (sightings, tracks). The longer a track is unseen, the more its look must decide."""
+        tracks = self._tracks
         seen = np.array([sighting.region.box.corners for sighting in sightings])
-        expected = np.array([track.corners for track in self._tracks])
-        unseen_for = np.array([self._now - track.seen for track in self._tracks])
-        hits = np.array([track.hits for track in self._tracks])
+        expected = np.array([track.corners for track in tracks])
         likeness = (
             np.array([one.features for one in sightings])
-            @ np.array([track.features for track in self._tracks]).T
+            @ np.array([one.features for one in tracks]).T
         )
         offsets = (seen[:, None] - expected[None]).reshape(len(seen), -1, 2, 2).mean(axis=2)
-        sides = np.maximum(_diagonals(seen)[:, None], _diagonals(expected))
-        distance = np.linalg.norm(offsets, axis=2) / sides / (1 + 2 * unseen_for)
-        affinity = (
-            2 * (likeness - 0.6)
-            + box_ious(seen, expected)
-            - 0.8 * distance
-            + 0.02 * np.minimum(hits, 10)
-        )
-        return np.where(likeness > _LEAST_LIKENESS, affinity, -1)
+        reach = [track.diagonal * (1 + 2 * (self._now - track.seen)) for track in tracks]
+        distance = np.linalg.norm(offsets, axis=2) / reach
+        standing = 0.02 * np.minimum([track.hits for track in tracks], 10)
+        affinity = 2 * (likeness - 0.55) + box_ious(seen, expected) - 0.8 * distance + standing
+        return likeness, distance, np.where(likeness > _LEAST_LIKENESS, affinity, -1)
 
-
-def _diagonals(corners: Array) -> Array:
-    return np.asarray(np.linalg.norm(corners[:, 2:] - corners[:, :2], axis=1))
+    def _reclaim(self, assigned: list[Track | None], likeness: Array) -> None:
+        """The first sliver after an occlusion may start a new track. The old one takes it back."""
+        replaced = []
+        for row, young in enumerate(assigned):
+            if young is None or self._now - young.born > _YOUNG_SECONDS:
+                continue
+            is_lost = [track.seen < young.born and track not in assigned for track in self._tracks]
+            best = int(np.argmax(likeness[row] * is_lost))
+            if (
+                is_lost[best]
+                and likeness[row, best] > _CLEAR_LIKENESS
+                and self._tracks[best].hits > young.hits
+            ):
+                assigned[row] = self._tracks[best]
+                replaced.append(young)
+        self._tracks = [track for track in self._tracks if track not in replaced]

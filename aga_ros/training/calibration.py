@@ -28,7 +28,7 @@ from aga_ros.training.dataset import Dataset
 from aga_ros.training.fitting import save_tables
 from aga_ros.training.photos import Scene
 
-_VIEWS_PER_OBJECT = 6
+_VIEWS_PER_OBJECT = 4
 _PAINTS = 6
 _GALLERIES_PER_SCENE = 4
 _LIGHT_STRENGTH = 0.6  # a robot mostly enrolls and searches with one camera, in one building

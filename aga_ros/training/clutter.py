@@ -44,7 +44,10 @@ def table_scene(
 ) -> Scene:
     """Objects on a table, some touching, stacked or twice there, in front of `backdrop`."""
     chosen = [
-        objects[i] for i in rng.choice(len(objects), rng.integers(3, most + 1), replace=False)
+        objects[i]
+        for i in rng.choice(
+            len(objects), rng.integers(3, min(most, len(objects)) + 1), replace=False
+        )
     ]
     if rng.random() < 0.25:
         chosen.append(shapes.twin(chosen[0]))

@@ -30,7 +30,7 @@ BATCH = 24
 _SHUFFLED = 600
 
 
-def train(dataset: Dataset, path: Path, steps: int = 10000) -> None:
+def train(dataset: Dataset, path: Path, steps: int = 13500) -> None:
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
     backbone, head = FrozenBackbone(), channels_last(CutterHead())
@@ -68,7 +68,7 @@ def _examples(
             if found and areas[label] > 250
         }
         prompts = [
-            (label, *_prompt(rng, scene.labels, label, boxes[label]))
+            (label, *_prompt(rng, scene.labels, label, boxes))
             for label in rng.permutation(list(boxes))[:8]
         ]
         stray = _stray_prompt(rng, scene.labels, np.reshape(list(boxes.values()), (-1, 4)))
@@ -89,16 +89,23 @@ def _examples(
 
 
 def _prompt(
-    rng: np.random.Generator, labels: Array, label: int, box: Array
+    rng: np.random.Generator, labels: Array, label: int, boxes: dict[int, Array]
 ) -> tuple[Array, Array | None]:
     """A box as the finder or a user would give it, or a poor box with a point on the object."""
+    box, kind = boxes[label], rng.random()
     size = np.tile(box[2:] - box[:2], 2)
-    kind = rng.random()
-    if kind < 0.15:
+    if kind < 0.12:
         return box + size * [-1, -1, 1, 1] * rng.uniform(0, 0.35, 4), None
-    if kind < 0.45:
+    if kind < 0.3:
         return box + size * rng.normal(0, 0.06, 4), None
     rough = box + size * np.clip(rng.normal(0, rng.choice([0.06, 0.12, 0.25]), 4), -0.38, 0.38)
+    neighbours = [
+        other for other in boxes.values() if 0 < box_ious(box[None], other[None])[0, 0] < 1
+    ]
+    if kind > 0.7 and neighbours:
+        # A box around a pile: only the point says which object is meant.
+        other = neighbours[rng.integers(len(neighbours))]
+        rough = np.concatenate([np.minimum(box[:2], other[:2]), np.maximum(box[2:], other[2:])])
     left, top, right, bottom = box.astype(int)
     rows, columns = np.nonzero(labels[top:bottom, left:right] == label)
     pick = rng.integers(len(rows))

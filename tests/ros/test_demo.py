@@ -2,10 +2,7 @@ import subprocess
 import sys
 
 import cv2
-import pytest
 from support import PROMPTS
-
-pytest.importorskip("aga_ros.srv", reason="needs the catkin workspace; run `make test`")
 
 
 def test_the_demo_recognises_what_it_enrolled_and_leaves_a_video(tmp_path, networks):

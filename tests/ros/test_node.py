@@ -10,21 +10,19 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+import rosbag
+import rospy
+from aga_ros.msg import BoxArray, ObjectArray
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from geometry_msgs.msg import Point
+from sensor_msgs.msg import CompressedImage, Image, RegionOfInterest
 from support import LEFT, PROMPTS, START_NS, aga, demo_records, rgbd_records, true_box, write_bag
 
+from aga_ros import srv
+from aga_ros.evaluation.streams import conveyor_figures
 from aga_ros.paths import DEMO_BAG
 from aga_ros.records import Box
-
-srv = pytest.importorskip("aga_ros.srv", reason="needs the catkin workspace; run `make test`")
-import rosbag  # noqa: E402
-import rospy  # noqa: E402
-from aga_ros.msg import BoxArray, ObjectArray  # noqa: E402
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus  # noqa: E402
-from geometry_msgs.msg import Point  # noqa: E402
-from sensor_msgs.msg import CompressedImage, Image, RegionOfInterest  # noqa: E402
-
-from aga_ros.evaluation.streams import conveyor_figures  # noqa: E402
-from aga_ros.ros.local_graph import LocalGraph  # noqa: E402
+from aga_ros.ros.local_graph import LocalGraph
 
 DEMO_CAMERA = {"stereo": "/stereo", "image": "image_rect_color", "transport": "compressed"}
 NAMES = (f"aga{number}" for number in count())

@@ -65,3 +65,11 @@ def test_one_odd_frame_neither_gives_nor_takes_a_label():
         for n, belief in enumerate([usual] * 5 + [odd]):
             (track,) = step(tracker, 1 + n / 10, sighting(100, belief=belief))
         assert (track.evidence["mug"] > 0.5) == (usual > 0.5)
+
+
+def test_an_object_that_returns_as_an_unrecognisable_sliver_gets_its_id_back():
+    tracker, sliver = Tracker(), np.array([0.35, 0.94, 0, 0])
+    for n in range(6):
+        step(tracker, 1 + n / 10, sighting(100))
+    assert ids(tracker, 2.6, sighting(150)._replace(features=sliver)) == [2]
+    assert ids(tracker, 2.7, sighting(150)._replace(features=np.array([0.8, 0.6, 0, 0]))) == [1]

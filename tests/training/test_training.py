@@ -3,15 +3,14 @@ from functools import partial
 
 import numpy as np
 import pytest
+import torch
 from support import PROMPTS
 
-torch = pytest.importorskip("torch")
-
-from aga_ros import Perceiver, Settings  # noqa: E402
-from aga_ros.network.runtime import load_graphs, load_networks  # noqa: E402
-from aga_ros.paths import TRAINED_MODELS  # noqa: E402
-from aga_ros.recognition.matching import CUES  # noqa: E402
-from aga_ros.recognition.synthesis import TARGETS, encode_changes, synthesize  # noqa: E402
+from aga_ros import Perceiver, Settings
+from aga_ros.network.runtime import load_graphs, load_networks
+from aga_ros.paths import TRAINED_MODELS
+from aga_ros.recognition.matching import CUES
+from aga_ros.recognition.synthesis import TARGETS, encode_changes, synthesize
 from aga_ros.training import (
     calibration,
     cutter,

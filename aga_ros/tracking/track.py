@@ -1,0 +1,72 @@
+"""What is remembered of one followed object."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.special import expit, logit
+
+from aga_ros.arrays import Array
+from aga_ros.geometry.solids import Solid, nearest_equivalent
+from aga_ros.imaging import unit
+from aga_ros.records import Sighting
+
+_KEPT = 0.85  # of what is remembered, from one sighting to the next
+_DOUBT = 0.005  # no one frame is believed beyond this
+
+
+class Track:
+    """`corners` is where the object is expected, and `velocity` its own motion in px/s.
+
+    `features`, `diagonal` and `evidence` are running means. A frame that shows less of the object
+    counts less in them, so the last sliver before an occlusion does not spoil them.
+    """
+
+    def __init__(self, track_id: int, sighting: Sighting, now: float) -> None:
+        self.track_id, self.born, self.seen, self.hits = track_id, now, now, 1
+        self.corners, self.velocity = sighting.region.box.corners, np.zeros(2)
+        self.features, self.evidence = sighting.features, dict(sighting.beliefs)
+        self.diagonal = float(np.hypot(*sighting.region.box[2:]))
+        self._weight = _weight_of(sighting)
+        self._solid: Solid | None = None
+
+    def predict(self, camera_motion: Array, elapsed: float) -> None:
+        centre = (
+            camera_motion @ [*(self.corners[:2] + self.corners[2:]) / 2, 1]
+            + self.velocity * elapsed
+        )
+        half = (self.corners[2:] - self.corners[:2]) / 2 * np.linalg.norm(camera_motion[0, :2])
+        self.corners = np.concatenate([centre - half, centre + half])
+
+    def absorb(self, sighting: Sighting, now: float) -> None:
+        corners = sighting.region.box.corners
+        # Only what both opposite sides agree on is motion; the rest is an occluder's doing.
+        low, high = np.sort((corners - self.corners).reshape(2, 2), axis=0)
+        surprise = np.clip(0, low, high) / max(now - self.seen, 0.02)
+        self.velocity += max(1 / self.hits, 0.3) * surprise
+        self.corners, self.seen, self.hits = corners, now, self.hits + 1
+
+        self._weight = _KEPT * self._weight + _weight_of(sighting)
+        share = _weight_of(sighting) / self._weight
+        self.features = unit(self.features + share * (sighting.features - self.features))
+        self.diagonal += share * (float(np.hypot(*sighting.region.box[2:])) - self.diagonal)
+        self._weigh(sighting.beliefs, share)
+
+    def steadied(self, solid: Solid) -> Solid:
+        """The same box, with its axes named as they last were."""
+        self._solid = nearest_equivalent(solid, self._solid.axes) if self._solid else solid
+        return self._solid
+
+    def _weigh(self, beliefs: dict[str, float], share: float) -> None:
+        evidence = {}
+        for key in {**self.evidence, **beliefs}:
+            odds = logit(
+                np.clip([self.evidence.get(key, 0), beliefs.get(key, 0)], _DOUBT, 1 - _DOUBT)
+            )
+            evidence[key] = float(expit(odds @ [1 - share, share]))
+        self.evidence = {
+            key: value for key, value in evidence.items() if value > 2 * _DOUBT or key in beliefs
+        }
+
+
+def _weight_of(sighting: Sighting) -> float:
+    return float(sighting.region.area) ** 2
