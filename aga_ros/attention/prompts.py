@@ -8,7 +8,7 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.attention.cutter import Candidate, Cut, cut, without_ignored
-from aga_ros.attention.finder import propose
+from aga_ros.attention.finder import Proposals, propose
 from aga_ros.attention.inputs import Picture
 from aga_ros.attention.search import search
 from aga_ros.camera.depth import values_under
@@ -18,7 +18,7 @@ from aga_ros.network.runtime import Networks
 from aga_ros.records import Box, Region, check_size
 
 _LEAST_BOX_SIDE = 4
-_LEAST_OBJECTNESS, _FINDER_SAY = 0.3, 0.25
+_LEAST_TRUST = 0.25
 _LEAST_MAIN_OBJECTNESS = 0.3
 
 
@@ -44,28 +44,23 @@ def from_point(networks: Networks, picture: Picture, point: Sequence[float]) -> 
     x, y = _numbers("point", point, "x, y")
     if not (0 <= x < width and 0 <= y < height):
         raise InputError(f"the point {_text(point)} is outside the {width}x{height} image")
-    spot, pixel = np.array([x, y]) + 0.5, Box(int(x), int(y), 1, 1).grown(2, picture.rgb.shape)
+    spot, proposals = np.array([x, y]) + 0.5, propose(networks.finder, picture)
 
-    proposals = propose(networks.finder, picture)
-
-    def objectness(one: Cut) -> float:
-        """The cutter makes a fair mask of a pile or a part, too; the finder is less easily led."""
-        backing = proposals.scores * box_ious(one.region.box.corners[None], proposals.corners)[0]
-        return float(one.quality * backing.max(initial=0.05) ** _FINDER_SAY)
-
-    def best_cuts(boxes: list[Array]) -> list[Cut]:
+    def cuts_in(boxes: list[Array]) -> list[Cut]:
         cuts = cut(networks.cutter, picture, boxes, [spot] * len(boxes))
-        touching = [one for one in cuts if one and one.region.within(pixel).any()]
-        return sorted(touching, key=objectness, reverse=True)
+        return sorted((one for one in cuts if one), key=lambda one: -one.quality)
 
     corners = proposals.corners
     around = corners[np.all((corners[:, :2] <= spot) & (spot <= corners[:, 2:]), axis=1)][:8]
     halves = max(width, height) / np.array([32, 12, 5])
-    rough = best_cuts([*around, *(np.concatenate([spot - half, spot + half]) for half in halves)])
-    fine = best_cuts([one.region.box.corners for one in rough[:4]])
-    if not fine or objectness(fine[0]) < _LEAST_OBJECTNESS:
+    rough = cuts_in([*around, *(np.concatenate([spot - half, spot + half]) for half in halves)])
+    guesses = rough + cuts_in([one.region.box.corners for one in rough[:5]])
+    trust = np.array([_trust(one, proposals, Box(int(x), int(y), 1, 1)) for one in guesses])
+    if trust.max(initial=0) < _LEAST_TRUST:
         raise InputError(f"no object was found at the point {_text(point)}; try a box")
-    return fine[0].region
+    # One guess may be a part and another a pile; the object is what most of them agree on.
+    agreement = np.array([[a.region.iou(b.region) for b in guesses] for a in guesses])
+    return guesses[int(np.argmax(trust * (agreement @ trust**3)))].region
 
 
 def main_object(networks: Networks, picture: Picture) -> Region:
@@ -112,6 +107,14 @@ def _cut_within(networks: Networks, picture: Picture, boxes: Sequence[Box]) -> l
         _best([_confined(one, box) for one in pair if one], box)
         for box, *pair in zip(boxes, rough, fine)
     ]
+
+
+def _trust(guess: Cut, proposals: Proposals, pixel: Box) -> float:
+    """The cutter's opinion, the finder's, and whether the mask holds the point."""
+    region = guess.region
+    backing = proposals.scores * box_ious(region.box.corners[None], proposals.corners)[0]
+    holds = sum(region.within(pixel.grown(reach, region.image_shape)).any() for reach in (0, 2))
+    return float(guess.quality * backing.max(initial=0.05) ** 0.25 * (0.3 + 0.35 * holds))
 
 
 def _prominence(candidate: Candidate, picture: Picture) -> float:

@@ -32,6 +32,8 @@ for command in (
 def main() -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("aga_ros").setLevel(logging.INFO)
+    # The commands name the runtime once they have succeeded, so that an error stands alone.
+    logging.getLogger("aga_ros.network.runtime").setLevel(logging.WARNING)
     try:
         aga(prog_name="aga")
     except (AgaError, OSError) as error:

@@ -71,6 +71,7 @@ def enroll(
     pixels = read_mask(mask) if mask else None
     eye = Perceiver(gallery, settings)
     enrolled = eye.enroll(name, frame, box=box, point=point, mask=pixels, dry_run=dry_run)
+    _log.info("runtime: %s", eye.networks.runtime)
     click.echo(enrolled.summary())
     if preview:
         picture = annotated(rectified_left(frame), [enrolled.detection])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Tuple
 
 import numpy as np
 import onnx
@@ -22,7 +23,7 @@ HINT_CHANNELS = RELIEF_CHANNELS + 2
 # mu for the input and each stage: the best of a few settings that were tried, not yet a fit.
 BLEND_WEIGHTS = (0.5, 0.5, 0.5, 0.5, 0.5, 0.0)
 
-Shape = Sequence[int]
+Shape = Tuple[int, ...]
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,7 @@ def load_graphs(settings: Settings, trained: Path = TRAINED_MODELS) -> list[grap
 
 def load_networks(settings: Settings, trained: Path = TRAINED_MODELS) -> Networks:
     runners, runtime, warning = _start(load_graphs(settings, trained), settings)
-    _log.debug("runtime: %s", runtime)
+    _log.info("runtime: %s", runtime)
     digest = hashlib.sha256(model_files.BACKBONE_SHA256.encode())
     for path in sorted([*trained.glob("*.onnx"), *trained.glob("*.safetensors")]):
         digest.update(path.read_bytes())

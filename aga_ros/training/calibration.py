@@ -16,6 +16,7 @@ from tqdm import tqdm
 from aga_ros.arrays import Array
 from aga_ros.attention.inputs import Picture
 from aga_ros.attention.search import search
+from aga_ros.errors import InputError
 from aga_ros.network.runtime import Networks
 from aga_ros.recognition.features import describe
 from aga_ros.recognition.lengths import length_of
@@ -47,6 +48,8 @@ class Seen(NamedTuple):
 def train(dataset: Dataset, networks: Networks, path: Path) -> None:
     rng = np.random.default_rng(0)
     views = _enrolled_views(rng, dataset, networks)
+    if len(views) < 2:
+        raise InputError("too few held-out objects are seen clearly in two scenes to calibrate on")
     alone = [(number,) for number in range(len(dataset))]
     in_fours = [tuple(range(first, first + 4)) for first in range(0, len(dataset) - 3, 2)]
     episodes = []

@@ -49,10 +49,12 @@ def test_an_engine_that_gives_rubbish_is_refused(wrong):
 
 
 @pytest.mark.skipif(bool(find_gpu()), reason="this machine has a GPU")
-def test_only_auto_falls_back_to_the_cpu(networks):
+def test_only_auto_falls_back_to_the_cpu(networks, caplog):
+    caplog.set_level("INFO")
     assert load_networks(Settings(runtime="auto")).runtime.startswith(
         "ONNX Runtime on the CPU, since"
     )
+    assert "runtime: ONNX Runtime" in caplog.text
     with pytest.raises(ModelError, match="runtime tensorrt cannot be used"):
         load_networks(Settings(runtime="tensorrt"))
 

@@ -238,6 +238,17 @@ def test_an_rgbd_camera_gives_live_what_replay_gives(ros, frames, demo_gallery, 
     assert {one.label for one in live.objects} >= set(PROMPTS)
 
 
+def test_another_nodes_boxes_replace_the_search(ros, demo_gallery):
+    node = ros.launch(gallery=demo_gallery, boxes="/boxes", **DEMO_CAMERA).ready()
+    publisher = rospy.Publisher("/boxes", BoxArray, queue_size=10)
+    detector = rospy.Subscriber(
+        LEFT, CompressedImage, lambda image: publisher.publish(image.header, [roi(PROMPTS["mug"])])
+    )
+    ros.play("--loop", "--duration", 0.55, DEMO_BAG)
+    assert [one.label for one in node.next_objects()] == ["mug"]
+    detector.unregister()
+
+
 def test_a_misspelt_setting_stops_the_node_with_its_cause(ros, graph, tmp_path):
     (tmp_path / "settings.yaml").write_text("treshold: 0.7\n")
     ros.launch(settings="settings.yaml").launcher.wait(60)

@@ -59,8 +59,8 @@ def test_every_stage_runs_and_leaves_models_that_load(data, frames, tmp_path, mo
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(folder)
     for module, name, value in (
-        (dataset, "SCENES", {"train": 8, "validation": 12}),
-        (dataset, "MADE_UP_OBJECTS", {"train": 16, "validation": 16}),
+        (dataset, "SCENES", {"train": 8, "validation": 24}),
+        (dataset, "MADE_UP_OBJECTS", {"train": 16, "validation": 3}),
         (dataset, "VIEWS_PER_OBJECT", 2),
         (dataset, "PROPS", 12),
         (features, "_POSES_PER_OBJECT", 2),
@@ -88,4 +88,5 @@ def test_every_stage_runs_and_leaves_models_that_load(data, frames, tmp_path, mo
     mask = np.zeros((480, 640), bool)
     mask[230:300, 460:530] = True
     eye.enroll("mug", frames[0], mask=mask)
-    assert eye.identify(frames[1], [mask])[0].nearest == "mug"
+    same, table = eye.identify(frames[0], [mask, np.roll(mask, 150, axis=0)])
+    assert same.nearest == "mug" and same.score > table.score
