@@ -59,6 +59,12 @@ def train(dataset: Dataset, networks: Networks, path: Path) -> None:
             episodes += [
                 _episode(rng, networks, views, numbers, seen) for _ in range(_GALLERIES_PER_SCENE)
             ]
+            # A robot often searches the very place where it was shown the object.
+            episodes += [
+                _judged(networks, {name: own[numbers[0]]}, seen)
+                for name, own in views.items()
+                if len(numbers) == 1 and numbers[0] in own
+            ] * _GALLERIES_PER_SCENE
     save_tables(path, {"weights": fit(episodes)})
 
 
@@ -165,11 +171,16 @@ def _episode(
     in_view = rng.permutation(scene.present)[: rng.binomial(size, rng.uniform(0.2, 1))].tolist()
     absent = [name for name in rng.permutation(list(views)) if name not in scene.present]
     names = [*in_view, *absent][:size]
+    return _judged(
+        networks, {name: _other_view(rng, views[name], numbers) for name in names}, scene
+    )
+
+
+def _judged(networks: Networks, gallery: dict[str, Template], scene: Seen) -> tuple[Array, Array]:
     tables = {**networks.tables, "calibration.weights": np.zeros(len(CUES))}
-    matcher = Matcher(tables, [[_other_view(rng, views[name], numbers)] for name in names])
-    return matcher.cues(scene.features, scene.objectness, scene.lengths), scene.names[
-        :, None
-    ] == np.array(names)
+    matcher = Matcher(tables, [[template] for template in gallery.values()])
+    cues = matcher.cues(scene.features, scene.objectness, scene.lengths)
+    return cues, scene.names[:, None] == np.array(list(gallery))
 
 
 def _other_view(
