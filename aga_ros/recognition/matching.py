@@ -64,6 +64,9 @@ class Matcher:
             np.log(lengths[:, None] / self._longest),
             np.log(self._shortest / lengths[:, None]),
         )
+        # Without a length to rule look-alikes out, a second best is more often one than a twin.
+        has_length = np.isfinite(longer)
+        lead = similarity[leaders, np.arange(len(leaders))] - similarity
         cues = (
             1.0,
             similarity,
@@ -71,12 +74,12 @@ class Matcher:
             _crowding(features @ self._strangers.T)[:, None],
             objectness[:, None],
             np.log(len(self._starts)),
-            np.isfinite(longer),
+            has_length,
             # Capped, so that a wrong depth cannot overrule a clear likeness.
             np.clip(np.nan_to_num(longer) - 0.1, 0, 0.6),
             np.clip(np.nan_to_num(shorter) - 0.1, 0, 0.8),
-            np.arange(len(features))[:, None] == leaders,
-            np.maximum(similarity[leaders, np.arange(len(leaders))] - similarity, 0),
+            ~has_length & (np.arange(len(features))[:, None] == leaders),
+            ~has_length * np.maximum(lead, 0),
             np.maximum(rivalry - similarity, 0),
         )
         return np.stack(np.broadcast_arrays(*cues), axis=-1)
