@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
+from scipy.special import logit
 
 from aga_ros.arrays import Array
 from aga_ros.attention import pieces
@@ -24,6 +25,7 @@ _BELIEFS_KEPT = 3
 _PIECES_LIKENESS = 0.45
 _PIECE_BELIEF = 0.1
 _MOST_JOINS = 4
+_JOIN_GAIN = 0.7  # in log odds: the whole must be twice as likely as its better piece
 
 
 class Spotter:
@@ -76,10 +78,7 @@ class Spotter:
                 is_split = are_alike and pieces.continue_behind(scene.picture, a.region, b.region)
                 if is_split or (match_alike and a.region.touches(b.region)):
                     pairs.append((a, b, is_split))
-        unions = [
-            Candidate(a.region.union(b.region), max(a.objectness, b.objectness))
-            for a, b, _ in pairs[:_MOST_JOINS]
-        ]
+        unions = [_union(a, b) for a, b, _ in pairs[:_MOST_JOINS]]
         # Described together, since a mask's score depends on its rivals.
         described = (
             self.describe(scene, [*(Candidate(*one[:2]) for one in sightings), *unions])
@@ -90,13 +89,20 @@ class Spotter:
         kept = {one.region: one for one in sightings}
         for (a, b, is_split), whole in zip(pairs, described[len(sightings) :]):
             best = max(scores[a.region], scores[b.region])
-            is_one = whole.score > max(best, self._threshold) or (
-                is_split and best < self._threshold
+            is_better = (
+                whole.score > self._threshold and logit(whole.score) > logit(best) + _JOIN_GAIN
             )
+            is_one = is_better or (is_split and best < self._threshold)
             if is_one and a.region in kept and b.region in kept:
                 del kept[a.region], kept[b.region]
                 kept[whole.region] = whole
         return list(kept.values())
+
+
+def _union(a: Sighting, b: Sighting) -> Candidate:
+    """Objectness goes by area, or a clear small neighbour would flatter any mask that it joins."""
+    objectness = np.average([a.objectness, b.objectness], weights=[a.region.area, b.region.area])
+    return Candidate(a.region.union(b.region), float(objectness))
 
 
 def _one_for_each_place(sightings: Sequence[Sighting]) -> list[Sighting]:

@@ -18,7 +18,7 @@ from aga_ros.network.runtime import Networks
 from aga_ros.records import Box, Region, check_size
 
 _LEAST_BOX_SIDE = 4
-_LEAST_TRUST = 0.25
+_LEAST_TRUST = 0.35
 _LEAST_MAIN_OBJECTNESS = 0.3
 
 
