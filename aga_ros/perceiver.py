@@ -15,7 +15,7 @@ from aga_ros.attention.reuse import RecentCuts
 from aga_ros.errors import InputError
 from aga_ros.network.model_files import fetch_backbone
 from aga_ros.network.runtime import Networks, load_networks
-from aga_ros.recognition.gallery import Gallery, clean_name
+from aga_ros.recognition.gallery import Gallery, GalleryObject, clean_name
 from aga_ros.recognition.memory import Memory
 from aga_ros.records import Detection, Enrollment, Frame, Region, Sighting
 from aga_ros.scene import Place, Scene
@@ -45,6 +45,7 @@ class Perceiver:
         self.networks = networks or load_networks(self.settings)
         self._memory = Memory(self.gallery, self.networks)
         self._tracker, self._recent = Tracker(), RecentCuts()
+        self._tracked_with: set[GalleryObject] = set()
         self._spotter = Spotter(self.networks, self._memory, self.settings.threshold)
 
     def enroll(
@@ -107,6 +108,11 @@ class Perceiver:
     ) -> list[Detection]:
         """Like `detect` for the next frame of a stream, with track ids and gathered evidence."""
         scene = self._scene(frame)
+        taught, self._tracked_with = (
+            set(self._memory.objects) - self._tracked_with,
+            set(self._memory.objects),
+        )
+        self._tracker.reconsider({one.object_id for one in taught})
         expected = self._tracker.advance(scene.picture.rgb, frame.stamp)
         sightings = self._sight(scene, masks, boxes, expected, self._recent)
         tracks = self._tracker.update(sightings, [self._spotter.is_sure(one) for one in sightings])

@@ -161,6 +161,13 @@ def test_enrolling_reports_what_it_stored_and_a_dry_run_stores_nothing(eye, fram
     assert np.nanmedian(stored.depth[stored.mask]) == pytest.approx(first.detection.depth, rel=0.01)
 
 
+def test_a_tracked_stranger_is_named_as_soon_as_it_is_enrolled(eye, frames):
+    for frame in frames[:5]:
+        stranger = max(eye.track(frame), key=lambda found: found.box.y)
+    eye.enroll("banana", frames[4], mask=stranger.mask)
+    assert labelled(eye.track(frames[5]))["banana"].track_id == stranger.track_id
+
+
 def test_changes_by_another_program_are_picked_up(eye, networks, frames):
     other = Perceiver(eye.gallery.folder, networks=networks)
     other.enroll("mug", frames[0], box=PROMPTS["mug"])

@@ -28,6 +28,7 @@ class Track:
         self.diagonal = float(np.hypot(*sighting.region.box[2:]))
         self._weight = _weight_of(sighting)
         self._solid: Solid | None = None
+        self.unjudged: set[str] = set()  # objects that were taught since the last sighting
 
     def predict(self, camera_motion: Array, elapsed: float) -> None:
         centre = (
@@ -62,7 +63,9 @@ class Track:
             odds = logit(
                 np.clip([self.evidence.get(key, 0), beliefs.get(key, 0)], _DOUBT, 1 - _DOUBT)
             )
-            evidence[key] = float(expit(odds @ [1 - share, share]))
+            new = 1 if key in self.unjudged else share
+            evidence[key] = float(expit(odds @ [1 - new, new]))
+        self.unjudged = set()
         self.evidence = {
             key: value for key, value in evidence.items() if value > 2 * _DOUBT or key in beliefs
         }

@@ -42,6 +42,11 @@ class Tracker:
             track.corners for track in self._tracks if track.hits > 1 and now - track.seen < 0.5
         ]
 
+    def reconsider(self, object_ids: set[str]) -> None:
+        """Frames from before an object was taught say nothing against it."""
+        for track in self._tracks:
+            track.unjudged |= object_ids
+
     def update(
         self, sightings: Sequence[Sighting], may_start: Sequence[bool]
     ) -> list[Track | None]:
