@@ -64,10 +64,8 @@ class Perceiver:
         """
         name, scene = clean_name(name), self._scene(frame)
         region = self._prompted(scene, box, point, mask)
-        (sighting,), (place,) = (
-            self._spotter.describe(scene, [Candidate(region, 1.0)]),
-            scene.locate([region]),
-        )
+        (sighting,) = self._spotter.describe(scene, [Candidate(region, 1.0)])
+        (place,) = scene.locate([region])
         namesake = next((one for one in self.gallery.objects() if one.name == name), None)
         object_id, view_id = namesake.object_id if namesake else None, None
         rivals = {key: belief for key, belief in sighting.beliefs.items() if key != object_id}
@@ -108,11 +106,9 @@ class Perceiver:
     ) -> list[Detection]:
         """Like `detect` for the next frame of a stream, with track ids and gathered evidence."""
         scene = self._scene(frame)
-        taught, self._tracked_with = (
-            set(self._memory.objects) - self._tracked_with,
-            set(self._memory.objects),
-        )
-        self._tracker.reconsider({one.object_id for one in taught})
+        objects = set(self._memory.objects)
+        self._tracker.reconsider({one.object_id for one in objects - self._tracked_with})
+        self._tracked_with = objects
         expected = self._tracker.advance(scene.picture.rgb, frame.stamp)
         sightings = self._sight(scene, masks, boxes, expected, self._recent)
         tracks = self._tracker.update(sightings, [self._spotter.is_sure(one) for one in sightings])

@@ -24,6 +24,13 @@ class Picture:
     focal: float = 0.0
     ignore: Array | None = None
 
+    def depth_within(self, corners: Array, side: int) -> Array | None:
+        """The depth inside a box of rgb pixels, stretched to side x side."""
+        if self.depth is None:
+            return None
+        scale = np.tile(np.divide(self.depth.shape, self.rgb.shape[:2])[::-1], 2)
+        return window(self.depth, corners * scale, side, np.nan, smooth=False)
+
 
 def relief(depth: Array, focal_x: float, focal_y: float) -> Array:
     """(4, H, W): where depth is known, the surface's tilt in x and y, and jumps in depth.
@@ -58,9 +65,8 @@ def cutter_inputs(picture: Picture, crop: Array, point: Array | None) -> tuple[A
     if point is not None:
         along_x, along_y = np.exp(-(((np.arange(MASK_SIDE) + 0.5 - spot[:, None]) / 4) ** 2))
         hints[-1] = 2 * np.outer(along_y, along_x)
-    if picture.depth is not None:
-        scale = np.tile(np.divide(picture.depth.shape, picture.rgb.shape[:2])[::-1], 2)
-        depth = window(picture.depth, crop * scale, MASK_SIDE, np.nan, smooth=False)
+    depth = picture.depth_within(crop, MASK_SIDE)
+    if depth is not None:
         focal_x, focal_y = picture.focal * MASK_SIDE / extent
         hints[:RELIEF_CHANNELS] = relief(depth, focal_x, focal_y)
         column, row = np.clip(spot.astype(int), 4, MASK_SIDE - 4)

@@ -25,11 +25,10 @@ def are_close(first: Region, second: Region) -> bool:
 
 def continue_behind(picture: Picture, first: Region, second: Region) -> bool:
     """They line up, at about one depth, on the two sides of something nearer."""
-    if picture.depth is None:
-        return False
     whole = first.union(second)
-    scale = np.tile(np.divide(picture.depth.shape, whole.image_shape)[::-1], 2)
-    depth = window(picture.depth, whole.box.corners * scale, _SIDE, np.nan, smooth=False)
+    depth = picture.depth_within(whole.box.corners, _SIDE)
+    if depth is None:
+        return False
     a, b = (
         window(
             one.within(whole.box).view(np.uint8),

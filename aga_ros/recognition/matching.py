@@ -36,14 +36,12 @@ class Matcher:
     def __init__(self, tables: Mapping[str, Array], objects: Sequence[Sequence[Template]]) -> None:
         self._strangers, self._weights = tables["metric.strangers"], tables["calibration.weights"]
         features = [np.vstack([view.features for view in views]) for views in objects]
-        self._features = np.vstack([self._strangers[:0], *features])
-        self._starts = np.cumsum([0, *map(len, features)])[:-1]
+        self._features, self._starts = self._stacked(features)
         self._crowding = np.array(
             [_crowding((rows @ self._strangers.T).max(axis=0)) for rows in features]
         )
         rivals = [np.vstack([view.rivals for view in views]) for views in objects]
-        self._rivals = np.vstack([self._strangers[:0], *rivals])
-        self._rival_starts = np.cumsum([0, *map(len, rivals)])[:-1]
+        self._rivals, self._rival_starts = self._stacked(rivals)
         lengths = [np.concatenate([view.length for view in views]) for views in objects]
         self._shortest = np.array([np.fmin.reduce(one) for one in lengths])
         self._longest = np.array([np.fmax.reduce(one) for one in lengths])
@@ -83,6 +81,11 @@ class Matcher:
             np.maximum(rivalry - similarity, 0),
         )
         return np.stack(np.broadcast_arrays(*cues), axis=-1)
+
+    def _stacked(self, groups: Sequence[Array]) -> tuple[Array, Array]:
+        """All objects' rows in one matrix, and the row at which each object starts."""
+        no_rows = self._strangers[:0]  # gives an empty gallery the right width
+        return np.vstack([no_rows, *groups]), np.cumsum([0, *map(len, groups)])[:-1]
 
 
 def _crowding(similarities: Array) -> Array:

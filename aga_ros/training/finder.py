@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from aga_ros.arrays import Array
+from aga_ros.attention.finder import CELL
 from aga_ros.attention.inputs import relief
 from aga_ros.imaging import window
 from aga_ros.network.graphs import RELIEF_CHANNELS
@@ -26,7 +27,7 @@ from aga_ros.training.fitting import (
 )
 from aga_ros.training.heads import EMBEDDING, FinderHead
 
-SIDE, CELL, BATCH = 320, 8, 8
+SIDE, BATCH = 320, 8
 _CENTRES = np.stack(np.meshgrid(*[np.arange(CELL // 2, SIDE, CELL)] * 2)).astype(np.float32)
 
 
