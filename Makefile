@@ -16,7 +16,10 @@ demo: setup
 setup: system .venv/run-time .ws/built
 	"$(BIN)/aga" models fetch
 
-test: lint test-python test-rostest test-python38 test-wheel
+# In two lanes, since most tests keep only one core busy.
+test: lint
+	$(MAKE) test-python38 test-wheel & lane=$$!; \
+	    $(MAKE) test-python test-rostest; status=$$?; wait $$lane && exit $$status
 
 lint: setup .venv/development
 	"$(BIN)/ruff" check .

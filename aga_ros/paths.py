@@ -16,6 +16,10 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "aga_ros"
 
 
+def training_cache() -> Path:
+    return cache_folder() / "training"
+
+
 def default_gallery() -> Path:
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "aga_ros/gallery"
 

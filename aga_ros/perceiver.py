@@ -13,10 +13,11 @@ from aga_ros.attention import prompts
 from aga_ros.attention.cutter import Candidate
 from aga_ros.attention.reuse import RecentCuts
 from aga_ros.errors import InputError
-from aga_ros.network.model_files import fetch_backbone
-from aga_ros.network.runtime import Networks, load_networks
+from aga_ros.network.runtime import Networks, fetch_weights, load_networks
+from aga_ros.recognition.features import masked_crop
 from aga_ros.recognition.gallery import Gallery, GalleryObject, clean_name
 from aga_ros.recognition.memory import Memory
+from aga_ros.recognition.viewpoint import layouts_of, viewpoints
 from aga_ros.records import Detection, Enrollment, Frame, Region, Sighting
 from aga_ros.scene import Place, Scene
 from aga_ros.settings import Settings
@@ -41,7 +42,7 @@ class Perceiver:
         self.settings = settings or Settings()
         self.gallery = Gallery(gallery)
         if networks is None and not self.settings.models:
-            fetch_backbone()
+            fetch_weights(self.settings)
         self.networks = networks or load_networks(self.settings)
         self._memory = Memory(self.gallery, self.networks)
         self._tracker, self._recent = Tracker(), RecentCuts()
@@ -64,7 +65,7 @@ class Perceiver:
         """
         name, scene = clean_name(name), self._scene(frame)
         region = self._prompted(scene, box, point, mask)
-        (sighting,) = self._spotter.describe(scene, [Candidate(region, 1.0)])
+        (sighting,) = self._spotter.describe(scene, [Candidate(region, 1.0)], were_given=True)
         (place,) = scene.locate([region])
         namesake = next((one for one in self.gallery.objects() if one.name == name), None)
         object_id, view_id = namesake.object_id if namesake else None, None
@@ -92,9 +93,9 @@ class Perceiver:
         sightings = [one for one in self._sight(scene, masks, boxes) if self._spotter.is_sure(one)]
         was_given = masks is not None or boxes is not None
         return [
-            _placed(*one)
-            for one in self._report(scene, sightings)
-            if self._is_wanted(*one, was_given)
+            found
+            for found, place in self._report(scene, sightings)
+            if self._is_wanted(found, place, was_given)
         ]
 
     def track(
@@ -112,25 +113,22 @@ class Perceiver:
         expected = self._tracker.advance(scene.picture.rgb, frame.stamp)
         sightings = self._sight(scene, masks, boxes, expected, self._recent)
         tracks = self._tracker.update(sightings, [self._spotter.is_sure(one) for one in sightings])
-        followed = [
-            (track, replace(self._named(sighting.region, track.evidence), track_id=track.track_id))
-            for sighting, track in zip(sightings, tracks)
-            if track
-        ]
-        places = scene.locate([detection.region for _, detection in followed])
-        return [
-            _placed(detection, Place(place.depth, place.solid and track.steadied(place.solid)))
-            for (track, detection), place in zip(followed, places)
-            if self._is_wanted(detection, place, masks is not None or boxes is not None)
-        ]
+        followed = [(sighting, track) for sighting, track in zip(sightings, tracks) if track]
+        places = scene.locate([sighting.region for sighting, _ in followed])
+        detections = []
+        for (sighting, track), place in zip(followed, places):
+            place = Place(place.depth, place.solid and track.steadied(place.solid))
+            found = self._detection(scene, sighting._replace(beliefs=track.evidence), place)
+            if self._is_wanted(found, place, masks is not None or boxes is not None):
+                detections.append(replace(found, track_id=track.track_id))
+        return detections
 
     def identify(self, frame: Frame, masks: Sequence[Array]) -> list[Detection]:
         """One detection for each mask, in order."""
         scene = self._scene(frame)
         candidates = [Candidate(prompts.from_mask(scene.picture, mask), 1.0) for mask in masks]
-        return [
-            _placed(*one) for one in self._report(scene, self._spotter.describe(scene, candidates))
-        ]
+        sightings = self._spotter.describe(scene, candidates, were_given=True)
+        return [found for found, _ in self._report(scene, sightings)]
 
     def _scene(self, frame: Frame) -> Scene:
         self._memory.refresh()
@@ -163,15 +161,27 @@ class Perceiver:
     ) -> list[Sighting]:
         if masks is None and boxes is None:
             return self._spotter.find(scene, expected, recent)
-        return self._spotter.describe(
-            scene, prompts.given(self.networks, scene.picture, masks, boxes)
-        )
+        given = prompts.given(self.networks, scene.picture, masks, boxes)
+        return self._spotter.describe(scene, given, were_given=True)
 
     def _report(self, scene: Scene, sightings: Sequence[Sighting]) -> list[tuple[Detection, Place]]:
         places = scene.locate([one.region for one in sightings])
         return [
-            (self._named(one.region, one.beliefs), place) for one, place in zip(sightings, places)
+            (self._detection(scene, one, place), place) for one, place in zip(sightings, places)
         ]
+
+    def _detection(self, scene: Scene, sighting: Sighting, place: Place) -> Detection:
+        found = _placed(self._named(sighting.region, sighting.beliefs), place)
+        object_id = found.object_id
+        if object_id is None:
+            return found
+        layouts = layouts_of(self.networks, [masked_crop(scene.picture.rgb, found.region)])
+        (viewpoint,) = viewpoints(self.networks.tables, sighting.features[None], layouts)
+        found = replace(found, viewpoint=viewpoint)
+        if found.depth is not None:
+            return found
+        depth = scene.depth_from(self._memory.length(object_id, sighting), found.region)
+        return replace(found, depth=depth, depth_source="estimated") if depth else found
 
     def _is_wanted(self, detection: Detection, place: Place, was_given: bool) -> bool:
         """A stranger that lies flat in a table or wall is a shadow or a pattern."""

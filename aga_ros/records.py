@@ -70,6 +70,10 @@ class Region:
     def area(self) -> int:
         return int(np.count_nonzero(self.pixels))
 
+    @property
+    def reaches_edge(self) -> bool:
+        return self.box.grown(1, self.image_shape)[2:] != (self.box.w + 2, self.box.h + 2)
+
     def within(self, window: Box) -> Array:
         """The mask as seen through any window of the image."""
         x, y = max(window.x, self.box.x), max(window.y, self.box.y)
@@ -170,6 +174,7 @@ class Sighting(NamedTuple):
     region: Region
     objectness: float
     features: Array
+    embedding: Array
     beliefs: dict[str, float]
 
     @property
@@ -182,11 +187,11 @@ class Sighting(NamedTuple):
 
 
 class Viewpoint(NamedTuple):
-    """Radians. The azimuth is relative to the enrolled view."""
+    """Radians, or None if it cannot be told. The azimuth counts from the first enrolled view."""
 
-    elevation: float
+    elevation: float | None
     roll: float
-    azimuth: float
+    azimuth: float | None
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from aga_ros.camera.depth import depth_of
 from aga_ros.camera.rectification import rectify
 from aga_ros.geometry.planes import find_planes
 from aga_ros.geometry.solids import Solid, fit_solid
-from aga_ros.recognition.lengths import length_of
+from aga_ros.recognition.lengths import depth_from, length_of
 from aga_ros.recognition.views import View
 from aga_ros.records import Frame, Region
 from aga_ros.settings import Settings
@@ -30,7 +30,7 @@ class Place(NamedTuple):
 class Scene:
     def __init__(self, frame: Frame, settings: Settings) -> None:
         rectified = rectify(frame)
-        self._stamp = frame.stamp
+        self._stamp, self._range = frame.stamp, (settings.min_depth, settings.max_depth)
         self._intrinsics = frame.camera.intrinsics if frame.camera else None
         self._depth = depth_of(rectified, settings.min_depth, settings.max_depth)
         # Attention reads only the shape of the relief, for which a usual lens is guess enough.
@@ -59,6 +59,13 @@ class Scene:
         return length_of(
             region, self.picture.depth, self._intrinsics.fx if self._intrinsics else None
         )
+
+    def depth_from(self, length: float, region: Region) -> float | None:
+        """The depth of an object of known length, if it is in the working range."""
+        if not self._intrinsics:
+            return None
+        depth = depth_from(length, region, self._intrinsics.fx)
+        return depth if self._range[0] <= depth <= self._range[1] else None
 
     def view_of(self, region: Region) -> View:
         depth = self._depth.around(region, View.window_around(region)) if self._depth else None

@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from aga_ros.errors import InputError
+from aga_ros.paths import TRAINED_MODELS
 from aga_ros.yaml_files import read_mapping
 
 RUNTIMES = ("auto", "onnxruntime", "tensorrt")
+BACKBONES = ("mobilenet", "convnext")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Settings:
     min_depth: float = 0.2
     max_depth: float = 10.0
     discover: bool = True
+    backbone: str = "mobilenet"
+    trained: str = ""
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -33,6 +37,7 @@ class Settings:
             object.__setattr__(self, field.name, value)
         rules = {
             "runtime": (self.runtime in RUNTIMES, f"one of {', '.join(RUNTIMES)}"),
+            "backbone": (self.backbone in BACKBONES, f"one of {', '.join(BACKBONES)}"),
             "threads": (self.threads >= 1, "at least 1"),
             "threshold": (0 < self.threshold < 1, "between 0 and 1"),
             "min_depth": (0 < self.min_depth < self.max_depth, "above 0 and below max_depth"),
@@ -54,15 +59,20 @@ class Settings:
 
     @classmethod
     def load(cls, path: Path | None, **overrides: Any) -> Settings:
-        """From a YAML file, if there is one. A relative `models` in it counts from that file."""
+        """From a YAML file, if there is one. A relative folder in it counts from that file."""
         values = read_mapping(path) if path else {}
-        if path and values.get("models") and isinstance(values["models"], str):
-            values["models"] = path.absolute().parent / Path(values["models"]).expanduser()
+        for key in ("models", "trained"):
+            if path and values.get(key) and isinstance(values[key], str):
+                values[key] = path.absolute().parent / Path(values[key]).expanduser()
         return cls.from_mapping({**values, **overrides})
 
     @property
     def models_folder(self) -> Path | None:
         return Path(self.models).expanduser() if self.models else None
+
+    @property
+    def trained_folder(self) -> Path:
+        return Path(self.trained).expanduser() if self.trained else TRAINED_MODELS
 
 
 def _typed(name: str, value: object, kind: type) -> object:

@@ -45,7 +45,10 @@ class Spotter:
         ]
         return self._joined(scene, _one_for_each_place(likely))
 
-    def describe(self, scene: Scene, candidates: Sequence[Candidate]) -> list[Sighting]:
+    def describe(
+        self, scene: Scene, candidates: Sequence[Candidate], were_given: bool = False
+    ) -> list[Sighting]:
+        """Masks that `were_given` are known to be objects, and do not compete with each other."""
         if not candidates:
             return []
         new = [one.region for one in candidates if one.region not in self._features]
@@ -54,14 +57,17 @@ class Spotter:
             **dict(zip(new, describe(self._networks, scene.picture.rgb, new))),
         }
         features = np.array([known[one.region] for one in candidates])
-        objectness = np.array([one.objectness for one in candidates])
+        seen = self._memory.metric.seen(features)
+        objectness = None if were_given else np.array([one.objectness for one in candidates])
         lengths = np.array([scene.length_of(one.region) for one in candidates])
-        objects = self._memory.objects
+        objects, tables = self._memory.objects, self._networks.tables
         beliefs = [
             {objects[i].object_id: float(row[i]) for i in np.argsort(-row)[:_BELIEFS_KEPT]}
-            for row in self._memory.matcher.probabilities(features, objectness, lengths)
+            for row in self._memory.matcher.probabilities(tables, seen, lengths, objectness)
         ]
-        return [Sighting(*one, features[i], beliefs[i]) for i, one in enumerate(candidates)]
+        return [
+            Sighting(*one, features[i], seen[i], beliefs[i]) for i, one in enumerate(candidates)
+        ]
 
     def is_sure(self, sighting: Sighting) -> bool:
         return sighting.score >= self._threshold or sighting.objectness >= _SURE_OBJECTNESS
@@ -70,7 +76,7 @@ class Spotter:
         """Two pieces become one if an occluder parts them, or if together they match better."""
         pairs = []
         for a, b in combinations(sightings, 2):
-            are_alike = a.features @ b.features > _PIECES_LIKENESS and (
+            are_alike = a.embedding @ b.embedding > _PIECES_LIKENESS and (
                 self.is_sure(a) or self.is_sure(b)
             )
             match_alike = a.nearest == b.nearest and max(a.score, b.score) > _PIECE_BELIEF

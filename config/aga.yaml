@@ -4,6 +4,10 @@
 runtime: auto
 # A folder filled by `aga models fetch --models DIR`. Empty means the user's cache folder.
 models: ""
+# What describes objects: mobilenet, or convnext, which is ten times slower and meant for a GPU.
+backbone: mobilenet
+# A folder that `aga train` wrote. Empty means the models that come with aga_ros.
+trained: ""
 # CPU threads for the networks.
 threads: 2
 # An object is named when its score reaches this. Raise it for fewer wrong names.

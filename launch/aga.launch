@@ -15,6 +15,8 @@
   <arg name="settings" default="" doc="A YAML file like config/aga.yaml"/>
   <arg name="runtime" default="" doc="auto, onnxruntime or tensorrt; replaces the file's"/>
   <arg name="models" default="" doc="The folder of the downloaded backbone; replaces the file's"/>
+  <arg name="backbone" default="" doc="mobilenet or convnext; replaces the file's"/>
+  <arg name="trained" default="" doc="A folder that aga train wrote; replaces the file's"/>
   <arg name="name" default="aga" doc="The node's name, which its topics and services are under"/>
   <arg name="respawn" default="true"/>
 
@@ -38,6 +40,8 @@
     <param name="settings" value="$(arg settings)" type="str"/>
     <param if="$(eval runtime != '')" name="runtime" value="$(arg runtime)" type="str"/>
     <param if="$(eval models != '')" name="models" value="$(arg models)" type="str"/>
+    <param if="$(eval backbone != '')" name="backbone" value="$(arg backbone)" type="str"/>
+    <param if="$(eval trained != '')" name="trained" value="$(arg trained)" type="str"/>
     <!-- NumPy's idle threads would spin on the cores that the networks need. -->
     <env name="OPENBLAS_NUM_THREADS" value="1"/>
   </node>

@@ -8,8 +8,7 @@ from support import PROMPTS
 
 from aga_ros import Perceiver, Settings
 from aga_ros.io.bags import Recording
-from aga_ros.network.model_files import fetch_backbone
-from aga_ros.network.runtime import load_networks
+from aga_ros.network.runtime import fetch_weights, load_networks
 from aga_ros.paths import DEMO_BAG
 
 # Outside `make test`, the workspace may not be sourced, and torch may be absent.
@@ -38,7 +37,7 @@ def data():
 
 @pytest.fixture(scope="session")
 def networks():
-    fetch_backbone()
+    fetch_weights(Settings())
     return load_networks(Settings(runtime="onnxruntime"))
 
 

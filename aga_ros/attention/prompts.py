@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from aga_ros.records import Box, Region, check_size
 _LEAST_BOX_SIDE = 4
 _LEAST_TRUST = 0.35
 _LEAST_MAIN_OBJECTNESS = 0.3
+_MOST_PARTS = 5
 
 
 def from_mask(picture: Picture, mask: Array) -> Region:
@@ -70,8 +72,7 @@ def main_object(networks: Networks, picture: Picture) -> Region:
     if not found:
         raise InputError("no object stands out in the image; give a box or a point")
     main = max(found, key=lambda candidate: _prominence(candidate, picture)).region
-    (refined,) = cut(networks.cutter, picture, [main.box.corners], [None])
-    return refined.region if refined and refined.region.iou(main) > 0.5 else main
+    return _whole(networks, picture, main, [one.region for one in found if one.region is not main])
 
 
 def given(
@@ -95,6 +96,21 @@ def given(
         usable = [box for box in clipped if min(box[2:]) >= _LEAST_BOX_SIDE]
         regions = [one and one.region for one in _cut_within(networks, picture, usable)]
     return [Candidate(region, 1.0) for region in regions if region]
+
+
+def _whole(networks: Networks, picture: Picture, part: Region, others: Sequence[Region]) -> Region:
+    """An object that fills the picture is often found in parts, so larger boxes are cut too."""
+    own = part.box.corners
+    outwards = np.tile(part.box[2:], 2) * [-1, -1, 1, 1]
+    joined = [part.union(other) for other in others if part.touches(other)][:_MOST_PARTS]
+    joined += [reduce(Region.union, joined)] if len(joined) > 1 else []
+    boxes = [own + 0.2 * outwards, own + 0.5 * outwards, *(one.box.corners for one in joined)]
+    rough = [one for one in cut(networks.cutter, picture, boxes, [None] * len(boxes)) if one]
+    boxes = [own, *(one.region.box.corners for one in rough)]
+    cuts = [*rough, *cut(networks.cutter, picture, boxes, [None] * len(boxes))]
+    holding = [one for one in cuts if one and one.region.overlap(part) > 0.75 * part.area]
+    best = max(holding, key=lambda one: one.quality**5 * np.sqrt(one.region.area), default=None)
+    return best.region if best else part
 
 
 def _cut_within(networks: Networks, picture: Picture, boxes: Sequence[Box]) -> list[Cut | None]:

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import click
 
-from aga_ros.cli.options import PATH, models_option, settings_options
+from aga_ros.cli.options import PATH, backbone_option, models_option, settings_options
 from aga_ros.errors import InputError
-from aga_ros.network.model_files import fetch_backbone
-from aga_ros.paths import cache_folder
-from aga_ros.settings import Settings
+from aga_ros.network.runtime import fetch_weights
+from aga_ros.paths import training_cache
+from aga_ros.settings import BACKBONES, Settings
 
 _data_option = click.option(
     "--data",
@@ -24,6 +24,13 @@ _data_option = click.option(
     show_envvar=True,
     help="The data sets' folder.",
 )
+_cache_option = click.option(
+    "--cache",
+    type=PATH,
+    metavar="DIR",
+    default=training_cache,
+    help="Where renders and features are kept. [default: ~/.cache/aga_ros/training]",
+)
 
 
 @click.group()
@@ -33,9 +40,13 @@ def models() -> None:
 
 @models.command()
 @models_option
-def fetch(models: Path | None) -> None:
-    """Download the backbone (22 MB) and check its SHA-256. The node never downloads."""
-    click.echo(fetch_backbone(models))
+@backbone_option
+def fetch(models: Path | None, backbone: str | None) -> None:
+    """Download the backbone and check its SHA-256. The node never downloads."""
+    for path in fetch_weights(
+        Settings(models=str(models or ""), backbone=backbone or BACKBONES[0])
+    ):
+        click.echo(path)
 
 
 @click.command("eval")
@@ -45,41 +56,74 @@ def fetch(models: Path | None) -> None:
     "--share", type=click.FloatRange(0, 1, min_open=True), default=1.0, help="Run on a slice."
 )
 @click.option("--validation", is_flag=True, help="Simulate with the objects that are for tuning.")
+@click.option(
+    "--baselines/--no-baselines", default=True, help="Run the baselines of identification too."
+)
 @_data_option
+@_cache_option
 @settings_options
 def evaluate(
     protocols: tuple[str, ...],
     out: Path,
     share: float,
     validation: bool,
+    baselines: bool,
     data: Path,
+    cache: Path,
     settings: Settings,
 ) -> None:
     """Measure accuracy beside baselines, and draw the worst failures.
 
-    With no PROTOCOLS it runs them all; an unknown name lists them.
+    With no PROTOCOLS it runs all but masking and ablation, which refit the models and are slow.
+    An unknown name lists them.
     """
-    with _needing_extra("eval"):
+    split = "validation" if validation else "test"
+    options = {"share": share, "split": split, "with_baselines": baselines, "cache": cache}
+    with _needing_extra("train" if {"masking", "ablation"} & set(protocols) else "eval"):
         from aga_ros.evaluation import suite
 
-    for table in suite.run(protocols, _existing(data), out, settings, share, validation):
-        click.echo(table)
+        for table in suite.run(protocols, _existing(data), out, settings, **options):
+            click.echo(table)
 
 
 @click.command()
 @click.argument("stages", nargs=-1)
 @click.option("--out", type=PATH, metavar="DIR", required=True, help="Where the trained files go.")
-@click.option("--cache", type=PATH, metavar="DIR", help="Where renders are kept between stages.")
+@click.option(
+    "--adapt",
+    type=PATH,
+    metavar="DIR",
+    help="Only adapt the metric to your own pictures: BOP layout, or a folder for each object.",
+)
+@click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto")
+@backbone_option
 @_data_option
-def train(stages: tuple[str, ...], out: Path, cache: Path | None, data: Path) -> None:
-    """Rebuild the files of models/ on the CPU, in about two hours.
+@_cache_option
+def train(
+    stages: tuple[str, ...],
+    out: Path,
+    adapt: Path | None,
+    device: str,
+    backbone: str | None,
+    data: Path,
+    cache: Path,
+) -> None:
+    """Rebuild the files of models/, or adapt them. Use the result as the `trained` setting.
 
-    STAGES are render, finder, cutter, metric, synthesizer and calibration; with none, all run.
+    STAGES are render, finder, cutter, poser, masking, metric, synthesizer and calibration. With
+    none, all run, for both backbones unless one is named; that takes hours on a CPU.
     """
+    if adapt and stages:
+        raise InputError("--adapt takes no stages")
     with _needing_extra("train"):
+        from aga_ros.training import adaptation
         from aga_ros.training import stages as training
 
-    training.run(stages, _existing(data), cache or cache_folder() / "training", out)
+    training.use_device(device)
+    if adapt:
+        click.echo(adaptation.adapt(adapt, out, Settings(backbone=backbone or BACKBONES[0])))
+    else:
+        training.run(stages, _existing(data), cache, out, [backbone] if backbone else [])
 
 
 def _existing(data: Path) -> Path:

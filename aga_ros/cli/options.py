@@ -15,7 +15,7 @@ from aga_ros.errors import InputError
 from aga_ros.io.pictures import read_depth, read_mask, read_picture
 from aga_ros.io.source import Source
 from aga_ros.records import Frame
-from aga_ros.settings import RUNTIMES, Settings
+from aga_ros.settings import BACKBONES, RUNTIMES, Settings
 
 PATH = click.Path(path_type=Path)
 
@@ -23,6 +23,9 @@ gallery_option = click.option(
     "--gallery", type=PATH, metavar="DIR", help="[default: ~/.local/share/aga_ros/gallery]"
 )
 models_option = click.option("--models", type=PATH, metavar="DIR", help="The backbone's folder.")
+backbone_option = click.option(
+    "--backbone", type=click.Choice(BACKBONES), help="The network that describes objects."
+)
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,8 @@ settings_options = _group(
     click.option("--runtime", type=click.Choice(RUNTIMES)),
     click.option("--threshold", type=float, help="The least score that earns a label."),
     models_option,
+    backbone_option,
+    click.option("--trained", type=PATH, metavar="DIR", help="A folder that aga train wrote."),
 )
 picture_options = _group(
     "pictures",

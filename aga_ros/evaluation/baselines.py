@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 
 import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.camera.rectification import rectify
+from aga_ros.evaluation import dino
+from aga_ros.evaluation.trial import Trial
 from aga_ros.geometry.planes import find_planes
 from aga_ros.imaging import network_input, unit
-from aga_ros.network import graphs
-from aga_ros.network.model_files import load_backbone
+from aga_ros.network.backbones import SMALL
+from aga_ros.network.graphs import CROP_SIDE
+from aga_ros.network.mobilenet import MobileNet
+from aga_ros.network.nodes import Nodes
 from aga_ros.network.onnx_runtime import OnnxRunner
 from aga_ros.recognition.features import masked_crop
 from aga_ros.records import Detection, Frame, Region
-from aga_ros.settings import Settings
-
-_TOP_CHANNELS = 960
 
 
 class SiftFinder:
@@ -98,17 +100,28 @@ def colour_histogram(rgb: Array, region: Region) -> Array:
     return unit(np.sqrt(counts.ravel()))
 
 
-class MaskedInputNetwork:
-    """The backbone's last layer, averaged over a crop whose background is blanked."""
+def describers(trial: Trial) -> dict[str, Callable[[Array, Region], Array]]:
+    """Each gives a unit vector, to be matched with the nearest enrolled one."""
+    if not trial.with_baselines:
+        return {}
+    nodes, folder, threads = Nodes(), trial.settings.models_folder, trial.settings.threads
+    network = MobileNet(nodes, SMALL.weights.load(folder))
+    top = network.responses(nodes.normalised("image"), lambda x, _: x)[-1].tensor
+    nodes.add("Flatten", nodes.add("GlobalAveragePool", top), name="features")
+    mobilenet = nodes.model({"image": [1, 3, CROP_SIDE, CROP_SIDE]}, {"features": [1, None]})
+    dino.WEIGHTS.fetch(folder)
+    return {
+        "colour histogram": colour_histogram,
+        "MobileNetV3, masked input": partial(
+            _masked_input, OnnxRunner(mobilenet, threads), CROP_SIDE
+        ),
+        "DINOv2-S, masked input": partial(
+            _masked_input, OnnxRunner(dino.model(dino.WEIGHTS.load(folder)), threads), dino.SIDE
+        ),
+    }
 
-    def __init__(self, settings: Settings) -> None:
-        graph = graphs.describer_graph(
-            load_backbone(settings.models_folder), blend_weights=(0,) * 6
-        )
-        self._runner = OnnxRunner(graph.model, settings.threads)
 
-    def __call__(self, rgb: Array, region: Region) -> Array:
-        crop, mask = masked_crop(rgb, region)
-        image = network_input(np.where(mask[..., None] > 127, crop, 115)[None])
-        features = self._runner({"image": image, "mask": np.ones_like(image[:, :1])})["features"]
-        return unit(features[0, -_TOP_CHANNELS:])
+def _masked_input(runner: OnnxRunner, side: int, rgb: Array, region: Region) -> Array:
+    crop, mask = masked_crop(rgb, region, side)
+    image = network_input(np.where(mask[..., None] > 127, crop, 115)[None])
+    return unit(runner({"image": image})["features"][0])

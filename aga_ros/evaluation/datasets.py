@@ -2,66 +2,20 @@
 
 from __future__ import annotations
 
-import json
 import re
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.camera.calibration import Camera
-from aga_ros.io.pictures import read_depth, read_mask, read_picture
-from aga_ros.records import Box, Frame, Intrinsics
+from aga_ros.io.labelled import Instance
+from aga_ros.io.pictures import read_depth, read_picture
+from aga_ros.records import Frame, Intrinsics
 
 OSD_CAMERA = Camera.pinhole(525, 525, 319.5, 239.5)
 OSD_FIRST_OBJECT = 2
-
-
-class Instance(NamedTuple):
-    """One object in one photo. `box` is that of its visible part."""
-
-    name: str
-    photo: Path
-    mask_file: Path
-    box: Box | None = None
-    visibility: float = 1.0
-
-    def frame(self) -> Frame:
-        return Frame(read_picture(self.photo))
-
-    def mask(self) -> Array:
-        return read_mask(self.mask_file)
-
-
-def lmo_instances(folder: Path) -> list[Instance]:
-    instances = []
-    for scene in sorted(path.parent for path in folder.glob("*/scene_gt.json")):
-        poses, infos = (
-            json.loads((scene / name).read_bytes())
-            for name in ("scene_gt.json", "scene_gt_info.json")
-        )
-        for key in poses:
-            for place, (pose, info) in enumerate(zip(poses[key], infos[key])):
-                stem = f"{int(key):06}"
-                instances.append(
-                    Instance(
-                        f"object {pose['obj_id']}",
-                        scene / "rgb" / f"{stem}.jpg",
-                        scene / "mask_visib" / f"{stem}_{place:06}.png",
-                        Box(*info["bbox_visib"]),
-                        info["visib_fract"],
-                    )
-                )
-    return instances
-
-
-def coil_instances(folder: Path) -> list[Instance]:
-    return [
-        Instance(path.parent.name, path, path.with_suffix(".mask.png"))
-        for path in sorted(folder.glob("*/*.jpg"))
-    ]
 
 
 def osd_photos(folder: Path) -> list[Path]:
@@ -97,4 +51,4 @@ def middlebury_pair(folder: Path) -> tuple[Frame, Array, Array]:
 
 def one_view_each(rng: np.random.Generator, instances: list[Instance]) -> list[Instance]:
     shuffled = [instances[index] for index in rng.permutation(len(instances))]
-    return sorted({one.name: one for one in shuffled}.values())
+    return sorted({one.name: one for one in shuffled}.values(), key=lambda one: one.name)

@@ -1,116 +1,154 @@
-"""Naming objects from their given masks, with one enrolled view of each."""
+"""Naming objects from their given masks, with one enrolled view of each.
+
+It is what `Perceiver.identify` computes, with each picture described once for all the episodes.
+"""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 
 import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.evaluation import baselines, datasets
-from aga_ros.evaluation.datasets import Instance
-from aga_ros.evaluation.trial import PRODUCT, Outcome, Trial, percent, region_of
-from aga_ros.imaging import resized, scaled_size
-from aga_ros.records import Frame, Region
+from aga_ros.evaluation import baselines
+from aga_ros.evaluation.one_view import Exam, coil_exam, lmo_exam, mean_of
+from aga_ros.evaluation.trial import PRODUCT, Outcome, Trial, region_of
+from aga_ros.io.pictures import read_picture
+from aga_ros.recognition.features import describe
+from aga_ros.recognition.matching import Matcher
+from aga_ros.recognition.similarity import Metric
+from aga_ros.recognition.templates import Template
+from aga_ros.recognition.views import View
 
-_EPISODES = 2
-_CONDITIONS = ("unchanged", "far", "rolled", "relit")
+_GALLERY_SIZES = (1, 10, 100, 1000)
+_SCORE_BINS = 10
+
+
+class Candidate:
+    """The product, sitting an exam."""
+
+    def __init__(self, trial: Trial, exam: Exam) -> None:
+        self._networks, self._instances = trial.networks, exam.instances
+        self.metric = Metric(trial.networks.tables)
+        self._templates: dict[int, Template] = {}
+        self._seen = self.metric.seen(
+            exam.described(lambda rgb, region: describe(trial.networks, rgb, [region])[0])
+        )
+
+    def probabilities(self, gallery: Array, others: Sequence[Template] = ()) -> Array:
+        """(conditions, instances, objects)."""
+        objects = [[self._template(row) for row in views] for views in gallery]
+        matcher = Matcher(self.metric, [*objects, *([one] for one in others)])
+        tables, lengths = self._networks.tables, np.full(len(self._instances), np.nan)
+        return np.array([matcher.probabilities(tables, seen, lengths, None) for seen in self._seen])
+
+    def _template(self, row: int) -> Template:
+        if row not in self._templates:
+            one = self._instances[row]
+            view = View.capture(one.frame().rgb, region_of(one.mask()), None, None, None)
+            self._templates[row] = Template.of(self._networks, self.metric, view)
+        return self._templates[row]
 
 
 def coil(trial: Trial) -> Outcome:
-    outcome = Outcome("One-view identification, COIL, top-1 %")
-    _identify(trial, datasets.coil_instances(trial.folder("coil")), _CONDITIONS, outcome)
-    for figures in outcome.figures.values():
-        figures["mean"] = float(np.mean(list(figures.values())))
-    return outcome
+    return _identified(trial, coil_exam(trial), "COIL")
 
 
 def lmo(trial: Trial) -> Outcome:
-    outcome = Outcome("One-view identification, LM-O, top-1 %")
-    visible = [one for one in datasets.lmo_instances(trial.folder("lmo")) if one.visibility >= 0.5]
-    _identify(trial, [one for one in visible if one.mask().any()], _CONDITIONS[:1], outcome)
-    return outcome
+    return _identified(trial, lmo_exam(trial), "LM-O")
 
 
 def strangers(trial: Trial) -> Outcome:
-    outcome, right, named = Outcome("Strangers, COIL, half enrolled"), [], []
-    instances = datasets.coil_instances(trial.folder("coil"))
-    for episode in range(_EPISODES):
-        eye, views = (
-            trial.perceiver(),
-            datasets.one_view_each(np.random.default_rng(episode), instances),
-        )
-        known = {one.name: one for one in views[episode % 2 :: 2]}
-        for one in known.values():
-            eye.enroll(one.name, one.frame(), mask=one.mask())
-        for one in trial.slice([one for one in instances if one not in known.values()]):
-            frame = one.frame()
-            (found,) = eye.identify(frame, [one.mask()])
-            if one.name in known:
-                right.append(found.label == one.name)
-            else:
-                named.append(found.label)
-            if found.label not in (None, one.name):
-                outcome.note_failure(
-                    found.score or 0, f"{one.name} called {found.label}", frame.rgb, []
-                )
-    outcome.figures[PRODUCT] = {
-        "right label %": percent(right),
-        "strangers named %": percent(named),
-    }
+    outcome, exam = Outcome("Strangers, COIL, half enrolled"), _unaltered_coil(trial)
+    half = len(set(exam.names)) // 2
+    outcome.figures[PRODUCT] = _open_set(trial, exam, Candidate(trial, exam), half, [], outcome)
     return outcome
 
 
-def _identify(
-    trial: Trial, instances: list[Instance], conditions: Sequence[str], outcome: Outcome
-) -> None:
-    describers: dict[str, Callable[[Array, Region], Array]] = {
-        "colour histogram": baselines.colour_histogram,
-        "MobileNetV3, masked input": baselines.MaskedInputNetwork(trial.settings),
+def galleries(trial: Trial) -> Outcome:
+    """Up to half of COIL is enrolled, and the middles of Caltech's photos fill the gallery up."""
+    outcome, exam = Outcome("The default threshold, by gallery size"), _unaltered_coil(trial)
+    candidate, others = Candidate(trial, exam), []
+    photos = sorted(trial.folder("categories/caltech").glob("*/*"))
+    for path in trial.slice(photos[::2][: max(_GALLERY_SIZES)]):
+        rgb = read_picture(path)
+        mask, centre = np.zeros(rgb.shape[:2], np.uint8), np.array(rgb.shape[1::-1]) // 2
+        cv2.ellipse(mask, centre.tolist(), (centre * 3 // 4).tolist(), 0, 0, 360, (1,), -1)
+        (features,) = describe(trial.networks, rgb, [region_of(mask)])
+        others.append(Template.from_features(candidate.metric, features))
+    for size in _GALLERY_SIZES:
+        known = min(size, len(set(exam.names)) // 2)
+        filling = others[: size - known]
+        outcome.figures[f"{known + len(filling)} enrolled"] = _open_set(
+            trial, exam, candidate, known, filling, Outcome("")
+        )
+    return outcome
+
+
+def nearest_view(vectors: Array, gallery: Array) -> Array:
+    return np.tensordot(vectors, vectors[0, gallery], (-1, -1)).max(axis=-1)
+
+
+def _unaltered_coil(trial: Trial) -> Exam:
+    exam = coil_exam(trial)
+    return exam._replace(conditions=exam.conditions[:1])
+
+
+def _identified(trial: Trial, exam: Exam, title: str) -> Outcome:
+    outcome = Outcome(f"One-view identification, {title}, top-1 %")
+    marks = {PRODUCT: exam.marks(Candidate(trial, exam).probabilities)}
+    for method, describer in baselines.describers(trial).items():
+        marks[method] = exam.marks(partial(nearest_view, exam.described(describer)))
+    for method, own in marks.items():
+        figures = {name: mean_of(own[:, place]) for place, name in enumerate(exam.conditions)}
+        outcome.figures[method] = (
+            {**figures, "mean": mean_of(own)} if len(figures) > 1 else {**figures}
+        )
+    wrong = (marks[PRODUCT][:, 0] == 0).mean(axis=0)
+    for share, (rgb, region), name in zip(wrong, exam.pictures("unchanged"), exam.names):
+        if share:
+            outcome.note_failure(share, f"{name}: wrong in {share:.0%}", rgb, [], region)
+    return outcome
+
+
+def _open_set(
+    trial: Trial,
+    exam: Exam,
+    candidate: Candidate,
+    known: int,
+    others: Sequence[Template],
+    outcome: Outcome,
+) -> dict[str, float]:
+    """Each episode's objects are dealt into galleries, so that all are enrolled in turn."""
+    rng, names = np.random.default_rng(0), exam.names
+    right, named, scores, truths = [], [], [], []
+    for episode in exam.galleries():
+        dealt = rng.permutation(episode)[: len(episode) // known * known].reshape(-1, known, 1)
+        for gallery in dealt[:10]:
+            (probabilities,) = candidate.probabilities(gallery, others)
+            score, enrolled = probabilities.max(axis=1), names[gallery[:, 0]]
+            nearest = np.append(enrolled, [""] * len(others))[probabilities.argmax(axis=1)]
+            is_named, is_known = score >= trial.settings.threshold, np.isin(names, enrolled)
+            is_asked = ~np.isin(np.arange(len(names)), gallery)
+            right.append(
+                np.where(is_known & is_asked, 100 * (is_named & (nearest == names)), np.nan)
+            )
+            named.append(np.where(is_known, np.nan, 100 * is_named))
+            scores.append(score[is_asked])
+            truths.append((nearest == names)[is_asked])
+            worst = int(np.argmax(score * ~is_known))
+            if is_named[worst]:
+                caption, rgb = (
+                    f"{names[worst]} called {nearest[worst]}",
+                    exam.instances[worst].frame().rgb,
+                )
+                outcome.note_failure(score[worst], caption, rgb, [])
+    score, truth = np.concatenate(scores), np.concatenate(truths)
+    gaps = np.bincount((score * _SCORE_BINS).astype(int), weights=score - truth)
+    return {
+        "right label %": mean_of(np.array(right)),
+        "strangers named %": mean_of(np.array(named)),
+        "calibration error": float(np.abs(gaps).sum() / len(score)),
     }
-    correct: dict[tuple[str, str], list[bool]] = defaultdict(list)
-    for episode in range(_EPISODES):
-        rng, eye = np.random.default_rng(episode), trial.perceiver()
-        enrolled = datasets.one_view_each(rng, instances)
-        for one in enrolled:
-            eye.enroll(one.name, one.frame(), mask=one.mask())
-        stored = {
-            method: np.array([describe(one.frame().rgb, region_of(one.mask())) for one in enrolled])
-            for method, describe in describers.items()
-        }
-        for one in trial.slice([one for one in instances if one not in enrolled]):
-            for condition in conditions:
-                rgb, mask = _altered(rng, condition, one.frame().rgb, one.mask())
-                (found,) = eye.identify(Frame(rgb), [mask])
-                correct[PRODUCT, condition].append(found.nearest == one.name)
-                if found.nearest != one.name:
-                    caption = f"{one.name}, {condition}: {found.nearest}"
-                    outcome.note_failure(found.score or 0, caption, rgb, [], found.region)
-                for method, describe in describers.items():
-                    nearest = enrolled[np.argmax(stored[method] @ describe(rgb, found.region))]
-                    correct[method, condition].append(nearest.name == one.name)
-    for (method, condition), flags in correct.items():
-        outcome.figures.setdefault(method, {})[condition] = percent(flags)
-
-
-def _altered(
-    rng: np.random.Generator, condition: str, rgb: Array, mask: Array
-) -> tuple[Array, Array]:
-    cover: Array = mask.astype(np.uint8) * 255
-    if condition == "far":
-        size = scaled_size(mask.shape, rng.uniform(24, 40) / max(region_of(mask).box[2:]))
-        rgb, cover = resized(rgb, size), resized(cover, size)
-    elif condition == "rolled":
-        rgb, cover = (
-            cv2.copyMakeBorder(x, 30, 30, 30, 30, cv2.BORDER_CONSTANT) for x in (rgb, cover)
-        )
-        height, width = cover.shape
-        warp = cv2.getRotationMatrix2D((width / 2, height / 2), rng.uniform(0, 360), 1)
-        rgb, cover = (cv2.warpAffine(x, warp, (width, height)) for x in (rgb, cover))
-    elif condition == "relit":
-        rgb = np.clip(rgb * rng.uniform(0.6, 1.4) * rng.uniform(0.85, 1.15, 3), 0, 255).astype(
-            np.uint8
-        )
-    return rgb, cover > 127

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -87,6 +88,30 @@ def solids(trial: Trial) -> Outcome:
         }
     outcome.figures[PRODUCT]["located %"] = percent(located)
     outcome.figures[PRODUCT]["in 95% ellipsoid %"] = percent(list(surprises < chi2.ppf(0.95, 3)))
+    return outcome
+
+
+def estimated(trial: Trial) -> Outcome:
+    """The object is enrolled in stereo, and then seen by one camera, turned and among others."""
+    outcome, pairs = Outcome("Depth from the enrolled size, simulated"), []
+    with Stage(trial) as stage:
+        for number in range(trial.count(40)):
+            portrait, clutter = stage.twin_scenes(number)
+            eye = trial.perceiver()
+            eye.enroll("twin", portrait.frame, mask=portrait.objects[0].region.full())
+            for found in eye.detect(replace(clutter.frame, right=None)):
+                pairs += [
+                    (found.depth, truth.centre[2])
+                    for truth in clutter.objects[:2]
+                    if found.depth and found.box.iou(truth.region.box) >= 0.5
+                ]
+    estimates, truths = np.transpose(pairs)
+    for method, guess in ((PRODUCT, estimates), ("a constant", np.median(truths))):
+        errors = 100 * np.abs(guess / truths - 1)
+        outcome.figures[method] = {
+            f"{name} error %": float(np.percentile(errors, level))
+            for name, level in (("median", 50), ("90th percentile", 90))
+        }
     return outcome
 
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from aga_ros.errors import InputError
 from aga_ros.evaluation import datasets
-from aga_ros.evaluation.baselines import SiftFinder
-from aga_ros.evaluation.datasets import Instance
+from aga_ros.evaluation.baselines import SiftFinder, describers
 from aga_ros.evaluation.simulated import Stage
-from aga_ros.evaluation.trial import PRODUCT, Outcome, Tally, Trial, percent
+from aga_ros.evaluation.trial import PRODUCT, Outcome, Tally, Trial, percent, region_of, share_of
+from aga_ros.io.labelled import Instance, bop_instances
 from aga_ros.io.pictures import read_picture
 from aga_ros.records import Detection, Frame
 
@@ -21,7 +21,7 @@ _EPISODES = 4
 def search(trial: Trial) -> Outcome:
     """Each episode enrolls every object from a random frame, and searches a share of the rest."""
     outcome = Outcome("Search, LM-O; ghosts in OSD")
-    instances = datasets.lmo_instances(trial.folder("lmo"))
+    instances = bop_instances(trial.folder("lmo"))
     photos = sorted({one.photo for one in instances})
     tallies = {PRODUCT: Tally(), "SIFT and homography": Tally()}
     ghosts: dict[str, list[int]] = {method: [] for method in tallies}
@@ -108,7 +108,7 @@ def twins(trial: Trial) -> Outcome:
 
 
 def photos(trial: Trial) -> Outcome:
-    """Each object's first photo is enrolled with no region."""
+    """Each object's first photo is enrolled with no region. The baselines see whole photos."""
     outcome, eye = Outcome("Photos in other places and light"), trial.perceiver()
     albums = [sorted(folder.glob("*.jpg")) for folder in sorted(trial.folder("photos").glob("*/"))]
     albums = [album for album in albums if album]
@@ -118,7 +118,8 @@ def photos(trial: Trial) -> Outcome:
         except InputError as error:  # its other photos then count as wrong
             outcome.note_failure(2, f"{first.parent.name}: {error}", read_picture(first), [])
     nearest, labelled = [], []
-    for path in trial.slice([path for album in albums for path in album[1:]]):
+    asked = trial.slice([path for album in albums for path in album[1:]])
+    for path in asked:
         rgb, name = read_picture(path), path.parent.name
         best = sorted(eye.detect(Frame(rgb)), key=lambda found: -(found.score or 0))[:1]
         nearest.append([found.nearest for found in best] == [name])
@@ -126,7 +127,15 @@ def photos(trial: Trial) -> Outcome:
         if not labelled[-1]:
             outcome.note_failure(1 - nearest[-1], name, rgb, best)
     outcome.figures[PRODUCT] = {
-        "right nearest %": percent(nearest),
-        "right label %": percent(labelled),
+        "right nearest %": share_of(nearest),
+        "right label %": share_of(labelled),
     }
+    for method, describe in describers(trial).items():
+        vectors = {}
+        for path in [*(album[0] for album in albums), *asked]:
+            rgb = read_picture(path)
+            vectors[path] = describe(rgb, region_of(np.ones(rgb.shape[:2], bool)))
+        best_albums = [max(albums, key=lambda a: vectors[a[0]] @ vectors[path]) for path in asked]
+        hits = [path in album for path, album in zip(asked, best_albums)]
+        outcome.figures[method] = {"right nearest %": share_of(hits)}
     return outcome

@@ -6,14 +6,24 @@ import json
 import math
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.errors import InputError
-from aga_ros.evaluation import identification, ranging, search, segmentation, streams
-from aga_ros.evaluation.trial import TILE_SIDE, Outcome, Trial
+from aga_ros.evaluation import (
+    identification,
+    ranging,
+    search,
+    segmentation,
+    speed,
+    streams,
+    viewpoints,
+)
+from aga_ros.evaluation.trial import TILE_SIDE, Figure, Outcome, Trial
 from aga_ros.io.drawing import write
 from aga_ros.io.pictures import encode_picture
 from aga_ros.perceiver import Perceiver
@@ -32,31 +42,37 @@ PROTOCOLS: dict[str, Callable[[Trial], Outcome]] = {
     "coil": identification.coil,
     "lmo": identification.lmo,
     "strangers": identification.strangers,
+    "galleries": identification.galleries,
+    "viewpoint": viewpoints.viewpoint,
+    "synthesis": viewpoints.synthesis,
+    "estimated": ranging.estimated,
+    "enrolling": speed.enrolling,
 }
 _COLUMNS = 4
+# These refit the models, which needs torch and the training data, so they run only by name.
+REFITTING = ("masking", "ablation")
 
 
 def run(
-    names: Sequence[str], data: Path, out: Path, settings: Settings, share: float, validation: bool
+    names: Sequence[str], data: Path, out: Path, settings: Settings, **options: Any
 ) -> Iterator[str]:
-    """Yields each protocol's table, once NAME.md, NAME.json and NAME.png are in `out`."""
-    for name in set(names) - set(PROTOCOLS):
-        raise InputError(f"unknown protocol {name!r}; known: {', '.join(PROTOCOLS)}")
+    """Yields each protocol's table, once NAME.md, NAME.json and NAME.png are in `out`.
+
+    `options` are fields of Trial.
+    """
+    for name in set(names) - {*PROTOCOLS, *REFITTING}:
+        known = ", ".join([*PROTOCOLS, *REFITTING])
+        raise InputError(f"unknown protocol {name!r}; known: {known}")
     with tempfile.TemporaryDirectory() as scratch:
         networks = Perceiver(scratch, settings).networks
-        trial = Trial(
-            data, Path(scratch), settings, networks, share, "validation" if validation else "test"
-        )
+        trial = Trial(data, Path(scratch), settings, networks, **options)
         for name in names or PROTOCOLS:
-            outcome = PROTOCOLS[name](trial)
-            text = table(outcome)
-            out.mkdir(parents=True, exist_ok=True)
-            (out / f"{name}.json").write_text(json.dumps(outcome.figures, indent=1))
-            picture = f"\n![The worst failures]({name}.png)\n" if outcome.failures else ""
-            (out / f"{name}.md").write_text(text + picture)
-            if outcome.failures:
-                (out / f"{name}.png").write_bytes(encode_picture(_contact_sheet(outcome), ".png"))
-            yield text
+            if name in REFITTING:
+                outcome = getattr(import_module("aga_ros.evaluation.ablation"), name)(trial)
+            else:
+                outcome = PROTOCOLS[name](trial)
+            _write(outcome, out, name)
+            yield table(outcome)
 
 
 def table(outcome: Outcome) -> str:
@@ -64,9 +80,37 @@ def table(outcome: Outcome) -> str:
     rows = [["", *columns], ["---"] * (len(columns) + 1)]
     for method, figures in outcome.figures.items():
         rows.append(
-            [method, *(f"{figures[name]:.3g}" if name in figures else "" for name in columns)]
+            [method, *(_text(figures[name]) if name in figures else "" for name in columns)]
         )
     return f"## {outcome.title}\n\n" + "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def _text(value: float) -> str:
+    if not isinstance(value, Figure):
+        return f"{value:.3g}"
+    places = 2 if abs(value) < 2 else 1
+    return "{:.{places}f} ({:.{places}f} to {:.{places}f})".format(
+        value, *value.ends, places=places
+    )
+
+
+def _write(outcome: Outcome, out: Path, name: str) -> None:
+    out.mkdir(parents=True, exist_ok=True)
+    figures = {
+        method: {
+            **own,
+            **{f"{key}, 95%": one.ends for key, one in own.items() if isinstance(one, Figure)},
+        }
+        for method, own in outcome.figures.items()
+    }
+    (out / f"{name}.json").write_text(json.dumps(figures, indent=1))
+    text, picture = table(outcome), outcome.plot
+    if outcome.failures:
+        picture = encode_picture(_contact_sheet(outcome), ".png")
+    if picture:
+        (out / f"{name}.png").write_bytes(picture)
+        text += f"\n![{'The worst failures' if outcome.failures else 'A plot'}]({name}.png)\n"
+    (out / f"{name}.md").write_text(text)
 
 
 def _contact_sheet(outcome: Outcome) -> Array:

@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+from scipy.stats import binomtest
 
 from aga_ros.arrays import Array
 from aga_ros.errors import InputError
 from aga_ros.imaging import window
 from aga_ros.io.drawing import annotated
 from aga_ros.network.runtime import Networks
+from aga_ros.paths import training_cache
 from aga_ros.perceiver import Perceiver
 from aga_ros.records import Detection, Region
 from aga_ros.settings import Settings
@@ -27,9 +29,23 @@ _FAILURES_KEPT = 12
 Item = TypeVar("Item")
 
 
+class Figure(float):
+    """A measure with the ends of its 95% interval."""
+
+    ends: tuple[float, float]
+
+    def __new__(cls, value: float, low: float, high: float) -> Figure:
+        figure = super().__new__(cls, value)
+        figure.ends = (float(low), float(high))
+        return figure
+
+
 @dataclass(frozen=True)
 class Trial:
-    """`share` of each set is used. `split` names the objects that the simulator shows."""
+    """`share` of each set is used. `split` names the objects that the simulator shows.
+
+    `cache` is where training keeps its renders.
+    """
 
     data: Path
     scratch: Path
@@ -37,6 +53,8 @@ class Trial:
     networks: Networks
     share: float = 1.0
     split: str = "test"
+    with_baselines: bool = True
+    cache: Path = field(default_factory=training_cache)
 
     def folder(self, name: str) -> Path:
         if not (self.data / name).is_dir():
@@ -63,6 +81,7 @@ class Outcome:
     title: str
     figures: dict[str, dict[str, float]] = field(default_factory=dict)
     failures: list[tuple[float, str, Array]] = field(default_factory=list)
+    plot: bytes | None = None  # a PNG, shown in place of failures
 
     def note_failure(
         self,
@@ -100,6 +119,12 @@ class Tally:
 
 def percent(flags: Sequence[object]) -> float:
     return 100 * sum(map(bool, flags)) / len(flags) if flags else math.nan
+
+
+def share_of(flags: Sequence[object]) -> Figure:
+    """In percent, with Wilson's interval."""
+    low, high = binomtest(sum(map(bool, flags)), len(flags)).proportion_ci(method="wilson")
+    return Figure(percent(flags), 100 * low, 100 * high)
 
 
 def region_of(mask: Array) -> Region:

@@ -24,6 +24,7 @@ def object_message(type_named: Callable[[str, str], Any], detection: Detection |
         return type_named(package, name)(*known(field, [nan] * count))
 
     x, y, w, h = detection.box if detection else Box(0, 0, 0, 0)
+    viewpoint = (detection and detection.viewpoint) or [None] * 3
     texts = ("label", "object_id", "nearest", "match_source", "depth_source")
     return type_named("aga_ros", "Object")(
         **{field: known(field, "") for field in texts},
@@ -37,7 +38,7 @@ def object_message(type_named: Callable[[str, str], Any], detection: Detection |
         yaw_ambiguous=known("yaw_ambiguous", True),
         size=numbers("geometry_msgs", "Vector3", "size", 3),
         viewpoint=type_named("aga_ros", "Viewpoint")(
-            *((detection and detection.viewpoint) or [nan] * 3)
+            *(nan if angle is None else angle for angle in viewpoint)
         ),
         attributes=[
             type_named("aga_ros", "Attribute")(*item) for item in known("attributes", {}).items()

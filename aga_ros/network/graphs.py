@@ -1,4 +1,4 @@
-"""The three per-frame networks. All share the published backbone and take RGB from 0 to 255."""
+"""The per-frame networks. They are built on published backbones, and take RGB from 0 to 255."""
 
 from __future__ import annotations
 
@@ -8,20 +8,20 @@ from typing import Tuple
 
 import numpy as np
 import onnx
-from onnx import compose, helper
+from onnx import compose
 
 from aga_ros.arrays import Array
-from aga_ros.network.mobilenet import STAGES, MobileNet, Nodes
+from aga_ros.network.backbones import Backbone
+from aga_ros.network.mobilenet import STAGES, MobileNet
+from aga_ros.network.nodes import Nodes
 
-OPSET, IR_VERSION = 17, 8  # the newest that ONNX Runtime reads on Python 3.8
 CROP_SIDE = 128
 MASK_SIDE = 64
 FRAME_SIDE = 640
 MAX_BATCH = 32
 RELIEF_CHANNELS = 4
 HINT_CHANNELS = RELIEF_CHANNELS + 2
-# mu for the input and each stage: the best of a few settings that were tried, not yet a fit.
-BLEND_WEIGHTS = (0.5, 0.5, 0.5, 0.5, 0.5, 0.0)
+_LAYOUT_STRIDES = (4, 8, 16)
 
 Shape = Tuple[int, ...]
 
@@ -35,13 +35,12 @@ class Graph:
     shapes: Mapping[str, tuple[Shape, Shape, Shape]]
 
 
-def backbone_model(weights: Mapping[str, Array]) -> onnx.ModelProto:
-    """`image` to the feature map of every stage."""
-    nodes = Nodes()
-    network = MobileNet(nodes, weights)
-    network.stages(network.normalised("image"))
-    outputs = {name: ["n", channels, None, None] for name, channels in STAGES.items()}
-    return _model(nodes, {"image": ["n", 3, "height", "width"]}, outputs)
+def backbone_model(weights: Mapping[str, Array], last: str = "stride32") -> onnx.ModelProto:
+    """`image` to the feature map of every stage up to the `last`."""
+    nodes, names = Nodes(), list(STAGES)
+    MobileNet(nodes, weights).stages(nodes.normalised("image"), last=last)
+    outputs = {name: ["n", STAGES[name], None, None] for name in names[: names.index(last) + 1]}
+    return nodes.model({"image": ["n", 3, "height", "width"]}, outputs)
 
 
 def finder_graph(weights: Mapping[str, Array], head: onnx.ModelProto) -> Graph:
@@ -62,40 +61,56 @@ def cutter_graph(weights: Mapping[str, Array], head: onnx.ModelProto) -> Graph:
     return Graph("cutter", _on_backbone(weights, head), inputs)
 
 
+def poser_graph(weights: Mapping[str, Array], head: onnx.ModelProto) -> Graph:
+    """Crops and their masks to `features` that say how each object is turned."""
+    inputs = {"image": _batches(3, CROP_SIDE), "mask": _batches(1, CROP_SIDE)}
+    return Graph("poser", _on_backbone(weights, head), inputs)
+
+
 def describer_graph(
-    weights: Mapping[str, Array], blend_weights: Sequence[float] = BLEND_WEIGHTS
+    backbone: Backbone, weights: Mapping[str, Array], blend_weights: Sequence[float] | Array
 ) -> Graph:
-    """Crops and their masks to `features`: every stage's response, averaged under the mask.
+    """Crops and their masks to `features`: responses averaged under the mask, and their layout.
 
     `blend_weights` holds mu for the input and each stage: what follows sees
     mu * masked + (1 - mu) * plain.
     """
-    nodes = Nodes()
-    network = MobileNet(nodes, weights)
-    masks = {"input": "mask"}
-    for finer, stage in zip(["input", *STAGES], STAGES):
-        masks[stage] = nodes.add("AveragePool", masks[finer], kernel_shape=[2, 2], strides=[2, 2])
-    mu = dict(zip(masks, blend_weights))
+    nodes, masks = Nodes(), {1: "mask"}
+    add, mu = nodes.add, dict(zip((1, *backbone.network.STRIDES), blend_weights))
+    for stride in (2, 4, 8, 16, 32):
+        masks[stride] = add("AveragePool", masks[stride // 2], kernel_shape=[2, 2], strides=[2, 2])
 
-    def blend(x: str, stage: str) -> str:
-        masked_share = nodes.add("Mul", masks[stage], np.array(mu[stage]))
-        return nodes.add("Mul", x, nodes.add("Add", masked_share, np.array(1 - mu[stage])))
+    def blend(x: str, stride: int) -> str:
+        masked_share = add("Mul", masks[stride], np.array(mu[stride]))
+        return add("Mul", x, add("Add", masked_share, np.array(1 - mu[stride])))
 
-    def mean_under(mask: str, x: str) -> str:
-        total = nodes.add("GlobalAveragePool", nodes.add("Mul", x, mask))
-        area = nodes.add("Add", nodes.add("GlobalAveragePool", mask), np.array(1e-4))
-        return nodes.add("Div", total, area)
+    def mean(x: str, weighting: str | Array) -> str:
+        return add("GlobalAveragePool", add("Mul", x, weighting))
 
-    last = network.stages(blend(network.normalised("image"), "input"), blend)
-    pooled = [mean_under(masks[stage], stage) for stage in STAGES]
-    pooled.append(mean_under(masks["stride32"], network.top(last)))
-    nodes.add("Flatten", nodes.add("Concat", *pooled, axis=1), name="features")
+    image = blend(nodes.normalised("image"), 1)
+    responses = backbone.network(nodes, weights).responses(image, blend)
+    area = add("Add", add("GlobalAveragePool", masks[32]), np.array(1e-4))
+    shares = {one.stride: add("Div", masks[one.stride], area) for one in responses}
+    layout = []
+    for tensor, stride, ends_stage in responses:
+        if ends_stage and stride in _LAYOUT_STRIDES:
+            for ramp in _ramps(CROP_SIDE // stride):
+                centred = add("Sub", ramp, mean(shares[stride], ramp))
+                layout.append(mean(tensor, add("Mul", shares[stride], centred)))
+    pooled = [mean(one.tensor, shares[one.stride]) for one in responses]
+    add("Flatten", add("Concat", *layout, *pooled, axis=1), name="features")
     side = [CROP_SIDE, CROP_SIDE]
-    model = _model(
-        nodes, {"image": ["n", 3, *side], "mask": ["n", 1, *side]}, {"features": ["n", None]}
+    model = nodes.model(
+        {"image": ["n", 3, *side], "mask": ["n", 1, *side]}, {"features": ["n", None]}
     )
     inputs = {"image": _batches(3, CROP_SIDE), "mask": _batches(1, CROP_SIDE)}
     return Graph("describer", model, inputs)
+
+
+def _ramps(side: int) -> list[Array]:
+    """Rightwards, downwards and outwards: where a response lies says how the object is turned."""
+    x, y = np.meshgrid(np.linspace(-1, 1, side), np.linspace(-1, 1, side))
+    return [ramp[None, None] for ramp in (x, y, np.hypot(x, y))]
 
 
 def _batches(channels: int, side: int) -> tuple[Shape, Shape, Shape]:
@@ -105,24 +120,7 @@ def _batches(channels: int, side: int) -> tuple[Shape, Shape, Shape]:
 
 def _on_backbone(weights: Mapping[str, Array], head: onnx.ModelProto) -> onnx.ModelProto:
     used = [(value.name, value.name) for value in head.graph.input if value.name in STAGES]
-    model = compose.merge_models(backbone_model(weights), head, used)
+    model = compose.merge_models(backbone_model(weights, used[-1][0]), head, used)
     del model.graph.output[:]
     model.graph.output.extend(head.graph.output)
     return model
-
-
-def _model(
-    nodes: Nodes,
-    inputs: Mapping[str, Sequence[str | int | None]],
-    outputs: Mapping[str, Sequence[str | int | None]],
-) -> onnx.ModelProto:
-    def declared(shapes: Mapping[str, Sequence[str | int | None]]) -> list[onnx.ValueInfoProto]:
-        kind = onnx.TensorProto.FLOAT
-        return [helper.make_tensor_value_info(name, kind, shape) for name, shape in shapes.items()]
-
-    graph = helper.make_graph(
-        nodes.nodes, "aga", declared(inputs), declared(outputs), nodes.constants
-    )
-    return helper.make_model(
-        graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION
-    )

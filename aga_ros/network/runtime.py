@@ -12,14 +12,18 @@ from typing import Protocol
 import numpy as np
 import onnx
 import safetensors.numpy
+from safetensors import SafetensorError
 
 from aga_ros.arrays import Array
 from aga_ros.errors import ModelError
-from aga_ros.network import graphs, model_files, tensorrt
+from aga_ros.network import graphs, tensorrt
+from aga_ros.network.backbones import BACKBONES, SMALL, Backbone
 from aga_ros.network.cuda import Gpu
 from aga_ros.network.onnx_runtime import OnnxRunner
-from aga_ros.paths import TRAINED_MODELS
 from aga_ros.settings import Settings
+
+_SHARED_FILES = ("finder.onnx", "cutter.onnx", "poser.onnx", "poser.safetensors")
+TABLES = ("masking", "describer", "basis", "regressors", "metric", "synthesizer", "calibration")
 
 _log = logging.getLogger(__name__)
 
@@ -35,6 +39,7 @@ class Networks:
 
     finder: Runner
     cutter: Runner
+    poser: Runner
     describer: Runner
     tables: Mapping[str, Array]
     fingerprint: str
@@ -52,39 +57,63 @@ def run_in_batches(runner: Runner, inputs: Mapping[str, Array]) -> dict[str, Arr
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def load_tables(trained: Path = TRAINED_MODELS) -> dict[str, Array]:
-    return {
-        f"{path.stem}.{name}": values.astype(np.float32)
-        for path in sorted(trained.glob("*.safetensors"))
-        for name, values in safetensors.numpy.load_file(path).items()
+def fetch_weights(settings: Settings) -> list[Path]:
+    """Downloads the published weights that these settings need, unless they are there."""
+    needed = dict.fromkeys([SMALL, BACKBONES[settings.backbone]])
+    return [backbone.weights.fetch(settings.models_folder) for backbone in needed]
+
+
+def load_tables(folder: Path) -> dict[str, Array]:
+    """Each array of the folder's files, as "file.name"."""
+    try:
+        return {
+            f"{path.stem}.{name}": values.astype(np.float32)
+            for path in sorted(folder.glob("*.safetensors"))
+            for name, values in safetensors.numpy.load_file(path).items()
+        }
+    except SafetensorError as error:
+        raise ModelError(f"a file in {folder} is damaged: {error}") from error
+
+
+def describer_graph(
+    backbone: Backbone, published: Mapping[str, Array], tables: Mapping[str, Array]
+) -> graphs.Graph:
+    """With what this project has fitted or changed in the published network."""
+    changed = {
+        name.partition(".")[2]: tables[name] for name in tables if name.startswith("describer.")
     }
+    return graphs.describer_graph(backbone, {**published, **changed}, tables["masking.weights"])
 
 
-def describer_weights(
-    published: Mapping[str, Array], tables: Mapping[str, Array]
-) -> dict[str, Array]:
-    """The backbone with its fine-tuned last stage."""
-    return {name: tables.get(f"describer.{name}", values) for name, values in published.items()}
-
-
-def load_graphs(settings: Settings, trained: Path = TRAINED_MODELS) -> list[graphs.Graph]:
-    weights = model_files.load_backbone(settings.models_folder)
+def load_graphs(settings: Settings, tables: Mapping[str, Array]) -> list[graphs.Graph]:
+    backbone, trained = BACKBONES[settings.backbone], settings.trained_folder
+    published = {one: one.weights.load(settings.models_folder) for one in {SMALL, backbone}}
     return [
-        graphs.finder_graph(weights, onnx.load(trained / "finder.onnx")),
-        graphs.cutter_graph(weights, onnx.load(trained / "cutter.onnx")),
-        graphs.describer_graph(describer_weights(weights, load_tables(trained))),
+        graphs.finder_graph(published[SMALL], onnx.load(trained / "finder.onnx")),
+        graphs.cutter_graph(published[SMALL], onnx.load(trained / "cutter.onnx")),
+        graphs.poser_graph(published[SMALL], onnx.load(trained / "poser.onnx")),
+        describer_graph(backbone, published[backbone], tables),
     ]
 
 
-def load_networks(settings: Settings, trained: Path = TRAINED_MODELS) -> Networks:
-    runners, runtime, warning = _start(load_graphs(settings, trained), settings)
-    _log.info("runtime: %s", runtime)
-    digest = hashlib.sha256(model_files.BACKBONE_SHA256.encode())
-    for path in sorted([*trained.glob("*.onnx"), *trained.glob("*.safetensors")]):
+def load_networks(settings: Settings, needed: Sequence[str] = TABLES) -> Networks:
+    """Training asks for fewer tables while it makes the rest."""
+    folder = settings.trained_folder / settings.backbone
+    files = [settings.trained_folder / name for name in _SHARED_FILES]
+    files += [folder / f"{table}.safetensors" for table in needed]
+    digest = hashlib.sha256(BACKBONES[settings.backbone].weights.sha256.encode())
+    for path in files:
+        if not path.is_file():
+            raise ModelError(f"{path} is missing; `trained` must be a folder that aga train wrote")
         digest.update(path.read_bytes())
-    finder, cutter, describer = runners
-    fingerprint = digest.hexdigest()[:16]
-    return Networks(finder, cutter, describer, load_tables(trained), fingerprint, runtime, warning)
+    tables = {**load_tables(settings.trained_folder), **load_tables(folder)}
+    (finder, cutter, poser, describer), runtime, warning = _start(
+        load_graphs(settings, tables), settings
+    )
+    _log.info("runtime: %s", runtime)
+    return Networks(
+        finder, cutter, poser, describer, tables, digest.hexdigest()[:16], runtime, warning
+    )
 
 
 def _start(

@@ -18,7 +18,18 @@ def length_of(region: Region, depth: Array | None, focal: float | None) -> float
     known = under[np.isfinite(under)]
     if known.size <= under.size / 2:
         return np.nan
+    return float(_pixel_length(region) * np.median(known) / focal)
+
+
+def depth_from(length: float, region: Region, focal: float) -> float:
+    """Where an object of this length would look as it does. NaN if the image's edge cuts it."""
+    if region.reaches_edge:
+        return np.nan
+    return length * focal / _pixel_length(region)
+
+
+def _pixel_length(region: Region) -> float:
     moments = cv2.moments(region.pixels.view(np.uint8))
     across, down, skew = (moments[name] / moments["m00"] for name in ("mu20", "mu02", "mu11"))
     variance = (across + down) / 2 + np.hypot((across - down) / 2, skew)
-    return float((4 * np.sqrt(variance) + 1) * np.median(known) / focal)
+    return float(4 * np.sqrt(variance) + 1)

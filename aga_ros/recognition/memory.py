@@ -12,8 +12,10 @@ from aga_ros.errors import GalleryError
 from aga_ros.network.runtime import Networks
 from aga_ros.recognition.gallery import Gallery, GalleryObject
 from aga_ros.recognition.matching import Matcher
+from aga_ros.recognition.similarity import Metric
 from aga_ros.recognition.templates import RECIPE, Template
 from aga_ros.recognition.views import View
+from aga_ros.records import Sighting
 
 _log = logging.getLogger(__name__)
 
@@ -28,6 +30,7 @@ class Memory:
 
     def __init__(self, gallery: Gallery, networks: Networks) -> None:
         self._gallery, self._networks = gallery, networks
+        self.metric = Metric(networks.tables)
         self._fingerprint = f"{networks.fingerprint}/{RECIPE}"
         self._templates: dict[str, Template] = {}
         self._revision: str | None = None
@@ -40,8 +43,10 @@ class Memory:
             return
         objects = [one for one in self._gallery.objects() if one.view_ids]
         self._templates = self._load([view for one in objects for view in one.view_ids])
-        templates = [[self._templates[view] for view in one.view_ids] for one in objects]
-        self.objects, self.matcher = objects, Matcher(self._networks.tables, templates)
+        self._views = {
+            one.object_id: [self._templates[view] for view in one.view_ids] for one in objects
+        }
+        self.objects, self.matcher = objects, Matcher(self.metric, list(self._views.values()))
         self.names = {one.object_id: one.name for one in objects}
         self.looks = np.array([template.look for template in self._templates.values()])
         self._revision = revision
@@ -49,12 +54,21 @@ class Memory:
     def store(self, name: str, view: View) -> tuple[str, str]:
         """Returns the object's id and the view's."""
         # From the view as it is stored, so that a later recomputation gives the same result.
-        template = Template.of(self._networks, View.from_row(view.to_row()))
+        template = Template.of(self._networks, self.metric, View.from_row(view.to_row()))
         object_id, view_id = self._gallery.add_view(
             name, view, self._fingerprint, template.to_bytes()
         )
         self._templates[view_id] = template
         return object_id, view_id
+
+    def length(self, object_id: str, sighting: Sighting) -> float:
+        """That of the most similar view that has one, or NaN."""
+        measured = [one for one in self._views[object_id] if np.isfinite(one.length[0])]
+        if not measured:
+            return np.nan
+        return float(
+            max(measured, key=lambda one: one.embeddings[0] @ sighting.embedding).length[0]
+        )
 
     def _load(self, view_ids: list[str]) -> dict[str, Template]:
         templates, computed = dict(self._templates), {}
@@ -64,7 +78,7 @@ class Memory:
             try:
                 templates[view] = Template.from_bytes(cached[view])
             except (KeyError, SafetensorError):
-                templates[view] = Template.of(self._networks, self._gallery.view(view))
+                templates[view] = Template.of(self._networks, self.metric, self._gallery.view(view))
                 computed[view] = templates[view].to_bytes()
         if computed:
             _log.info("computed the features of %d stored views", len(computed))

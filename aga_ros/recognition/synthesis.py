@@ -1,46 +1,59 @@
-"""Attribute-guided augmentation: an object's features at other poses and ranges."""
+"""Attribute-guided augmentation: an object's features at other poses, ranges and lights."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from itertools import product
 
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.imaging import unit
+from aga_ros.recognition.features import layer
 
-# Rows of (azimuth, elevation, roll) in radians and the log of the ratio of ranges.
+# Angles in radians; the logs of range and of the light's gains; and 1 for a grey camera.
+ATTRIBUTES = ("azimuth", "elevation", "roll", "range", "exposure", "warmth", "tint", "grey")
+
+
+def change(**values: float) -> Array:
+    """A row of ATTRIBUTES, with the angles given in degrees."""
+    row = np.zeros(len(ATTRIBUTES))
+    for name, value in values.items():
+        row[ATTRIBUTES.index(name)] = value
+    return np.concatenate([np.radians(row[:3]), row[3:]])
+
+
+# An object is seldom seen again from the same side, so most targets turn it as well.
 TARGETS = np.array(
     [
-        (*np.radians([azimuth, elevation, 0]), np.log(farther))
-        for azimuth, elevation, farther in product((0, 90, 180), (-25, 25), (0.6, 2.0))
+        *(change(azimuth=angle) for angle in (-90, 90, 180)),
+        *(change(azimuth=45 * sign, elevation=25 * sign) for sign in (-1, 1)),
+        *(change(azimuth=45, roll=angle) for angle in range(45, 360, 45)),
+        *(change(azimuth=angle, range=1) for angle in (0, -120)),
+        *(change(azimuth=-60, exposure=0.3 * sign) for sign in (-1, 1)),
+        *(change(azimuth=60, warmth=0.15 * sign) for sign in (-1, 1)),
+        change(azimuth=30, grey=1),
     ]
 )
 
 
 def encode_changes(changes: Array) -> Array:
-    """(N, 6) from rows like those of TARGETS. No change is all zeros."""
-    azimuth, elevation, roll, farther = changes.T
-    parts = (
-        np.sin(azimuth),
-        np.cos(azimuth) - 1,
-        2 * elevation,
-        np.sin(roll),
-        np.cos(roll) - 1,
-        farther,
+    """Rows of ATTRIBUTES as the synthesizer reads them. No change is all zeros."""
+    turns = np.concatenate([changes[..., [0, 2]] * times for times in (1, 2)], axis=-1)
+    others = changes[..., [1, 3, 4, 5, 6, 7]] * [2, 1, 3, 6, 6, 2]
+    return np.concatenate([np.sin(turns), np.cos(turns) - 1, others], axis=-1).astype(np.float32)
+
+
+def synthesize(tables: Mapping[str, Array], features: Array, changes: Array) -> Array:
+    """(..., changes, F) from (..., F). A change scales, shifts and mixes the features."""
+    wish = np.maximum(layer(tables, "synthesizer.change", encode_changes(changes)), 0)
+    gain, shift, gate = (
+        layer(tables, f"synthesizer.{part}", wish) for part in ("gain", "shift", "gate")
     )
-    return np.stack(parts, axis=1).astype(np.float32)
+    source = features[..., None, :]
+    hidden = np.maximum(layer(tables, "synthesizer.encode", source), 0) * np.tanh(gate)
+    return source * (1 + gain) + shift + layer(tables, "synthesizer.decode", hidden)
 
 
-def synthesize(tables: Mapping[str, Array], features: Array, changes: Array = TARGETS) -> Array:
-    """(changes, D) from one object's (D,) features."""
-
-    def layer(name: str, x: Array) -> Array:
-        return np.asarray(
-            x @ tables[f"synthesizer.{name}.weight"].T + tables[f"synthesizer.{name}.bias"]
-        )
-
-    gate = np.tanh(layer("gate", np.maximum(layer("change", encode_changes(changes)), 0)))
-    hidden = np.maximum(layer("encode", features), 0)
-    return unit(features + layer("decode", hidden * gate))
+def with_unseen_views(tables: Mapping[str, Array], features: Array) -> Array:
+    """(..., 1 + targets, F): each row itself, and then at the targets it was trained for."""
+    made = synthesize(tables, features, tables["synthesizer.targets"])
+    return np.concatenate([features[..., None, :], made], axis=-2)

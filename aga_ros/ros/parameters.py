@@ -17,7 +17,8 @@ _TEXTS = {
     "image": "image_raw",
     "transport": "raw",
     **dict.fromkeys(("rgb", "depth", "masks", "boxes", "ignore"), ""),
-    **dict.fromkeys(("ignore_mask", "gallery", "settings", "models", "working_folder"), ""),
+    **dict.fromkeys(("ignore_mask", "gallery", "settings", "working_folder"), ""),
+    **dict.fromkeys(("models", "trained"), ""),
 }
 
 
@@ -52,8 +53,7 @@ class Parameters:
             baseline=baseline or None,
             ignore_mask=read_mask(ignore_mask) if ignore_mask else None,
         )
-        if texts["models"]:
-            rest["models"] = path("models")
+        rest.update({key: path(key) for key in ("models", "trained") if texts[key]})
         return cls(source, path("gallery"), read_only, Settings.load(path("settings"), **rest))
 
 

@@ -17,14 +17,14 @@ _DOUBT = 0.005  # no one frame is believed beyond this
 class Track:
     """`corners` is where the object is expected, and `velocity` its own motion in px/s.
 
-    `features`, `diagonal` and `evidence` are running means. A frame that shows less of the object
+    `embedding`, `diagonal` and `evidence` are running means. A frame that shows less of the object
     counts less in them, so the last sliver before an occlusion does not spoil them.
     """
 
     def __init__(self, track_id: int, sighting: Sighting, now: float) -> None:
         self.track_id, self.born, self.seen, self.hits = track_id, now, now, 1
         self.corners, self.velocity = sighting.region.box.corners, np.zeros(2)
-        self.features, self.evidence = sighting.features, dict(sighting.beliefs)
+        self.embedding, self.evidence = sighting.embedding, dict(sighting.beliefs)
         self.diagonal = float(np.hypot(*sighting.region.box[2:]))
         self._weight = _weight_of(sighting)
         self._solid: Solid | None = None
@@ -48,7 +48,7 @@ class Track:
 
         self._weight = _KEPT * self._weight + _weight_of(sighting)
         share = _weight_of(sighting) / self._weight
-        self.features = unit(self.features + share * (sighting.features - self.features))
+        self.embedding = unit(self.embedding + share * (sighting.embedding - self.embedding))
         self.diagonal += share * (float(np.hypot(*sighting.region.box[2:])) - self.diagonal)
         self._weigh(sighting.beliefs, share)
 

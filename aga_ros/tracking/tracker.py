@@ -73,8 +73,8 @@ class Tracker:
         seen = np.array([sighting.region.box.corners for sighting in sightings])
         expected = np.array([track.corners for track in tracks])
         likeness = (
-            np.array([one.features for one in sightings])
-            @ np.array([one.features for one in tracks]).T
+            np.array([one.embedding for one in sightings])
+            @ np.array([one.embedding for one in tracks]).T
         )
         offsets = (seen[:, None] - expected[None]).reshape(len(seen), -1, 2, 2).mean(axis=2)
         reach = [track.diagonal * (1 + 2 * (self._now - track.seen)) for track in tracks]

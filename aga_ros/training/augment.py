@@ -24,13 +24,17 @@ PAINTS = np.array(
 _LEVELS = np.linspace(0, 1, 256)[:, None]
 
 
-def relit(rng: np.random.Generator, rgb: Array, strength: float = 1.0) -> Array:
-    """Another exposure, white balance, tone curve, haze and saturation."""
-    gain = np.exp(strength * (rng.normal(0, 0.22) + rng.normal(0, 0.06, 3)))
-    haze = abs(rng.normal(0, 0.07 * strength))
-    curve = haze + (1 - haze) * gain * _LEVELS ** np.exp(rng.normal(-0.05, 0.16 * strength))
+def any_gains(rng: np.random.Generator, strength: float) -> Array:
+    """Another exposure and white balance, as the log of each channel's gain."""
+    return strength * (rng.normal(0, 0.22) + rng.normal(0, 0.06, 3))
+
+
+def relit(rng: np.random.Generator, rgb: Array, gains: Array, strength: float) -> Array:
+    """With these gains, and another tone curve, haze and saturation."""
+    haze, gamma = abs(rng.normal(0, 0.07 * strength)), rng.lognormal(-0.05, 0.16 * strength)
+    curve = haze + (1 - haze) * np.exp(gains) * _LEVELS**gamma
     rgb = cv2.LUT(rgb, np.clip(curve * 255, 0, 255).astype(np.uint8)[None])
-    saturation = np.exp(rng.normal(-0.05, 0.18 * strength))
+    saturation = rng.lognormal(-0.05, 0.18 * strength)
     return cv2.transform(rgb, saturation * np.eye(3) + (1 - saturation) / 3)
 
 
@@ -59,10 +63,10 @@ def degraded(rng: np.random.Generator, rgb: Array) -> Array:
     return rgb
 
 
-def unevenly_lit(rng: np.random.Generator, rgb: Array) -> Array:
+def unevenly_lit(rng: np.random.Generator, rgb: Array, strength: float = 1.0) -> Array:
     """Soft shadows and bright patches."""
     cells = int(rng.integers(3, 12))
-    light = np.clip(128 * np.exp(rng.normal(0, rng.uniform(0, 0.18), (cells, cells))), 0, 255)
+    light = np.clip(128 * rng.lognormal(0, rng.uniform(0, 0.18 * strength), (cells, cells)), 0, 255)
     light = cv2.resize(np.dstack([light.astype(np.uint8)] * 3), rgb.shape[1::-1])
     return cv2.multiply(rgb, light, scale=1 / 128)
 
@@ -81,7 +85,12 @@ def in_few_colours(scene: Scene, count: int) -> Scene:
 
 
 def any_light(rng: np.random.Generator, rgb: Array, strength: float = 1.0) -> Array:
-    return degraded(rng, relit(rng, unevenly_lit(rng, np.ascontiguousarray(rgb)), strength))
+    rgb = unevenly_lit(rng, np.ascontiguousarray(rgb))
+    return degraded(rng, relit(rng, rgb, any_gains(rng, strength), strength))
+
+
+def colourless(rgb: Array) -> Array:
+    return cv2.cvtColor(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
 
 
 def sensed_depth(rng: np.random.Generator, depth: Array, focal: float) -> Array:
@@ -113,7 +122,7 @@ def any_camera(rng: np.random.Generator, scene: Scene) -> Picture:
     rgb = scene.rgb[..., rng.permutation(3)] if rng.random() < 0.1 else scene.rgb
     rgb = any_light(rng, rgb)
     if rng.random() < 0.05:
-        rgb = cv2.cvtColor(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+        rgb = colourless(rgb)
     sensor = rng.choice(["none", "stereo", "rgbd"], p=[0.35, 0.25, 0.4])
     if scene.depth is None or sensor == "none":
         return Picture(rgb)

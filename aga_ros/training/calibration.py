@@ -6,8 +6,7 @@ It runs the product's own search on held-out scenes, against galleries of held-o
 from __future__ import annotations
 
 from collections import defaultdict
-from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Tuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -17,62 +16,81 @@ from aga_ros.arrays import Array
 from aga_ros.attention.inputs import Picture
 from aga_ros.attention.search import search
 from aga_ros.errors import InputError
+from aga_ros.imaging import unit
 from aga_ros.network.runtime import Networks
 from aga_ros.recognition.features import describe
 from aga_ros.recognition.lengths import length_of
 from aga_ros.recognition.matching import CUES, Matcher
+from aga_ros.recognition.similarity import Metric
+from aga_ros.recognition.synthesis import ATTRIBUTES
 from aga_ros.recognition.templates import Template
 from aga_ros.recognition.views import View
 from aga_ros.records import Region
 from aga_ros.training import augment, clutter
 from aga_ros.training.dataset import Dataset
-from aga_ros.training.fitting import save_tables
+from aga_ros.training.episodes import rows_by_object
+from aga_ros.training.examples import Examples
+from aga_ros.training.fitting import Tables
 from aga_ros.training.photos import Scene
 
 _VIEWS_PER_OBJECT = 4
 _PAINTS = 6
-_GALLERIES_PER_SCENE = 4
+_GALLERIES = 4  # for each scene
+# Of the things that a robot looks at. It keeps held-out look-alike strangers that get a name to 5%.
+_KNOWN_SHARE = 0.15
+_ASKED = 40
 _LIGHT_STRENGTH = 0.6  # a robot mostly enrolls and searches with one camera, in one building
+
+Episode = Tuple[Array, Array]  # (masks, objects, CUES), and which pairs are right
 
 
 class Seen(NamedTuple):
     """The candidates of one scene. `names` says which object each is; "" for none."""
 
     features: Array
-    objectness: Array
+    objectness: Array | None
     lengths: Array
     names: Array
     present: list[str]
 
+    def as_if_given(self) -> Seen:
+        """The real objects that have a depth. `_LookAlikes` stands for those that have none."""
+        real = (self.names != "") & np.isfinite(self.lengths)
+        return Seen(self.features[real], None, self.lengths[real], self.names[real], self.present)
 
-def train(dataset: Dataset, networks: Networks, path: Path) -> None:
-    rng = np.random.default_rng(0)
-    views = _enrolled_views(rng, dataset, networks)
+
+def train(dataset: Dataset, networks: Networks, held_out: Examples, every: int = 1) -> Tables:
+    """On one in `every` of the scenes. `held_out` are the features of the split's crops."""
+    rng, metric = np.random.default_rng(0), Metric(networks.tables)
+    views = _enrolled_views(rng, dataset, networks, metric, max(_VIEWS_PER_OBJECT // every, 2))
     if len(views) < 2:
         raise InputError("too few held-out objects are seen clearly in two scenes to calibrate on")
     alone = [(number,) for number in range(len(dataset))]
     in_fours = [tuple(range(first, first + 4)) for first in range(0, len(dataset) - 3, 2)]
-    episodes = []
-    for numbers in tqdm(alone + in_fours, desc="calibration", mininterval=5):
+    found: list[Episode] = []
+    look_alikes = _LookAlikes(metric, held_out)
+    given = [look_alikes.episode(rng) for _ in range(3 * len(dataset))]
+    wares = {look_alikes.names[row]: one for row, one in look_alikes.templates.items()}
+    others = [one for name, one in wares.items() if name.startswith(f"{dataset.split}-ware")]
+    for numbers in tqdm((alone + in_fours)[::every], desc="calibration", mininterval=5):
         seen = _seen(rng, dataset, numbers, networks, views)
-        if len(seen.names):
-            episodes += [
-                _episode(rng, networks, views, numbers, seen) for _ in range(_GALLERIES_PER_SCENE)
-            ]
-            # A robot often searches the very place where it was shown the object.
-            episodes += [
-                _judged(networks, {name: own[numbers[0]]}, seen)
-                for name, own in views.items()
-                if len(numbers) == 1 and numbers[0] in own
-            ] * _GALLERIES_PER_SCENE
-    save_tables(path, {"weights": fit(episodes)})
+        galleries = [_gallery(rng, views, others, numbers, seen) for _ in range(_GALLERIES)]
+        # A robot often searches the very place where it was shown the object.
+        galleries += _GALLERIES * [
+            {name: own[numbers[0]]}
+            for name, own in views.items()
+            if len(numbers) == 1 and numbers[0] in own
+        ]
+        found += [_judged(metric, gallery, seen) for gallery in galleries]
+        given.append(_judged(metric, galleries[0], seen.as_if_given()))
+    return {"calibration.found": fit(found), "calibration.given": fit(given)}
 
 
-def fit(episodes: list[tuple[Array, Array]]) -> Array:
-    """Maximum likelihood. Each episode is (masks, objects, CUES) and which pairs are right."""
+def fit(episodes: list[Episode]) -> Array:
+    """Maximum likelihood."""
     cues = np.vstack([one.reshape(-1, len(CUES)) for one, _ in episodes])
     right = np.concatenate([truth.ravel() for _, truth in episodes])
-    widths = np.concatenate([[truth.shape[1]] * len(truth) for _, truth in episodes])
+    widths = np.concatenate([np.full(len(truth), truth.shape[1]) for _, truth in episodes])
     starts = np.cumsum([0, *widths[:-1]])
 
     def cost(weights: Array) -> tuple[float, Array]:
@@ -93,7 +111,7 @@ def _scene(dataset: Dataset, number: int) -> Scene:
 
 
 def _enrolled_views(
-    rng: np.random.Generator, dataset: Dataset, networks: Networks
+    rng: np.random.Generator, dataset: Dataset, networks: Networks, metric: Metric, most: int
 ) -> dict[str, dict[int, Template]]:
     """For each object, by scene, the views that a user would choose: whole and unhidden."""
     options: dict[str, list[tuple[float, int, Region]]] = defaultdict(list)
@@ -101,20 +119,15 @@ def _enrolled_views(
         scene = _scene(dataset, number)
         for label, name in enumerate(scene.names, 1):
             region = Region.from_mask(scene.labels == label) if name else None
-            if (
-                region
-                and region.area > 1200
-                and region.box.grown(1, region.image_shape)[2:]
-                == (region.box.w + 2, region.box.h + 2)
-            ):
+            if region and region.area > 1200 and not region.reaches_edge:
                 others = ~np.isin(scene.labels[region.box.slices], (0, label))
                 options[name].append((others.mean() + 0.1 * rng.random(), number, region))
     views: dict[str, dict[int, Template]] = defaultdict(dict)
     for name, found in options.items():
-        for _, number, region in sorted(found, key=lambda option: option[0])[:_VIEWS_PER_OBJECT]:
+        for _, number, region in sorted(found, key=lambda option: option[0])[:most]:
             scene = _scene(dataset, number)
             rgb = augment.any_light(rng, scene.rgb, _LIGHT_STRENGTH)
-            template = Template.of(networks, View.capture(rgb, region, None, None, None))
+            template = Template.of(networks, metric, View.capture(rgb, region, None, None, None))
             length = length_of(region, scene.stereo_depth, scene.focal)
             views[name][number] = template._replace(length=np.array([length]))
     return {name: found for name, found in views.items() if len(found) > 1}
@@ -159,27 +172,58 @@ def _seen(
     return Seen(features, objectness, lengths, np.array(names), present)
 
 
-def _episode(
+def _gallery(
     rng: np.random.Generator,
-    networks: Networks,
     views: dict[str, dict[int, Template]],
+    others: list[Template],
     numbers: tuple[int, ...],
     scene: Seen,
-) -> tuple[Array, Array]:
-    """A gallery of any size. A robot mostly looks where some of its objects are."""
-    size = int(np.exp(rng.uniform(0, np.log(len(views)))))
+) -> dict[str, Template]:
+    """Of any size. A robot mostly looks where some of its objects are."""
+    size = int(np.exp(rng.uniform(0, np.log(len(views) + len(others)))))
     in_view = rng.permutation(scene.present)[: rng.binomial(size, rng.uniform(0.2, 1))].tolist()
     absent = [name for name in rng.permutation(list(views)) if name not in scene.present]
-    names = [*in_view, *absent][:size]
-    return _judged(
-        networks, {name: _other_view(rng, views[name], numbers) for name in names}, scene
-    )
+    gallery = {name: _other_view(rng, views[name], numbers) for name in [*in_view, *absent][:size]}
+    return {**gallery, **{str(n): one for n, one in enumerate(others[: size - len(gallery)])}}
 
 
-def _judged(networks: Networks, gallery: dict[str, Template], scene: Seen) -> tuple[Array, Array]:
-    tables = {**networks.tables, "calibration.weights": np.zeros(len(CUES))}
-    matcher = Matcher(tables, [[template] for template in gallery.values()])
-    cues = matcher.cues(scene.features, scene.objectness, scene.lengths)
+class _LookAlikes:
+    """Given masks without depth. What a robot meets in one place is alike: a pantry, a toolbox."""
+
+    def __init__(self, metric: Metric, held_out: Examples) -> None:
+        exposure, is_grey = (
+            held_out.attributes[:, ATTRIBUTES.index(x)] for x in ("exposure", "grey")
+        )
+        is_steady = (np.abs(exposure) < 0.3) & (is_grey == 0) & (held_out.names != "")
+        self._metric, self._crops = metric, held_out.take(is_steady)
+        names, _, is_shown, features = self._crops
+        self.templates = {
+            int(row): Template.from_features(metric, features[row])
+            for row in np.flatnonzero(is_shown)
+        }
+        self.names, self._objects = names, np.unique(names, return_inverse=True)[1]
+        self._centres = unit(
+            np.array([metric.seen(features[rows]).mean(axis=0) for rows in rows_by_object(names)])
+        )
+
+    def episode(self, rng: np.random.Generator) -> Episode:
+        size = int(np.exp(rng.uniform(0, np.log(0.9 * len(self._centres)))))
+        likeness = self._centres @ rng.choice(self._centres)
+        is_met = np.isin(self._objects, np.argsort(-likeness)[: max(40, 4 * size)])
+        shown = rng.permutation(np.flatnonzero(is_met & self._crops.is_shown))
+        shown = rng.permutation(shown[np.unique(self._objects[shown], return_index=True)[1]])[:size]
+        is_known = np.isin(self._objects, self._objects[shown])
+        chances = _KNOWN_SHARE * is_known / is_known.sum()
+        chances += (1 - _KNOWN_SHARE) * (is_met & ~is_known) / np.sum(is_met & ~is_known)
+        chances[shown] = 0
+        asked = self._crops.take(rng.choice(len(chances), _ASKED, p=chances / chances.sum()))
+        seen = Seen(asked.values, None, np.full(_ASKED, np.nan), asked.names, [])
+        return _judged(self._metric, {self.names[row]: self.templates[row] for row in shown}, seen)
+
+
+def _judged(metric: Metric, gallery: dict[str, Template], scene: Seen) -> Episode:
+    matcher = Matcher(metric, [[template] for template in gallery.values()])
+    cues = matcher.cues(metric.seen(scene.features), scene.lengths, scene.objectness)
     return cues, scene.names[:, None] == np.array(list(gallery))
 
 

@@ -14,15 +14,17 @@ from aga_ros.arrays import Array
 from aga_ros.imaging import sampled
 from aga_ros.io.pictures import encode_picture, read_mask, read_picture
 from aga_ros.paths import write_atomically
-from aga_ros.training import clutter, layouts, photos, shapes, textures
+from aga_ros.training import clutter, layouts, photos, shapes, textures, wares
 from aga_ros.training.photos import Scene, Sprite
 from aga_ros.training.simulator import Simulator, look_at, standing
 
 SCENES = {"train": 4000, "validation": 500}
 MADE_UP_OBJECTS = {"train": 400, "validation": 30}
-VIEWS_PER_OBJECT = 20
+WARES = {"train": 1400, "validation": 150}
+VIEWS_PER_OBJECT = 12  # a scan has three times as many
 PROPS = 200  # packages; there are half as many again of tables and walls
 SPRITE_SIDE = 160
+_LOADED_AT_ONCE = 25
 _STORED_DEPTH_SIZE = (layouts.WIDTH // 2, layouts.HEIGHT // 2)
 
 
@@ -35,6 +37,9 @@ class Dataset:
 
     def __len__(self) -> int:
         return SCENES[self.split]
+
+    def has_scene(self, number: int) -> bool:
+        return (self.folder / "scenes" / f"{number}.npz").is_file()
 
     def scene(self, number: int) -> Scene:
         """Its depth maps are half the size of its picture."""
@@ -77,7 +82,11 @@ class Dataset:
             for number in range(PROPS * 3 // 2)
         ]
         packages = [shapes.package(f"{clutter.PACKAGE}{n}", rng, pictures) for n in range(PROPS)]
-        self._render_views(scans + made_up, rng)
+        goods = [
+            wares.any_ware(f"{self.split}-ware{number}", rng, pictures)
+            for number in range(WARES[self.split])
+        ]
+        self.render_views(scans + made_up + goods, rng)
         self._render_scenes(scans, made_up, packages, furniture)
 
     def _real_folders(self) -> list[Path]:
@@ -136,24 +145,36 @@ class Dataset:
         )
         write_atomically(self.folder / "scenes" / f"{number}.npz", stored.getvalue())
 
-    def _render_views(self, objects: list[shapes.Shape], rng: np.random.Generator) -> None:
-        simulator = Simulator(objects, SPRITE_SIDE, SPRITE_SIDE)
-        for shape in tqdm(objects, desc=f"{self.split} views"):
-            folder = self.folder / "views" / shape.name
-            folder.mkdir(parents=True, exist_ok=True)
-            extent = np.ptp(shape.vertices, axis=0)
-            centred = standing(shape, Rotation.identity(), 0, 0, -extent[2] / 2)
-            simulator.arrange({shape.name: centred})
-            distance = 2.1 * float(np.linalg.norm(extent))
-            for azimuth in range(0, 360, 360 // VIEWS_PER_OBJECT):
-                elevation = int(rng.uniform(5, 70))
-                angles = np.radians([azimuth, elevation, 0])
-                simulator.aim(look_at(np.zeros(3), distance, *angles), fovy_degrees=27)
+    def is_made_up(self, name: str) -> bool:
+        return name.startswith(self.split)
+
+    def render_views(self, objects: list[shapes.Shape], rng: np.random.Generator) -> None:
+        for first in tqdm(range(0, len(objects), _LOADED_AT_ONCE), desc=f"{self.split} views"):
+            some = objects[first : first + _LOADED_AT_ONCE]
+            simulator = Simulator(some, SPRITE_SIDE, SPRITE_SIDE)
+            for shape in some:
+                self._circle(simulator, shape, rng)
+            simulator.close()
+
+    def _circle(self, simulator: Simulator, shape: shapes.Shape, rng: np.random.Generator) -> None:
+        """Views from all around, in a light that changes now and then."""
+        folder = self.folder / "views" / shape.name
+        folder.mkdir(parents=True, exist_ok=True)
+        extent = np.ptp(shape.vertices, axis=0)
+        centred = standing(shape, Rotation.identity(), 0, 0, -extent[2] / 2)
+        simulator.arrange({shape.name: centred})
+        distance, usual_elevation = 2.1 * float(np.linalg.norm(extent)), rng.uniform(0, 60)
+        step = 360 // (VIEWS_PER_OBJECT * (1 if self.is_made_up(shape.name) else 3))
+        for number, sector in enumerate(rng.permutation(range(0, 360, step))):
+            azimuth = sector + int(rng.integers(step))
+            elevation = int(np.clip(rng.normal(usual_elevation, 16), 0, 85))
+            angles = np.radians([azimuth, elevation, 0])
+            simulator.aim(look_at(np.zeros(3), distance, *angles), fovy_degrees=27)
+            if number == 0 or rng.random() < 0.15:
                 layouts.random_light(rng, simulator)
-                stem = folder / f"{azimuth}_{elevation}"
-                stem.with_suffix(".jpg").write_bytes(encode_picture(simulator.colour(), ".jpg"))
-                stem.with_suffix(".png").write_bytes(encode_picture(simulator.labels(), ".png"))
-        simulator.close()
+            stem = folder / f"{azimuth}_{elevation}"
+            stem.with_suffix(".jpg").write_bytes(encode_picture(simulator.colour(), ".jpg"))
+            stem.with_suffix(".png").write_bytes(encode_picture(simulator.labels(), ".png"))
 
 
 def _metres(millimetres: Array) -> Array:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import io
+import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Dict, TypeVar
 
 import numpy as np
 import onnx
@@ -18,19 +19,30 @@ from tqdm import tqdm
 from aga_ros.arrays import Array
 from aga_ros.imaging import network_input
 from aga_ros.network import graphs
+from aga_ros.network.backbones import SMALL
 from aga_ros.network.mobilenet import STAGES
-from aga_ros.network.model_files import load_backbone
+from aga_ros.network.nodes import IR_VERSION, OPSET
 from aga_ros.network.onnx_runtime import OnnxRunner
+from aga_ros.network.runtime import Runner
 from aga_ros.paths import write_atomically
+from aga_ros.training.eager import Eager
 
 Head = TypeVar("Head", bound=nn.Module)
+Tables = Dict[str, Array]  # by "file.name"
+
+
+def runner_for(model: onnx.ModelProto) -> Runner:
+    """On torch's default device. On a CPU, ONNX Runtime is several times faster than torch."""
+    if torch.get_default_device().type == "cpu":
+        return OnnxRunner(model, torch.get_num_threads())
+    return Eager(model)
 
 
 class FrozenBackbone:
-    """The very graph that robots run, which is also several times faster than eager torch."""
+    """The very graph that robots run."""
 
     def __init__(self) -> None:
-        self._runner = OnnxRunner(graphs.backbone_model(load_backbone()), torch.get_num_threads())
+        self._runner = runner_for(graphs.backbone_model(SMALL.weights.load()))
 
     def __call__(self, images: Array) -> list[Tensor]:
         maps = self._runner({"image": network_input(images)})
@@ -38,7 +50,7 @@ class FrozenBackbone:
 
 
 def feature_map(values: Array) -> Tensor:
-    return torch.from_numpy(values).contiguous(memory_format=torch.channels_last)
+    return torch.as_tensor(values).contiguous(memory_format=torch.channels_last)
 
 
 def channels_last(head: Head) -> Head:
@@ -75,10 +87,38 @@ def optimise(
             save()
 
 
-def save_tables(path: Path, tables: Mapping[str, Array]) -> None:
-    """In half precision, which halves what the repository holds."""
-    halved = {name: np.ascontiguousarray(values, np.float16) for name, values in tables.items()}
-    write_atomically(path, safetensors.numpy.save(halved))
+def as_array(values: Tensor) -> Array:
+    return values.detach().cpu().numpy()
+
+
+def tables_of(file: str, head: nn.Module) -> Tables:
+    return {f"{file}.{name}": as_array(values) for name, values in head.state_dict().items()}
+
+
+def restored(head: Head, file: str, tables: Tables) -> Head:
+    head.load_state_dict(
+        {name: torch.tensor(tables[f"{file}.{name}"]) for name in head.state_dict()}
+    )
+    return head
+
+
+def save_tables(folder: Path, tables: Mapping[str, Array], files: Sequence[str] = ()) -> None:
+    """In half precision, which halves what the repository holds. `files` are written even empty."""
+    contents: dict[str, Tables] = {file: {} for file in files}
+    for key, values in tables.items():
+        file, _, name = key.partition(".")
+        contents.setdefault(file, {})[name] = np.ascontiguousarray(values, np.float16)
+    for file, halved in contents.items():
+        write_atomically(folder / f"{file}.safetensors", safetensors.numpy.save(halved))
+
+
+def copy_models(source: Path, out: Path) -> None:
+    """Files that `out` already has are kept."""
+    for path in [*source.glob("*.onnx"), *source.glob("**/*.safetensors")]:
+        copy = out / path.relative_to(source)
+        if not copy.exists():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)
 
 
 def export_head(
@@ -96,12 +136,12 @@ def export_head(
         input_names=names,
         output_names=list(outputs),
         dynamic_axes=axes,
-        opset_version=graphs.OPSET,
+        opset_version=OPSET,
         dynamo=False,
     )
     head.train()
     model = onnx.load_from_string(exported.getvalue())
     # Prefixed, so that no inner name collides with one of the backbone's.
     model = compose.add_prefix(model, "head/", rename_inputs=False, rename_outputs=False)
-    model.ir_version = graphs.IR_VERSION
+    model.ir_version = IR_VERSION
     write_atomically(path, model.SerializeToString())

@@ -143,3 +143,31 @@ def _mean(x: Tensor) -> Tensor:
 
 def _distance(features: Tensor, inside: Tensor) -> Tensor:
     return (features - _mean(features * inside) / (_mean(inside) + 1e-3)).abs()
+
+
+class PoserHead(nn.Module):
+    """`features` are `numbers` about the whole pose, then a vector for each 16 x 16 cell."""
+
+    OUTPUTS = ("features",)
+
+    def __init__(self, numbers: int) -> None:
+        super().__init__()
+        halving = nn.Conv2d(40 + 1, 48, 2, 2, bias=False)
+        self.fine = nn.Sequential(halving, nn.BatchNorm2d(48), nn.ReLU(inplace=True))
+        self.mix = conv(48 + 112, 64, 1)
+        self.whole = nn.Sequential(
+            *(Residual(64), conv(64, 96, stride=2), Residual(96), conv(96, 128, stride=2)),
+            *(nn.Flatten(), nn.Dropout(0.2), nn.Linear(512, numbers)),
+        )
+        self.cells = nn.Conv2d(48 + 112, 32, 1)
+
+    def forward(self, *maps: Tensor) -> Tensor:
+        """The backbone's stages, and the mask."""
+        _, _, stride8, stride16, _, mask = maps
+        mask8 = F.avg_pool2d(mask, 8)
+        mask16 = F.avg_pool2d(mask8, 2)
+        fine = self.fine(torch.cat([stride8 * mask8, mask8], 1))
+        x = torch.cat([fine, 0.3 * stride16 * mask16], 1)
+        cells = self.cells(x)
+        cells = cells * mask16 / (cells.square().sum(1, keepdim=True) + 1e-6).sqrt()
+        return torch.cat([self.whole(self.mix(x)), cells.flatten(1)], 1)

@@ -1,10 +1,6 @@
-"""Trains the metric and the describer: views of one object come together, however they differ."""
+"""Trains the metric: views of one object come together, however they differ."""
 
 from __future__ import annotations
-
-from collections.abc import Callable
-from functools import partial
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -12,102 +8,53 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from aga_ros.arrays import Array
-from aga_ros.network.model_files import load_backbone
-from aga_ros.recognition.features import COLOUR_BINS, embed
-from aga_ros.training.features import Described
-from aga_ros.training.fitting import optimise, save_tables
-from aga_ros.training.tail import Tail
+from aga_ros.training.episodes import Episodes, identity_loss, thinned
+from aga_ros.training.examples import Examples
+from aga_ros.training.fitting import Tables, optimise, restored, tables_of
 
-DIMENSIONS = 192
-_HIDDEN, _WHITENED, _BATCH = 512, 512, 112
-_STRANGERS = 2000
-_SHARPNESS = 12
+DIMENSIONS = 256
+_HIDDEN, _OBJECTS = 512, 192
 
 
-class Metric(nn.Module):
-    """A whitened linear map and a small network beside it. `embed` mirrors it in NumPy."""
+class LearnedMetric(nn.Module):
+    """A linear map and a small network beside it. `features.embed` mirrors it in NumPy."""
 
-    def __init__(self, raw: Array, members: list[Array]) -> None:
+    def __init__(self, features: int, hidden: int = _HIDDEN, dimensions: int = DIMENSIONS) -> None:
         super().__init__()
-        mean, spread = raw.mean(axis=0), raw.std(axis=0)
-        spread += 0.3 * np.median(spread)
-        spread[-COLOUR_BINS:] = spread[-COLOUR_BINS:].mean()  # a rare colour is not a louder one
-        self.whitening = torch.tensor(_whitening((raw - mean) / spread, members))
-        self.mean, self.spread = torch.tensor(mean), torch.tensor(spread)
-        self.linear = nn.Parameter(torch.eye(_WHITENED, DIMENSIONS))
-        self.hidden = nn.Linear(len(mean), _HIDDEN)
-        self.output = nn.Linear(_HIDDEN, DIMENSIONS, bias=False)
+        self.linear = nn.Parameter(torch.eye(features, dimensions))
+        self.hidden, self.output = nn.Linear(features, hidden), nn.Linear(hidden, dimensions)
+        self.output.weight.data *= 0.3
 
-    def forward(self, raw: Tensor) -> Tensor:
-        standard = (raw - self.mean) / self.spread
-        hidden = F.relu(self.hidden(F.dropout(standard, 0.15)))
-        return F.normalize(standard @ (self.whitening @ self.linear) + self.output(hidden))
+    @classmethod
+    def of(cls, tables: Tables) -> LearnedMetric:
+        features, dimensions = tables["metric.linear"].shape
+        hidden = len(tables["metric.hidden.bias"])
+        return restored(cls(features, hidden, dimensions), "metric", tables)
 
-    def tables(self) -> dict[str, Array]:
-        tensors = {
-            "mean": self.mean,
-            "spread": self.spread,
-            "projection": self.whitening @ self.linear,
-            "hidden": self.hidden.weight.T,
-            "bias": self.hidden.bias,
-            "output": self.output.weight.T,
-        }
-        return {name: values.detach().numpy() for name, values in tensors.items()}
+    def forward(self, features: Tensor) -> Tensor:
+        curved = self.output(F.relu(self.hidden(features)))
+        return F.normalize(features @ self.linear + curved, dim=-1)
+
+    def loss(self, features: Tensor, episode: tuple[Array, Array]) -> Tensor:
+        enrolled, asked = (self(thinned(features[rows.ravel()])) for rows in episode)
+        return identity_loss(enrolled @ asked.T)
 
 
-def train(examples: Described, folder: Path, steps: int = 1500) -> None:
-    """First the metric alone, and then with the backbone's last stage, each for `steps`."""
+def train(examples: Examples, steps: int) -> Tables:
     torch.manual_seed(0)
-    rng, pairs = np.random.default_rng(0), Pairs(examples.names)
-    metric, tail = Metric(examples.raw, pairs.members), Tail(load_backbone())
+    rng, episodes = np.random.default_rng(0), Episodes(examples)
+    features, metric = torch.tensor(examples.values), LearnedMetric(examples.values.shape[1])
 
-    def losses(raw_features: Callable[[Array], Tensor]) -> dict[str, Tensor]:
-        first, second = metric(raw_features(pairs.draw(rng, _BATCH).ravel())).chunk(2)
-        return {"identity": identity_loss(first @ second.T)}
+    def losses() -> dict[str, Tensor]:
+        return {"identity": metric.loss(features, episodes.draw(rng, _OBJECTS))}
 
-    def save() -> None:
-        strangers = tail.raw_features(examples, rng.choice(len(examples.raw), _STRANGERS))
-        tables = metric.tables()
-        tables["strangers"] = embed({f"metric.{name}": tables[name] for name in tables}, strangers)
-        save_tables(folder / "metric.safetensors", tables)
-        save_tables(folder / "describer.safetensors", tail.changed_weights())
-
-    frozen = partial(losses, lambda rows: torch.tensor(examples.raw[rows]))
-    optimise("metric", metric.parameters(), frozen, steps, 1e-3, decay=0.05)
-    both = [*metric.parameters(), *tail.parameters()]
-    optimise("describer", both, partial(losses, partial(tail, examples)), steps, 5e-4, save)
+    optimise("metric", metric.parameters(), losses, steps, 1e-3, decay=0.1)
+    return tables_of("metric", metric)
 
 
-class Pairs:
-    """Draws two rows of each of several objects."""
-
-    def __init__(self, names: Array) -> None:
-        objects = np.unique(names[names != ""])
-        self.members = [np.flatnonzero(names == name) for name in objects]
-        # Scanned and photographed objects have more rows, and count for more.
-        self._weights = np.array([len(rows) for rows in self.members]) ** 0.7
-        self._paints = np.array([name.partition("/")[2] or name for name in objects])
-
-    def draw(self, rng: np.random.Generator, count: int) -> Array:
-        """(2, count). A few paints are favoured each time, so that look-alikes meet."""
-        weights = self._weights * np.where(np.isin(self._paints, rng.choice(self._paints, 4)), 4, 1)
-        count = min(count, len(self.members))
-        chosen = rng.choice(len(self.members), count, replace=False, p=weights / weights.sum())
-        return np.array(
-            [self.members[one][rng.integers(len(self.members[one]), size=2)] for one in chosen]
-        ).T
-
-
-def identity_loss(similarities: Tensor) -> Tensor:
-    """The diagonal must stand out of its row and its column."""
-    logits, truth = _SHARPNESS * similarities, torch.arange(len(similarities))
-    return (F.cross_entropy(logits, truth) + F.cross_entropy(logits.T, truth)) / 2
-
-
-def _whitening(standard: Array, members: list[Array]) -> Array:
-    """Shrinks the directions in which one object varies, and keeps the strongest that are left."""
-    within = np.vstack([standard[rows] - standard[rows].mean(axis=0) for rows in members])
-    variances, directions = np.linalg.eigh(within.T @ within / len(within))
-    shrink = directions / np.sqrt(variances + variances.mean())
-    kept = np.linalg.eigh(shrink.T @ (standard.T @ standard) @ shrink)[1][:, ::-1][:, :_WHITENED]
-    return np.asarray(shrink @ kept / (standard[::20] @ shrink @ kept).std(), np.float32)
+def cosine(features: int, kept: int) -> Tables:
+    """No metric at all: the angle between the first features."""
+    metric = LearnedMetric(features, 1, kept)
+    for values in metric.output.parameters():
+        values.data.zero_()
+    return tables_of("metric", metric)

@@ -75,6 +75,7 @@ def eth80_sprites(folder: Path) -> list[Sprite]:
         # The outermost pixels carry the set's blue background.
         whole = read_mask(path.with_suffix(".mask.png")).astype(np.uint8)
         mask = cv2.erode(whole, np.ones((3, 3), np.uint8)) > 0
+        azimuth -= np.pi / 2  # so that 0 faces the camera, as for the made-up objects
         sprites.append(Sprite(folder.name, read_picture(path), mask, azimuth, np.pi / 2 - polar))
     return sprites
 

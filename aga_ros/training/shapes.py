@@ -91,25 +91,32 @@ def package(name: str, rng: np.random.Generator, photos: Sequence[Array]) -> Sha
     size = rng.uniform([0.025, 0.07, 0.1], [0.1, 0.21, 0.3])
     is_box = rng.random() < 0.7
     patches = box_patches(size) if is_box else _turned_patches(size[[1, 1, 2]] * [1, 1, 0.8], rng)
-    return from_patches(name, patches, textures.packaging(rng, photos), panels=6)
+    return from_patches(name, patches, textures.packaging(rng, photos), panels=range(len(patches)))
 
 
 def _figurine_patches(size: float, rng: np.random.Generator) -> list[Array]:
     """A toy or tool: a body with limbs, each an ellipsoid, a block or a turned form."""
-    polar, around = np.meshgrid(
-        np.linspace(np.pi - 0.01, 0.01, 9), np.linspace(0, 2 * np.pi, 15), indexing="ij"
-    )
-    ring = np.sin(polar)
-    ball = np.stack([ring * np.cos(around), ring * np.sin(around), np.cos(polar)], axis=-1) / 2
     body = size * rng.uniform(0.35, 0.8, 3)
     patches = []
     for limb in range(rng.integers(2, 8)):
         extent = size * rng.uniform(0.12, 0.6, 3) if limb else body
         centre = Rotation.random(random_state=rng).apply([0.5, 0, 0]) * body * bool(limb)
         turn = Rotation.from_rotvec(rng.normal(0, 0.6, 3) * bool(limb)).as_matrix()
-        forms = ([ball * extent], box_patches(extent * 0.8), _turned_patches(extent, rng))
+        forms = ([ball_patch(extent)], box_patches(extent * 0.8), _turned_patches(extent, rng))
         patches += [patch @ turn.T + centre for patch in forms[rng.choice(3, p=[0.6, 0.2, 0.2])]]
     return patches
+
+
+def ball_patch(size: Array) -> Array:
+    """A centred ellipsoid."""
+    polar = np.linspace(np.pi - 0.01, 0.01, 9)
+    return swept(np.stack([np.sin(polar), np.cos(polar)], axis=1), steps=15) * size / 2
+
+
+def swept(profile: Array, steps: int = 25) -> Array:
+    """Rows of (radius, height), turned around z."""
+    angles = np.linspace(0, 2 * np.pi, steps)
+    return np.array([[(r * np.cos(a), r * np.sin(a), z) for a in angles] for r, z in profile])
 
 
 def box_patches(size: Array) -> list[Array]:
@@ -131,25 +138,24 @@ def _turned_patches(size: Array, rng: np.random.Generator) -> list[Array]:
     if rng.random() < 0.3:
         top = [(radii[-1], 1), *zip(radii[:0:-1] * 0.92, heights[:0:-1]), (0.001, 0.1)]
     profiles = [[(0.001, 0), (radii[0], 0)], list(zip(radii, heights)), top]
-    angles = np.linspace(0, 2 * np.pi, 25)
     scale = np.array([size[0] * 0.35, size[0] * 0.35, size[2]])
-    return [
-        np.array([[(r * np.cos(a), r * np.sin(a), z) for a in angles] for r, z in profile]) * scale
-        for profile in profiles
-    ]
+    return [swept(np.array(profile)) * scale for profile in profiles]
 
 
 def from_patches(
-    name: str, patches: Sequence[Array], texture: Array, repeat: int = 1, panels: int = 1
+    name: str, patches: Sequence[Array], texture: Array, repeat: int = 1, panels: Sequence[int] = ()
 ) -> Shape:
-    """A mesh from (rows, columns, 3) grids of points, each covered by one panel of `texture`."""
+    """A mesh from (rows, columns, 3) grids of points.
+
+    `texture` is a row of squares, and `panels` says which one covers each patch.
+    """
     lines: list[str] = []
-    first = 1
-    for number, patch in enumerate(patches):
+    first, squares = 1, texture.shape[1] // texture.shape[0]
+    for patch, panel in zip(patches, panels or [0] * len(patches)):
         rows, columns = patch.shape[:2]
         for row, column in np.ndindex(rows, columns):
             lines.append("v {:.5f} {:.5f} {:.5f}".format(*patch[row, column]))
-            across = (number % panels + repeat * column / (columns - 1)) / panels
+            across = (panel + repeat * column / (columns - 1)) / squares
             lines.append(f"vt {across:.4f} {repeat * row / (rows - 1):.4f}")
         for row, column in np.ndindex(rows - 1, columns - 1):
             a = first + row * columns + column

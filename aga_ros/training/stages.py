@@ -2,41 +2,121 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 
+import onnx
+import torch
+
 from aga_ros.errors import InputError
-from aga_ros.network.model_files import fetch_backbone
-from aga_ros.network.runtime import load_networks, load_tables
+from aga_ros.network import graphs
+from aga_ros.network.backbones import BACKBONES, SMALL
+from aga_ros.network.onnx_runtime import OnnxRunner
+from aga_ros.network.runtime import (
+    TABLES,
+    describer_graph,
+    fetch_weights,
+    load_networks,
+    load_tables,
+)
+from aga_ros.paths import TRAINED_MODELS
+from aga_ros.recognition.features import reduced
 from aga_ros.settings import Settings
-from aga_ros.training import calibration, cutter, finder, metric, synthesizer
+from aga_ros.training import calibration, cutter, finder, masking, poser, recogniser
 from aga_ros.training.dataset import Dataset
-from aga_ros.training.features import described
+from aga_ros.training.examples import CLUTTERED_SCENES, CropStore, Examples
+from aga_ros.training.fitting import Tables, copy_models, save_tables
+
+SHARED_STAGES = ("render", "finder", "cutter", "poser")
+BACKBONE_STAGES = ("masking", "metric", "synthesizer", "calibration")
 
 
-def run(names: Sequence[str], data: Path, cache: Path, out: Path) -> None:
-    """A stage reads what earlier ones left in `cache` and `out`."""
-    training, held_out = Dataset(data, cache, "train"), Dataset(data, cache, "validation")
+def run(
+    names: Sequence[str], data: Path, cache: Path, out: Path, backbones: Sequence[str] = ()
+) -> None:
+    """`out` starts as a copy of the shipped models, so any stage can be run alone."""
+    for name in set(names) - {*SHARED_STAGES, *BACKBONE_STAGES}:
+        known = ", ".join([*SHARED_STAGES, *BACKBONE_STAGES])
+        raise InputError(f"unknown stage {name!r}; known: {known}")
+    copy_models(TRAINED_MODELS, out)
+    for number, backbone in enumerate(backbones or BACKBONES):
+        workshop = Workshop(data, cache, Settings(backbone=backbone, trained=str(out)))
+        for name in BACKBONE_STAGES if number else (*SHARED_STAGES, *BACKBONE_STAGES):
+            if name in names or not names:
+                getattr(workshop, name)()
 
-    def render() -> None:
-        training.render()
-        held_out.render()
 
-    stages: dict[str, Callable[[], object]] = {
-        "render": render,
-        "finder": lambda: finder.train(training, out / "finder.onnx"),
-        "cutter": lambda: cutter.train(training, out / "cutter.onnx"),
-        "metric": lambda: metric.train(described(training), out),
-        "synthesizer": lambda: synthesizer.train(
-            described(training), load_tables(out), out / "synthesizer.safetensors"
-        ),
-        "calibration": lambda: calibration.train(
-            held_out, load_networks(Settings(), out), out / "calibration.safetensors"
-        ),
-    }
-    for name in set(names) - set(stages):
-        raise InputError(f"unknown stage {name!r}; known: {', '.join(stages)}")
-    fetch_backbone()
-    for name, stage in stages.items():
-        if name in names or not names:
-            stage()
+def use_device(name: str) -> None:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise InputError("torch finds no CUDA GPU; train with --device cpu")
+    if name == "cuda" or (name == "auto" and torch.cuda.is_available()):
+        torch.set_default_device("cuda")
+
+
+class Workshop:
+    """The stages for one backbone. Each reads what earlier ones left on disk."""
+
+    def __init__(self, data: Path, cache: Path, settings: Settings) -> None:
+        fetch_weights(settings)
+        self.settings, self.backbone = settings, BACKBONES[settings.backbone]
+        self.datasets = [Dataset(data, cache, split) for split in ("train", "validation")]
+        self._folder = settings.trained_folder / settings.backbone
+        self._is_slow = self.backbone != SMALL  # ten times, so it is given fewer crops
+
+    @property
+    def tables(self) -> Tables:
+        return load_tables(self._folder)
+
+    @cached_property
+    def stores(self) -> list[CropStore]:
+        """Of the training and the validation set."""
+        for dataset in self.datasets:
+            if not dataset.has_scene(min(len(dataset), CLUTTERED_SCENES) - 1):
+                dataset.render()
+        head = onnx.load(self.settings.trained_folder / "cutter.onnx")
+        masks = OnnxRunner(
+            graphs.cutter_graph(SMALL.weights.load(), head).model, torch.get_num_threads()
+        )
+        return [CropStore.of(dataset, masks) for dataset in self.datasets]
+
+    def raw(self, split: int, tables: Tables) -> Examples:
+        return self.described(self.stores[split], tables)
+
+    def described(self, store: CropStore, tables: Tables) -> Examples:
+        graph = describer_graph(self.backbone, self.backbone.weights.load(), tables)
+        return store.described(graph.model, 2 if self._is_slow else 1)
+
+    def render(self) -> None:
+        for dataset in self.datasets:
+            dataset.render()
+
+    def finder(self) -> None:
+        finder.train(self.datasets[0], self.settings.trained_folder / "finder.onnx")
+
+    def cutter(self) -> None:
+        cutter.train(self.datasets[0], self.settings.trained_folder / "cutter.onnx")
+
+    def poser(self) -> None:
+        poser.train(self.stores[0].examples, self.settings.trained_folder)
+
+    def masking(self) -> None:
+        gates = masking.fixed_gates(self.stores[0], self.backbone)
+        weights = masking.train(self.stores[0], self.backbone, gates, 5 if self._is_slow else 1)
+        save_tables(self._folder, {**gates, "masking.weights": weights}, ["describer"])
+
+    def metric(self) -> None:
+        save_tables(self._folder, recogniser.fit_metric(self.raw(0, self.tables)))
+
+    def synthesizer(self) -> None:
+        tables = self.tables
+        raw, held_out = (self.raw(split, tables) for split in (0, 1))
+        save_tables(self._folder, recogniser.fit_synthesis(raw, held_out, tables))
+
+    def calibration(self) -> None:
+        settings = replace(self.settings, runtime="onnxruntime", threads=torch.get_num_threads())
+        networks = load_networks(settings, needed=TABLES[:-1])
+        held_out = self.raw(1, self.tables).mapped(partial(reduced, networks.tables))
+        every = 4 if self._is_slow else 1
+        save_tables(self._folder, calibration.train(self.datasets[1], networks, held_out, every))

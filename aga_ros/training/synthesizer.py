@@ -1,9 +1,8 @@
-"""Trains the synthesizer on pairs of views whose change of pose and range is known."""
+"""Trains the synthesizer on pairs of views whose change of pose, range and light is known."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from pathlib import Path
+from itertools import product
 
 import numpy as np
 import torch
@@ -11,53 +10,87 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from aga_ros.arrays import Array
-from aga_ros.network.model_files import load_backbone
-from aga_ros.network.runtime import describer_weights
 from aga_ros.recognition.features import embed
-from aga_ros.recognition.synthesis import TARGETS, encode_changes
-from aga_ros.training.features import Described
-from aga_ros.training.fitting import optimise, save_tables
-from aga_ros.training.metric import DIMENSIONS, Pairs, identity_loss
-from aga_ros.training.tail import Tail
+from aga_ros.recognition.regressors import POSE_FEATURES
+from aga_ros.recognition.synthesis import TARGETS, encode_changes, with_unseen_views
+from aga_ros.training.episodes import Episodes, identity_loss, thinned
+from aga_ros.training.examples import Examples
+from aga_ros.training.fitting import Tables, optimise, tables_of
+from aga_ros.training.metric import LearnedMetric
 
-_HIDDEN, _BATCH = 384, 256
+_WISH, _HIDDEN = 64, 256
+_PAIRED, _RECOGNISED = 192, 48  # objects in a step
+_EPISODES_FOR_PRIORS, _GALLERY = 40, 64
 
 
 class Synthesizer(nn.Module):
-    """The change of view gates what is added to the features. `synthesize` mirrors it in NumPy."""
+    """`synthesis.synthesize` mirrors it in NumPy."""
 
-    def __init__(self) -> None:
+    def __init__(self, features: int) -> None:
         super().__init__()
-        self.change, self.gate = nn.Linear(6, 64), nn.Linear(64, _HIDDEN)
-        self.encode, self.decode = nn.Linear(DIMENSIONS, _HIDDEN), nn.Linear(_HIDDEN, DIMENSIONS)
+        self.change = nn.Linear(encode_changes(TARGETS).shape[1], _WISH)
+        self.gain, self.shift = nn.Linear(_WISH, features), nn.Linear(_WISH, features)
+        self.gate = nn.Linear(_WISH, _HIDDEN)
+        self.encode, self.decode = nn.Linear(features, _HIDDEN), nn.Linear(_HIDDEN, features)
+        for quiet in (self.gain, self.shift, self.decode):  # it starts as no change
+            quiet.weight.data *= 0.1
+            quiet.bias.data.zero_()
 
-    def forward(self, features: Tensor, changes: Tensor) -> Tensor:
-        gate = torch.tanh(self.gate(F.relu(self.change(changes))))
-        return F.normalize(features + self.decode(F.relu(self.encode(features)) * gate), dim=-1)
+    def forward(self, features: Tensor, changes: Array) -> Tensor:
+        wish, source = F.relu(self.change(torch.tensor(encode_changes(changes)))), features[:, None]
+        hidden = F.relu(self.encode(source)) * torch.tanh(self.gate(wish))
+        return source * (1 + self.gain(wish)) + self.shift(wish) + self.decode(hidden)
 
 
-def train(examples: Described, tables: Mapping[str, Array], path: Path, steps: int = 1000) -> None:
+def train(examples: Examples, tables: Tables, targets: Array, steps: int) -> Tables:
     torch.manual_seed(0)
-    rng, network = np.random.default_rng(0), Synthesizer()
-    pairs = Pairs(np.where(np.isnan(examples.poses[:, 0]), "", examples.names))
-    any_pairs, targets = Pairs(examples.names), torch.tensor(encode_changes(TARGETS))
-    tail = Tail(describer_weights(load_backbone(), tables))
-    features = torch.tensor(
-        embed(tables, tail.raw_features(examples, np.arange(len(examples.raw))))
-    )
+    rng, features = np.random.default_rng(0), torch.tensor(examples.values)
+    network, metric = Synthesizer(features.shape[1]), LearnedMetric.of(tables).requires_grad_(False)
+    posed = np.where(np.isnan(examples.attributes[:, 0]), "", examples.names)
+    pairs, episodes = Episodes(examples._replace(names=posed)), Episodes(examples)
 
     def losses() -> dict[str, Tensor]:
-        source, target = pairs.draw(rng, _BATCH)
-        changes = torch.tensor(encode_changes(examples.poses[target] - examples.poses[source]))
-        made = network(features[source], changes)
+        source, target = pairs.draw(rng, _PAIRED)
+        changes = examples.attributes[target] - examples.attributes[source, None]
+        made, real = network(features[source], changes), features[torch.tensor(target)]
+        errors = (made - real).square()
         # Left alone, synthetic views drift towards the average object and attract strangers.
-        enrolled, query = (features[rows] for rows in any_pairs.draw(rng, _BATCH // 2))
-        templates = torch.cat([enrolled[:, None], network(enrolled[:, None], targets)], dim=1)
-        best = torch.logsumexp(40 * templates @ query.T, dim=1) / 40
+        enrolled, asked = (thinned(features[x.ravel()]) for x in episodes.draw(rng, _RECOGNISED))
+        views = metric(torch.cat([enrolled[:, None], network(enrolled, targets)], dim=1))
+        best = torch.logsumexp(10 * views @ metric(asked).T, dim=1) / 10
         return {
-            "distance": 6 * (1 - (made * features[target]).sum(dim=1)).mean(),
+            "features": errors.mean() + errors[..., -POSE_FEATURES:].mean(),
+            "likeness": 4 * (1 - (metric(made) * metric(real)).sum(dim=-1)).mean(),
             "recognition": identity_loss(best),
         }
 
-    optimise("synthesizer", network.parameters(), losses, steps, 2e-3)
-    save_tables(path, {name: values.numpy() for name, values in network.state_dict().items()})
+    optimise("synthesizer", network.parameters(), losses, steps, 3e-3, decay=0.1)
+    return {**tables_of("synthesizer", network), "synthesizer.targets": targets}
+
+
+def weigh_targets(held_out: Examples, tables: Tables) -> Tables:
+    rng, episodes, cosines = np.random.default_rng(0), Episodes(held_out), []
+    for _ in range(_EPISODES_FOR_PRIORS):
+        enrolled, asked = (held_out.values[x.ravel()] for x in episodes.draw(rng, _GALLERY))
+        cosines.append(embed(tables, with_unseen_views(tables, enrolled)) @ embed(tables, asked).T)
+    return mixture(cosines)
+
+
+def mixture(cosines: list[Array]) -> Tables:
+    """The softness of the maximum and the real view's prior, from (objects, views, queries).
+
+    They are fitted on held-out objects, since the metric makes few errors on its own.
+    """
+    episodes, others = [torch.tensor(one) for one in cosines], cosines[0].shape[1] - 1
+
+    def priors(real: float) -> Array:
+        return np.array([real, *[(1 - real) / others] * others] if others else [1], np.float32)
+
+    def loss(sharpness: float, real: float) -> float:
+        logs = torch.tensor(priors(real)).log()[:, None]
+        soft = [(sharpness * one + logs).logsumexp(1) / sharpness for one in episodes]
+        # The scale is the calibration's to fit, so it must not decide here.
+        return min(sum(identity_loss(k * one).item() for one in soft) for k in (0.8, 1, 1.25))
+
+    sharpness, real = min(product((2, 8, 30), (0.05, 0.25, 0.6)), key=lambda pair: loss(*pair))
+    return {"synthesizer.priors": priors(real), "synthesizer.sharpness": np.array([sharpness])}

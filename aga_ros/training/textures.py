@@ -54,10 +54,10 @@ def printed(rng: np.random.Generator) -> Array:
     for _ in range(rng.integers(0, 4)):
         top = int(rng.integers(0, SIDE))
         image[top : top + int(rng.integers(3, 80))] = random_colour(rng)
-    return _lettered(rng, image)
+    return lettered(rng, image)
 
 
-def _lettered(rng: np.random.Generator, image: Array) -> Array:
+def lettered(rng: np.random.Generator, image: Array) -> Array:
     for _ in range(rng.integers(1, 6)):
         word = "".join(chr(code) for code in rng.integers(48, 123, rng.integers(2, 9)))
         origin = (int(rng.integers(0, SIDE // 2)), int(rng.integers(20, SIDE)))
@@ -92,7 +92,7 @@ def packaging(rng: np.random.Generator, photos: Sequence[Array]) -> Array:
                 photo_patch(rng, photos) if rng.random() < 0.5 else printed(rng), cover, face
             )
         faces.append(
-            cv2.resize(_lettered(rng, face), (SIDE // 2,) * 2, interpolation=cv2.INTER_AREA)
+            cv2.resize(lettered(rng, face), (SIDE // 2,) * 2, interpolation=cv2.INTER_AREA)
         )
     return np.hstack(faces)
 

@@ -26,6 +26,10 @@ GUARDS = {
     "click": (0.08, {"mean IoU": (0.72, 1)}),
     "depth": (1, {"within 3%": (87, 100), "over 10% off": (0, 2)}),
     "solids": (0.15, {"centre cm": (0, 2), "size %": (0, 16), "long axis degrees": (0, 10)}),
+    "coil": (0.2, {"mean": (94, 100)}),
+    "lmo": (0.12, {"unchanged": (90, 100)}),
+    "photos": (0.5, {"right nearest %": (85, 100), "right label %": (70, 100)}),
+    "strangers": (0.3, {"right label %": (78, 100), "strangers named %": (0, 7)}),
     "tracking": (0.15, {"IDF1": (82, 100)}),
 }
 
@@ -33,19 +37,26 @@ GUARDS = {
 @pytest.mark.parametrize("protocol", GUARDS)
 def test_the_figures_hold(protocol, data, networks, tmp_path):
     share, bounds = GUARDS[protocol]
-    figures = PROTOCOLS[protocol](Trial(data, tmp_path, Settings(), networks, share)).figures[
-        PRODUCT
-    ]
+    trial = Trial(data, tmp_path, Settings(), networks, share, with_baselines=False)
+    figures = PROTOCOLS[protocol](trial).figures[PRODUCT]
     for name, (least, most) in bounds.items():
         assert least <= figures[name] <= most, figures
 
 
 def test_eval_writes_tables_with_baselines_and_pictures(data, networks, tmp_path):
-    result = aga("eval", "lmo", "photos", "--share", 0.1, "--data", data, "--out", tmp_path)
+    result = aga(
+        "eval", "lmo", "viewpoint", "synthesis", "--share", 0.05, "--data", data, "--out", tmp_path
+    )
     assert result.returncode == 0, result.stderr
     figures = json.loads((tmp_path / "lmo.json").read_text())
-    assert figures[PRODUCT]["unchanged"] > 75 and "colour histogram" in figures
+    assert (
+        figures[PRODUCT]["unchanged"] > 75 and figures["DINOv2-S, masked input"]["unchanged"] > 60
+    )
+    low, high = figures[PRODUCT]["unchanged, 95%"]
+    assert low <= figures[PRODUCT]["unchanged"] <= high
     assert (
         "| colour histogram |" in result.stdout and "lmo.png" in (tmp_path / "lmo.md").read_text()
     )
-    assert (tmp_path / "lmo.png").stat().st_size and (tmp_path / "photos.md").is_file()
+    assert (tmp_path / "synthesis.png").stat().st_size and "range, scans" in result.stdout
+    synthetic = json.loads((tmp_path / "synthesis.json").read_text())["synthetic"]
+    assert synthetic["nearer than the source, features %"] > 70

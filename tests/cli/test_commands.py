@@ -60,7 +60,10 @@ def test_enroll_from_a_bag_and_replay_it(folder):
         assert [sent.box.x_offset, sent.box.y_offset, sent.box.width, sent.box.height] == written[
             "box"
         ]
-        assert np.isnan(sent.viewpoint.roll) and written["viewpoint"] is None
+        assert (written["viewpoint"] is None) == (written["label"] is None)
+        for angle in ("elevation", "roll", "azimuth"):
+            expected = np.array((written["viewpoint"] or {}).get(angle), float)
+            assert getattr(sent.viewpoint, angle) == pytest.approx(expected, nan_ok=True)
     assert cv2.VideoCapture("OUT/annotated.mp4").get(cv2.CAP_PROP_FRAME_COUNT) == 4
 
     assert "already holds results" in aga("replay", "short.bag", "--out", "OUT").stderr

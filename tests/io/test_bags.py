@@ -96,7 +96,8 @@ def test_a_bad_calibration_gives_2d_results_and_says_so(taught, tmp_path, caplog
         for topic, one in demo_records(1)
     ]
     (found,) = replayed(taught, write_bag(tmp_path / "a.bag", records))
-    assert found["mug"].depth is None and cause in caplog.text
+    assert found["mug"].position is None and found["mug"].depth_source != "measured"
+    assert cause in caplog.text
 
 
 def test_an_rgbd_bag_with_another_nodes_attention(taught, frames, tmp_path):

@@ -1,12 +1,22 @@
+import shutil
+
 import numpy as np
 import onnx
 import pytest
 
 from aga_ros import ModelError, Settings
-from aga_ros.network import graphs, model_files, tensorrt
+from aga_ros.network import graphs, tensorrt
+from aga_ros.network.backbones import LARGE, SMALL
 from aga_ros.network.cuda import Gpu
 from aga_ros.network.onnx_runtime import OnnxRunner
-from aga_ros.network.runtime import load_graphs, load_networks, run_in_batches
+from aga_ros.network.runtime import (
+    describer_graph,
+    load_graphs,
+    load_networks,
+    load_tables,
+    run_in_batches,
+)
+from aga_ros.paths import TRAINED_MODELS
 
 
 def find_gpu():
@@ -16,14 +26,20 @@ def find_gpu():
         return None
 
 
-@pytest.fixture(scope="module", params=range(3), ids=["finder", "cutter", "describer"])
+@pytest.fixture(scope="module", params=["finder", "cutter", "poser", "describer", "convnext"])
 def graph(request, networks):
-    return load_graphs(Settings())[request.param]
+    if request.param == LARGE.name:
+        LARGE.weights.fetch()
+        return describer_graph(
+            LARGE, LARGE.weights.load(), load_tables(TRAINED_MODELS / LARGE.name)
+        )
+    return next(x for x in load_graphs(Settings(), networks.tables) if x.name == request.param)
 
 
 def test_graphs_are_valid_and_old_enough_for_noetic(graph):
     onnx.checker.check_model(graph.model)
     assert graph.model.ir_version <= 8 and {one.version for one in graph.model.opset_import} == {17}
+    assert all(node.op_type != "LayerNormalization" for node in graph.model.graph.node)
 
 
 def test_tensorrt_builds_a_real_engine(graph):
@@ -72,7 +88,18 @@ def test_the_mask_chooses_what_is_described_whatever_the_batch(networks, frames)
 
 def test_a_missing_or_damaged_backbone_names_the_fix(tmp_path):
     with pytest.raises(ModelError, match="missing; run `aga models fetch"):
-        model_files.load_backbone(tmp_path)
-    model_files.backbone_path(tmp_path).write_bytes(b"half a download")
+        SMALL.weights.load(tmp_path)
+    SMALL.weights.path(tmp_path).write_bytes(b"half a download")
     with pytest.raises(ModelError, match="damaged"):
-        model_files.load_backbone(tmp_path)
+        SMALL.weights.load(tmp_path)
+    with pytest.raises(ModelError, match="run `aga models fetch --backbone convnext --models"):
+        LARGE.weights.load(tmp_path)
+
+
+def test_a_trained_folder_that_is_incomplete_or_damaged_is_named(tmp_path):
+    with pytest.raises(ModelError, match=r"finder\.onnx is missing"):
+        load_networks(Settings(trained=tmp_path))
+    shutil.copytree(TRAINED_MODELS, tmp_path / "copy")
+    (tmp_path / "copy/mobilenet/metric.safetensors").write_bytes(b"half a copy")
+    with pytest.raises(ModelError, match="copy/mobilenet is damaged"):
+        load_networks(Settings(trained=tmp_path / "copy"))

@@ -1,20 +1,41 @@
 import numpy as np
+import pytest
 from support import PROMPTS, true_box
 
 from aga_ros import Frame
 from aga_ros.imaging import resized, sampled
 from aga_ros.recognition.features import describe
-from aga_ros.recognition.synthesis import synthesize
+from aga_ros.recognition.regressors import regress
+from aga_ros.recognition.synthesis import change, synthesize, with_unseen_views
 from aga_ros.records import Region
 
 
-def test_synthesis_moves_features_the_way_that_range_really_does(eye, networks, frames):
-    rgb, gains = frames[0].rgb, []
-    for found in eye.detect(Frame(rgb), boxes=[true_box(name) for name in PROMPTS]):
-        (near,) = describe(networks, rgb, [found.region])
-        small = Region.from_mask(sampled(found.mask, (200, 150)))
-        (far,) = describe(networks, resized(rgb, (200, 150)), [small])
-        changes = np.array([[0, 0, 0, 1], [0, 0, 0, -1]]) * np.log(640 / 200)
-        farther, nearer = synthesize(networks.tables, near, changes)
-        gains.append((farther - nearer) @ (far - near))
-    assert len(gains) == len(PROMPTS) and min(gains) > 0
+@pytest.fixture
+def masks(eye, frames):
+    found = eye.detect(Frame(frames[0].rgb), boxes=[true_box(name) for name in PROMPTS])
+    assert len(found) == len(PROMPTS)
+    return [one.mask for one in found]
+
+
+def features_of(networks, rgb, masks):
+    return describe(networks, np.ascontiguousarray(rgb), [Region.from_mask(x) for x in masks])
+
+
+def test_synthesis_moves_features_the_way_that_range_and_roll_really_do(networks, frames, masks):
+    rgb = frames[0].rgb
+    source = features_of(networks, rgb, masks)
+    far = features_of(networks, resized(rgb, (200, 150)), [sampled(x, (200, 150)) for x in masks])
+    turned = features_of(networks, np.rot90(rgb), [np.rot90(mask) for mask in masks])
+    changes = np.array([change(range=np.log(640 / 200)), change(roll=90), change()])
+    made = synthesize(networks.tables, source, changes)
+    for place, real in enumerate([far, turned]):
+        assert np.sum((made[:, place] - made[:, 2]) * (real - source), axis=1).min() > 0
+    reached = regress(networks.tables, made[:, 0]).range - regress(networks.tables, source).range
+    assert reached.mean() == pytest.approx(np.log(640 / 200), abs=0.35)
+
+
+def test_synthesis_is_on_by_default(networks, frames, masks):
+    source = features_of(networks, frames[0].rgb, masks)
+    views = with_unseen_views(networks.tables, source)
+    assert views.shape[1] > 10 and np.array_equal(views[:, 0], source)
+    assert len(np.unique(views[0], axis=0)) == views.shape[1]

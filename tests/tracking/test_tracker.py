@@ -9,7 +9,7 @@ BLANK = np.zeros((480, 640, 3), np.uint8)
 
 
 def sighting(x, y=200, look=0, belief=0.0):
-    return Sighting(box_region((x, y, 40, 40)), 1.0, np.eye(4)[look], {"mug": belief})
+    return Sighting(box_region((x, y, 40, 40)), 1.0, np.empty(0), np.eye(4)[look], {"mug": belief})
 
 
 def step(tracker, stamp, *sightings, rgb=BLANK, sure=True):
@@ -71,5 +71,5 @@ def test_an_object_that_returns_as_an_unrecognisable_sliver_gets_its_id_back():
     tracker, sliver = Tracker(), np.array([0.35, 0.94, 0, 0])
     for n in range(6):
         step(tracker, 1 + n / 10, sighting(100))
-    assert ids(tracker, 2.6, sighting(150)._replace(features=sliver)) == [2]
-    assert ids(tracker, 2.7, sighting(150)._replace(features=np.array([0.8, 0.6, 0, 0]))) == [1]
+    assert ids(tracker, 2.6, sighting(150)._replace(embedding=sliver)) == [2]
+    assert ids(tracker, 2.7, sighting(150)._replace(embedding=np.array([0.8, 0.6, 0, 0]))) == [1]

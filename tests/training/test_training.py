@@ -7,21 +7,36 @@ import torch
 from support import PROMPTS
 
 from aga_ros import Perceiver, Settings
-from aga_ros.network.runtime import load_graphs, load_networks
+from aga_ros.evaluation import ablation, rival_augmenters
+from aga_ros.evaluation.trial import Trial
+from aga_ros.network import tensorrt
+from aga_ros.network.backbones import BACKBONES
+from aga_ros.network.onnx_runtime import OnnxRunner
+from aga_ros.network.runtime import describer_graph, load_graphs, load_tables
 from aga_ros.paths import TRAINED_MODELS
+from aga_ros.recognition.features import embed
 from aga_ros.recognition.matching import CUES
-from aga_ros.recognition.synthesis import TARGETS, encode_changes, synthesize
+from aga_ros.recognition.synthesis import TARGETS, synthesize
+from aga_ros.recognition.viewpoint import CELLS, turn_logits
 from aga_ros.training import (
+    basis,
     calibration,
+    crops,
     cutter,
     dataset,
-    features,
     finder,
-    metric,
+    masking,
+    paper_aga,
+    poser,
+    recogniser,
     shapes,
     stages,
     synthesizer,
 )
+from aga_ros.training.eager import Eager
+from aga_ros.training.examples import Examples
+from aga_ros.training.fitting import as_array, restored
+from aga_ros.training.metric import LearnedMetric
 
 
 def test_look_alikes_share_a_split_and_the_demos_objects_are_never_trained_on():
@@ -29,14 +44,52 @@ def test_look_alikes_share_a_split_and_the_demos_objects_are_never_trained_on():
     assert {shapes.split_of(name) for name in PROMPTS} == {"test"}
 
 
-def test_the_synthesizer_runs_in_numpy_as_it_was_trained():
+def test_the_heads_run_in_numpy_as_they_were_trained(networks):
     torch.manual_seed(0)
-    network, source = synthesizer.Synthesizer(), torch.randn(metric.DIMENSIONS)
-    tables = {
-        f"synthesizer.{name}": values.numpy() for name, values in network.state_dict().items()
-    }
-    trained = network(source, torch.tensor(encode_changes(TARGETS))).detach().numpy()
-    assert np.allclose(synthesize(tables, source.numpy()), trained, atol=1e-5)
+    tables, features = networks.tables, networks.tables["metric.strangers"][:5]
+    source, layouts = torch.tensor(features), torch.randn(2, 5, CELLS.start + 2048) / 6
+    network = restored(synthesizer.Synthesizer(features.shape[1]), "synthesizer", tables)
+    for mirrored, trained in (
+        (synthesize(tables, features, TARGETS), network(source, TARGETS)),
+        (embed(tables, features), LearnedMetric.of(tables)(source)),
+        (turn_logits(tables, *layouts.numpy()), restored(poser.Turn(), "poser", tables)(*layouts)),
+    ):
+        assert np.allclose(mirrored, as_array(trained), atol=1e-3)
+
+
+@pytest.mark.parametrize("backbone", BACKBONES.values(), ids=list(BACKBONES))
+def test_torch_computes_what_onnx_runtime_does(backbone):
+    backbone.weights.fetch()
+    tables = load_tables(TRAINED_MODELS / backbone.name)
+    graph = describer_graph(backbone, backbone.weights.load(), tables)
+    inputs = {name: values[:2] for name, values in tensorrt.probe_inputs(graph).items()}
+    ours, theirs = (
+        run(inputs)["features"] for run in (Eager(graph.model), OnnxRunner(graph.model, 1))
+    )
+    assert np.linalg.norm(ours - theirs) < 1e-3 * np.linalg.norm(theirs)
+
+
+def test_the_blend_weights_that_hide_the_most_clutter_are_found():
+    rng, best = np.random.default_rng(0), np.array([0.3, 0.7])
+    names = np.repeat(np.arange(40), 4)
+    identity, clutter = rng.normal(size=(40, 200))[names], rng.normal(size=(3, 160, 200))
+
+    def responses(weights):
+        return identity + 2 * clutter[0] + 6 * np.tensordot(weights - best, clutter[1:], 1)
+
+    assert masking.fit(responses, names, 2) == pytest.approx(best, abs=0.1)
+
+
+def test_the_papers_synthesizers_reach_their_targets_without_pairs(monkeypatch):
+    monkeypatch.setattr(paper_aga, "_POSES", paper_aga._POSES[:1])
+    rng = np.random.default_rng(0)
+    attributes = np.zeros((2000, 8))
+    attributes[:, 0], attributes[:, 3] = rng.uniform(0, np.pi, 2000), rng.uniform(-0.2, 1.8, 2000)
+    features = np.hstack([attributes[:, [0, 3]], rng.normal(size=(2000, 6))]).astype(np.float32)
+    by_range, _ = paper_aga.train(Examples(np.full(2000, ""), attributes, np.zeros(2000), features))
+    near = features[attributes[:, 3] < 0.1][:20]
+    made = np.array([rows[:4] for rows in paper_aga.augmented([by_range], near)])
+    assert np.all(np.diff(made[..., 1].mean(axis=0)) > 0.15)
 
 
 def test_calibration_recovers_the_weights_that_made_its_data():
@@ -54,39 +107,56 @@ def test_every_stage_runs_and_leaves_models_that_load(data, frames, tmp_path, mo
     small = tmp_path / "data"
     scans = [path.parent for path in sorted(data.glob("meshes/ycb/*/model.obj.gz"))]
     real = sorted((data / "eth80").iterdir())
-    for folder in [data / "coco", data / "categories", *scans[::3], *real[::8]]:
+    for folder in [
+        data / "coco",
+        data / "categories",
+        data / "coil",
+        data / "lmo",
+        *scans[::3],
+        *real[::8],
+    ]:
         link = small / folder.relative_to(data)
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(folder)
     for module, name, value in (
         (dataset, "SCENES", {"train": 8, "validation": 24}),
         (dataset, "MADE_UP_OBJECTS", {"train": 16, "validation": 3}),
+        (dataset, "WARES", {"train": 9, "validation": 3}),
         (dataset, "VIEWS_PER_OBJECT", 2),
         (dataset, "PROPS", 12),
-        (features, "_POSES_PER_OBJECT", 2),
-        (features, "_POSES_PER_LOOK_ALIKE", 1),
-        *(
-            (module, "train", partial(module.train, steps=2))
-            for module in (finder, cutter, metric, synthesizer)
-        ),
+        (crops, "CROPS_PER_OBJECT", 4),
+        (crops, "SHOWN_PER_OBJECT", 1),
+        (crops, "_RECOLOURED", 0),
+        (crops, "_PAINTED", 0),
+        (masking, "LEAST_VIEWS", 2),
+        (masking, "ROUNDS", 1),
+        (paper_aga, "STEPS", 1),
+        (basis, "IDENTITY_FEATURES", 24),
+        (rival_augmenters, "_EPISODES", 1),
+        (recogniser, "STEPS", dict.fromkeys(recogniser.STEPS, 2)),
+        *((module, "train", partial(module.train, steps=2)) for module in (finder, cutter, poser)),
     ):
         monkeypatch.setattr(module, name, value)
-    models = tmp_path / "models"
-    stages.run(
-        ["render", "finder", "cutter", "metric", "synthesizer"], small, tmp_path / "cache", models
-    )
-    assert [graph.name for graph in load_graphs(Settings(), models)] == [
-        "finder",
-        "cutter",
-        "describer",
-    ]
+    models, cache = tmp_path / "models", tmp_path / "cache"
+    settings, shipped = Settings(trained=models), load_tables(TRAINED_MODELS / "mobilenet")
+    stages.run(["render", "finder", "cutter", "poser"], small, cache, models, ["mobilenet"])
+    assert len(load_graphs(settings, shipped)) == 4
     # Heads of two steps find nothing to calibrate on.
     for head in TRAINED_MODELS.glob("*.onnx"):
+        assert head.read_bytes() != (models / head.name).read_bytes()
         shutil.copy(head, models)
-    stages.run(["calibration"], small, tmp_path / "cache", models)
-    eye = Perceiver(tmp_path / "gallery", networks=load_networks(Settings(), tmp_path / "models"))
+    stages.run(stages.BACKBONE_STAGES, small, cache, models, ["mobilenet"])
+    for path in (models / "mobilenet").iterdir():
+        assert path.read_bytes() != (TRAINED_MODELS / "mobilenet" / path.name).read_bytes()
+    eye = Perceiver(tmp_path / "gallery", settings)
     mask = np.zeros((480, 640), bool)
     mask[230:300, 460:530] = True
     eye.enroll("mug", frames[0], mask=mask)
     same, table = eye.identify(frames[0], [mask, np.roll(mask, 150, axis=0)])
     assert same.nearest == "mug" and same.score > table.score
+
+    trial = Trial(small, tmp_path, settings, eye.networks, share=0.08, cache=cache)
+    figures = ablation.ablation(trial).figures
+    assert (
+        figures["complete"]["COIL, 5 views"] > 50 and "LM-O, complete's gain" in figures["no AGA"]
+    )

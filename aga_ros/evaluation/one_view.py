@@ -1,0 +1,116 @@
+"""The episodes of one-view identification, and their confidence intervals."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.evaluation.trial import Figure, Trial, region_of
+from aga_ros.imaging import resized, scaled_size
+from aga_ros.io.labelled import Instance, bop_instances, folder_instances
+from aga_ros.records import Region
+
+CONDITIONS = ("unchanged", "far", "rolled", "relit")
+_RESAMPLES = 1000
+
+
+class Exam(NamedTuple):
+    """Every instance is asked for in each condition, except in the episodes that enroll it."""
+
+    instances: list[Instance]
+    conditions: tuple[str, ...]
+    episodes: int
+
+    @property
+    def names(self) -> Array:
+        return np.array([one.name for one in self.instances])
+
+    def galleries(self, views: int = 1) -> Array:
+        """(episodes, objects, views) of instances. Each is enrolled about as often as any other."""
+        rng, names = np.random.default_rng(0), self.names
+        turns = np.arange(self.episodes)[:, None] + np.arange(views)
+        orders = [rng.permutation(np.flatnonzero(names == name)) for name in np.unique(names)]
+        return np.stack([order[turns % len(order)] for order in orders], axis=1)
+
+    def pictures(self, condition: str) -> Iterator[tuple[Array, Region]]:
+        rng = np.random.default_rng(self.conditions.index(condition))
+        for one in self.instances:
+            rgb, mask = altered(rng, condition, one.frame().rgb, one.mask())
+            yield rgb, region_of(mask)
+
+    def described(self, describe: Callable[[Array, Region], Array]) -> Array:
+        """(conditions, instances, features)."""
+        return np.array([[describe(*one) for one in self.pictures(c)] for c in self.conditions])
+
+    def marks(self, scores: Callable[[Array], Array], views: int = 1) -> Array:
+        """(episodes, conditions, instances): 100 if right, 0 if wrong, and NaN if enrolled.
+
+        `scores(gallery)` is (conditions, instances, objects).
+        """
+        marks, names = [], self.names
+        for gallery in self.galleries(views):
+            marks.append(100.0 * (names[gallery[:, 0]][scores(gallery).argmax(axis=-1)] == names))
+            marks[-1][:, gallery.ravel()] = np.nan
+        return np.array(marks)
+
+
+def coil_exam(trial: Trial) -> Exam:
+    """A slice has fewer objects."""
+    instances = folder_instances(trial.folder("coil"))
+    names = trial.slice(sorted({one.name for one in instances}))
+    return Exam([one for one in instances if one.name in names], CONDITIONS, trial.count(12))
+
+
+def lmo_exam(trial: Trial) -> Exam:
+    instances = trial.slice(bop_instances(trial.folder("lmo")))
+    visible = [one for one in instances if one.visibility >= 0.5 and one.mask().any()]
+    return Exam(visible, CONDITIONS[:1], trial.count(48))
+
+
+def mean_of(marks: Array) -> Figure:
+    """With its 95% interval, from resampling both the episodes and the instances.
+
+    `marks` is (episodes, ..., instances). Those of two methods, subtracted, give a paired interval.
+    """
+    rng, marks = np.random.default_rng(0), marks.reshape(len(marks), -1, marks.shape[-1])
+    totals, counts = np.nansum(marks, axis=1), np.isfinite(marks).sum(axis=1)
+    episodes, instances = (rng.multinomial(n, np.full(n, 1 / n), _RESAMPLES) for n in totals.shape)
+    sums, sizes = ((episodes @ one * instances).sum(axis=1) for one in (totals, counts))
+    return Figure(
+        float(np.nanmean(marks)), *np.percentile(sums / np.maximum(sizes, 1), [2.5, 97.5])
+    )
+
+
+def altered(
+    rng: np.random.Generator, condition: str, rgb: Array, mask: Array
+) -> tuple[Array, Array]:
+    """A condition that is a number scales the mask's size, along its signed distance."""
+    if condition not in CONDITIONS:
+        inside, outside = (
+            cv2.distanceTransform(x.view(np.uint8), cv2.DIST_L2, 5) for x in (mask, ~mask)
+        )
+        distance, area = outside - inside, round(mask.sum() * float(condition) ** 2)
+        return rgb, distance <= np.partition(distance, area, axis=None)[area]
+    cover: Array = mask.astype(np.uint8) * 255
+    if condition == "far":
+        size = scaled_size(mask.shape, rng.uniform(24, 40) / max(region_of(mask).box[2:]))
+        rgb, cover = resized(rgb, size), resized(cover, size)
+    elif condition == "rolled":
+        rgb, cover = turned(rgb, cover, rng.uniform(0, 360))
+    elif condition == "relit":
+        rgb = np.clip(rgb * rng.uniform(0.6, 1.4) * rng.uniform(0.85, 1.15, 3), 0, 255).astype(
+            np.uint8
+        )
+    return rgb, cover > 127
+
+
+def turned(rgb: Array, cover: Array, degrees: float) -> tuple[Array, Array]:
+    """Anticlockwise, on a canvas with room for the corners."""
+    rgb, cover = (cv2.copyMakeBorder(x, 30, 30, 30, 30, cv2.BORDER_CONSTANT) for x in (rgb, cover))
+    height, width = cover.shape
+    warp = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, 1)
+    return cv2.warpAffine(rgb, warp, (width, height)), cv2.warpAffine(cover, warp, (width, height))

@@ -1,0 +1,39 @@
+"""How alike a mask is to an enrolled view, its synthetic views included."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.recognition.features import embed
+from aga_ros.recognition.synthesis import with_unseen_views
+
+_NEIGHBOURS = 10
+
+
+class Metric:
+    def __init__(self, tables: Mapping[str, Array]) -> None:
+        self._tables = tables
+        self._strangers = self.seen(tables["metric.strangers"])
+
+    def seen(self, features: Array) -> Array:
+        """(..., D) from (..., F)."""
+        return embed(self._tables, features)
+
+    def enrolled(self, features: Array) -> Array:
+        """(..., 1 + targets, D) from (..., F)."""
+        return self.seen(with_unseen_views(self._tables, features))
+
+    def similarities(self, seen: Array, enrolled: Array) -> Array:
+        """(masks, views): a soft maximum of the cosines, in which likelier targets count more."""
+        sharpness, priors = (self._tables[f"synthesizer.{one}"] for one in ("sharpness", "priors"))
+        cosines = seen @ enrolled.reshape(-1, seen.shape[1]).T
+        odds = np.exp(sharpness * cosines).reshape(len(seen), -1, len(priors))
+        return np.log(odds @ priors) / sharpness
+
+    def crowding(self, seen: Array) -> Array:
+        """How alike the nearest of the reference strangers are. Plain objects have many."""
+        cosines = np.partition(seen @ self._strangers.T, -_NEIGHBOURS, axis=-1)
+        return cosines[..., -_NEIGHBOURS:].mean(axis=-1)

@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+
+from aga_ros import Settings
+from aga_ros.evaluation.identification import Candidate
+from aga_ros.evaluation.one_view import altered, coil_exam, mean_of
+from aga_ros.evaluation.trial import Trial
+
+
+def test_the_protocols_compute_what_identify_does(data, networks, tmp_path):
+    trial = Trial(data, tmp_path, Settings(), networks, share=0.1)
+    exam, eye = coil_exam(trial)._replace(conditions=("unchanged",)), trial.perceiver()
+    gallery = exam.galleries()[0]
+    for (row,) in gallery:
+        one = exam.instances[row]
+        eye.enroll(one.name, one.frame(), mask=one.mask())
+    (probabilities,) = Candidate(trial, exam).probabilities(gallery)
+    for one, row in list(zip(exam.instances, probabilities))[::5]:
+        (found,) = eye.identify(one.frame(), [one.mask()])
+        assert found.nearest == exam.names[gallery[row.argmax(), 0]]
+        assert found.score == pytest.approx(row.max(), abs=0.02)
+
+
+def test_an_interval_covers_the_truth_and_pairing_narrows_it():
+    rng = np.random.default_rng(0)
+    samples = [np.tile(100.0 * (rng.random(200) < 0.8), (4, 1)) for _ in range(100)]
+    covered = [low < 80 < high for low, high in (mean_of(one).ends for one in samples)]
+    assert 88 <= sum(covered) < 100
+    better = np.maximum(samples[0], 100.0 * (rng.random(200) < 0.2))
+    assert mean_of(better - samples[0]).ends[0] > 0
+    assert mean_of(better).ends[0] < mean_of(samples[0]).ends[1]
+
+
+@pytest.mark.parametrize("scale", [0.75, 1.25])
+def test_a_mask_is_shrunk_or_grown_all_around(scale):
+    disc = np.hypot(*(np.indices((128, 128)) - 64)) < 40
+    _, mask = altered(np.random.default_rng(0), str(scale), np.zeros((128, 128, 3)), disc)
+    assert mask[64].sum() == pytest.approx(80 * scale, abs=3)
