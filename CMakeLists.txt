@@ -1,7 +1,14 @@
 cmake_minimum_required(VERSION 3.10)
 project(aga_ros)
 
-find_package(catkin REQUIRED COMPONENTS geometry_msgs message_generation sensor_msgs std_msgs)
+find_package(catkin REQUIRED COMPONENTS
+  actionlib_msgs
+  dynamic_reconfigure
+  geometry_msgs
+  message_generation
+  sensor_msgs
+  std_msgs
+)
 catkin_python_setup()
 
 add_message_files(FILES
@@ -10,15 +17,22 @@ add_message_files(FILES
   GalleryEntry.msg
   Object.msg
   ObjectArray.msg
+  ObjectCloud.msg
+  ObjectCloudArray.msg
+  SupportPlane.msg
   Viewpoint.msg
 )
-add_service_files(FILES Enroll.srv Forget.srv List.srv)
-generate_messages(DEPENDENCIES geometry_msgs sensor_msgs std_msgs)
-catkin_package(CATKIN_DEPENDS geometry_msgs message_runtime sensor_msgs std_msgs)
+add_service_files(FILES Enroll.srv Forget.srv List.srv Rank.srv)
+add_action_files(FILES Find.action)
+generate_messages(DEPENDENCIES actionlib_msgs geometry_msgs sensor_msgs std_msgs)
+generate_dynamic_reconfigure_options(cfg/Aga.cfg)
+catkin_package(CATKIN_DEPENDS actionlib_msgs geometry_msgs message_runtime sensor_msgs std_msgs)
 
-# This writes the workspace's Python into the script's first line, so no venv need be active.
-catkin_install_python(PROGRAMS scripts/aga_node DESTINATION ${CATKIN_PACKAGE_BIN_DESTINATION})
-install(DIRECTORY config launch DESTINATION ${CATKIN_PACKAGE_SHARE_DESTINATION})
+# This writes the workspace's Python into each script's first line, so no venv need be active.
+catkin_install_python(PROGRAMS examples/find_object.py scripts/aga scripts/aga_node
+  DESTINATION ${CATKIN_PACKAGE_BIN_DESTINATION}
+)
+install(DIRECTORY config launch rviz DESTINATION ${CATKIN_PACKAGE_SHARE_DESTINATION})
 
 if(CATKIN_ENABLE_TESTING)
   find_package(rostest REQUIRED)

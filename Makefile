@@ -60,7 +60,7 @@ system:
 	env -u PYTHONPATH .venv38/bin/python -m pip install --quiet --editable '.[test]'
 	touch $@
 
-.ws/built: CMakeLists.txt package.xml scripts/aga_node $(wildcard msg/* srv/*) .venv/run-time
+.ws/built: CMakeLists.txt package.xml scripts/aga_node $(wildcard action/* cfg/* msg/* srv/*) .venv/run-time
 	mkdir -p .ws/src
 	touch .ws/CATKIN_IGNORE
 	ln -sfn ../.. .ws/src/aga_ros

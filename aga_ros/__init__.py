@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 # catkin generates aga_ros.msg and aga_ros.srv in another folder, which this one must not hide.
 __path__ = extend_path(__path__, __name__)
 
+__version__ = "0.2.0"
+
 __all__ = [
     "AgaError",
     "Camera",
@@ -18,6 +20,7 @@ __all__ = [
     "InputError",
     "ModelError",
     "Perceiver",
+    "Ranked",
     "Settings",
 ]
 
@@ -26,7 +29,7 @@ if TYPE_CHECKING:
     from aga_ros.errors import AgaError, GalleryError, InputError, ModelError
     from aga_ros.perceiver import Perceiver
     from aga_ros.recognition.gallery import Gallery
-    from aga_ros.records import Detection, Enrollment, Frame
+    from aga_ros.records import Detection, Enrollment, Frame, Ranked
     from aga_ros.settings import Settings
 else:
     _HOMES = (

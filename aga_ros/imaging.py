@@ -2,12 +2,26 @@
 
 from __future__ import annotations
 
+import io
+
 import cv2
 import numpy as np
+from PIL import Image
 
 from aga_ros.arrays import Array
 
 _ALIASING_STEP = 1.6  # source pixels for each pixel of the result
+
+
+def encoded_size(data: bytes | Array) -> tuple[int, int] | None:
+    """The (width, height) that a picture file's header claims. None if it is no picture."""
+    try:
+        with Image.open(io.BytesIO(bytes(data))) as header:
+            return header.size
+    except Image.DecompressionBombError:
+        return 2**16, 2**16
+    except (OSError, ValueError, SyntaxError):
+        return None
 
 
 def resized(image: Array, size: tuple[int, int]) -> Array:
@@ -85,6 +99,19 @@ def box_areas(corners: Array) -> Array:
 def unit(vectors: Array) -> Array:
     """Each row at length 1."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+
+
+def median(values: Array) -> float:
+    """Of a flat array. np.median takes several times as long on a small one."""
+    ordered = np.partition(values, (middle := len(values) // 2))
+    return float(
+        ordered[middle] if len(values) % 2 else (ordered[middle] + ordered[:middle].max()) / 2
+    )
+
+
+def is_grey(rgb: Array) -> bool:
+    sample = rgb[:: len(rgb) // 32 + 1, :: rgb.shape[1] // 32 + 1]
+    return bool((sample == sample[..., :1]).all())
 
 
 def sigmoid(logits: Array) -> Array:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from aga_ros.camera.calibration import Camera
 
 MIN_IMAGE_SIDE = 16
+MAX_IMAGE_SIDE, MAX_IMAGE_PIXELS = 16_384, 80_000_000
 
 
 class Box(NamedTuple):
@@ -128,6 +129,10 @@ class Intrinsics(NamedTuple):
     def cropped(self, x: float, y: float) -> Intrinsics:
         return self._replace(cx=self.cx - x, cy=self.cy - y)
 
+    def pixels(self, points: Array) -> Array:
+        """(..., 2) from (..., 3)."""
+        return points[..., :2] / points[..., 2:] * self[:2] + self[2:]
+
     def points(self, x: Array, y: Array, depth: Array) -> Array:
         """(N, 3) positions, in the optical frame, of pixels at these depths."""
         return np.stack(
@@ -175,6 +180,7 @@ class Sighting(NamedTuple):
     objectness: float
     features: Array
     embedding: Array
+    attributes: Array
     beliefs: dict[str, float]
 
     @property
@@ -231,21 +237,38 @@ class Detection:
         return {**values, "box": list(self.box), "viewpoint": viewpoint}
 
 
-@dataclass(frozen=True)
-class Enrollment:
-    """What `enroll` stored. `view_id` is None after a dry run."""
+class Ranked(NamedTuple):
+    """`score` is None where a size or distance is unknown. `evidence` is a ranker's, by place."""
 
     detection: Detection
+    score: float | None
+    evidence: Array | None = None
+
+    def order(self) -> float:
+        return np.inf if self.score is None else -self.score
+
+
+@dataclass(frozen=True)
+class Enrollment:
+    """What `enroll` stored: a `detection` as the view `view_id`, or else a `description`."""
+
+    name: str
+    detection: Detection | None
     view_id: str | None
     view_count: int
-    confused_with: str | None
-    confusion: float | None
+    confused_with: str | None = None
+    confusion: float | None = None
+    description: str | None = None
+    is_stored: bool = True
 
     def summary(self) -> str:
         """One line for a person to read."""
         found = self.detection
-        verb = f"enrolled view {self.view_count} of" if self.view_id else "would enroll"
-        parts = [f"{verb} {found.label}: box {' '.join(map(str, found.box))}"]
+        if found is None:
+            verb = "enrolled" if self.is_stored else "would enroll"
+            return f"{verb} {self.name} by description: {self.description}"
+        verb = f"enrolled view {self.view_count} of" if self.is_stored else "would enroll"
+        parts = [f"{verb} {self.name}: box {' '.join(map(str, found.box))}"]
         parts.append(f"{found.depth:.2f} m away" if found.depth else "no depth")
         if found.size:
             parts.append(" x ".join(f"{100 * side:.0f}" for side in found.size) + " cm")
@@ -259,6 +282,14 @@ def check_size(name: str, shape: tuple[int, ...], image: Array) -> None:
         raise InputError(f"{name} has shape {tuple(shape)}, but the image has {image.shape[:2]}")
 
 
+def check_limits(name: str, width: int, height: int) -> None:
+    if max(width, height) > MAX_IMAGE_SIDE or width * height > MAX_IMAGE_PIXELS:
+        raise InputError(
+            f"{name} is {width}x{height}; the limits are {MAX_IMAGE_SIDE} px a side and "
+            f"{MAX_IMAGE_PIXELS // 10**6} megapixels"
+        )
+
+
 def _check_image(name: str, image: Array) -> None:
     if not isinstance(image, np.ndarray):
         raise InputError(f"{name} must be a NumPy array, not {type(image).__name__}")
@@ -266,3 +297,4 @@ def _check_image(name: str, image: Array) -> None:
         raise InputError(f"{name} must be uint8 RGB or grey, not {image.dtype} {image.shape}")
     if min(image.shape[:2]) < MIN_IMAGE_SIDE:
         raise InputError(f"{name} has shape {image.shape}; the least side is {MIN_IMAGE_SIDE} px")
+    check_limits(name, image.shape[1], image.shape[0])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,9 @@ from aga_ros.yaml_files import read_mapping
 
 RUNTIMES = ("auto", "onnxruntime", "tensorrt")
 BACKBONES = ("mobilenet", "convnext")
+MATCHERS = ("cosine", "musl")
+PRECISIONS = ("fp16", "fp32")
+ADJUSTABLE = ("threshold", "min_depth", "max_depth", "discover", "max_rate")
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,9 @@ class Settings:
     discover: bool = True
     backbone: str = "mobilenet"
     trained: str = ""
+    matcher: str = "cosine"
+    max_rate: float = 0.0
+    precision: str = "fp16"
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -38,6 +44,9 @@ class Settings:
         rules = {
             "runtime": (self.runtime in RUNTIMES, f"one of {', '.join(RUNTIMES)}"),
             "backbone": (self.backbone in BACKBONES, f"one of {', '.join(BACKBONES)}"),
+            "matcher": (self.matcher in MATCHERS, f"one of {', '.join(MATCHERS)}"),
+            "precision": (self.precision in PRECISIONS, f"one of {', '.join(PRECISIONS)}"),
+            "max_rate": (0 <= self.max_rate < math.inf, "0, for no limit, or more"),
             "threads": (self.threads >= 1, "at least 1"),
             "threshold": (0 < self.threshold < 1, "between 0 and 1"),
             "min_depth": (0 < self.min_depth < self.max_depth, "above 0 and below max_depth"),
@@ -65,6 +74,11 @@ class Settings:
             if path and values.get(key) and isinstance(values[key], str):
                 values[key] = path.absolute().parent / Path(values[key]).expanduser()
         return cls.from_mapping({**values, **overrides})
+
+    def adjusted(self, values: Mapping[str, Any]) -> Settings:
+        for key in set(values) - set(ADJUSTABLE):
+            raise InputError(f"{key} cannot change while running; {', '.join(ADJUSTABLE)} can")
+        return replace(self, **values)
 
     @property
     def models_folder(self) -> Path | None:

@@ -8,20 +8,17 @@ from itertools import combinations
 import numpy as np
 from scipy.special import logit
 
-from aga_ros.arrays import Array
 from aga_ros.attention import pieces
 from aga_ros.attention.cutter import Candidate
-from aga_ros.attention.reuse import RecentCuts
 from aga_ros.attention.search import search, without_overlaps
 from aga_ros.network.runtime import Networks
-from aga_ros.recognition.features import describe
+from aga_ros.recognition.features import described
 from aga_ros.recognition.memory import Memory
-from aga_ros.records import Region, Sighting
+from aga_ros.records import Sighting
 from aga_ros.scene import Scene
 
 _SURE_OBJECTNESS = 0.67  # a stranger is reported from here on
 _LEAST_OBJECTNESS = 0.5  # and keeps its track down to here
-_BELIEFS_KEPT = 3
 _PIECES_LIKENESS = 0.45
 _PIECE_BELIEF = 0.1
 _MOST_JOINS = 4
@@ -30,47 +27,39 @@ _JOIN_GAIN = 0.7  # in log odds: the whole must be twice as likely as its better
 
 class Spotter:
     def __init__(self, networks: Networks, memory: Memory, threshold: float) -> None:
-        self._networks, self._memory, self._threshold = networks, memory, threshold
-        self._features: dict[Region, Array] = {}  # of the last search's masks, which may be reused
+        self._networks, self._memory, self.threshold = networks, memory, threshold
 
-    def find(
-        self, scene: Scene, expected: Sequence[Array] = (), recent: RecentCuts | None = None
+    def find(self, scene: Scene) -> list[Sighting]:
+        found = search(self._networks, scene.picture, self._memory.looks)
+        return self.settled(scene, self.describe(scene, found))
+
+    def describe(self, scene: Scene, candidates: Sequence[Candidate]) -> list[Sighting]:
+        """They have no beliefs yet."""
+        regions = [one.region for one in candidates]
+        features, attributes = described(self._networks, scene.picture.rgb, regions)
+        rows = zip(candidates, features, self._memory.metric.seen(features), attributes)
+        return [Sighting(*one, own, seen, words, {}) for one, own, seen, words in rows]
+
+    def judged(
+        self, scene: Scene, sightings: Sequence[Sighting], were_given: bool = False
     ) -> list[Sighting]:
-        """`expected` and `recent` are a stream's, as for `search`."""
-        found = search(self._networks, scene.picture, self._memory.looks, expected, recent)
-        described = self.describe(scene, found)
-        self._features = {one.region: one.features for one in described}
+        """Masks that `were_given` are known to be objects, and do not compete with each other."""
+        if not sightings:
+            return []
+        lengths = np.array([scene.length_of(one.region) for one in sightings])
+        beliefs = self._memory.beliefs(sightings, lengths, were_given)
+        return [one._replace(beliefs=own) for one, own in zip(sightings, beliefs)]
+
+    def settled(self, scene: Scene, sightings: Sequence[Sighting]) -> list[Sighting]:
         likely = [
-            one for one in described if one.objectness >= _LEAST_OBJECTNESS or self.is_sure(one)
+            one
+            for one in self.judged(scene, sightings)
+            if one.objectness >= _LEAST_OBJECTNESS or self.is_sure(one)
         ]
         return self._joined(scene, _one_for_each_place(likely))
 
-    def describe(
-        self, scene: Scene, candidates: Sequence[Candidate], were_given: bool = False
-    ) -> list[Sighting]:
-        """Masks that `were_given` are known to be objects, and do not compete with each other."""
-        if not candidates:
-            return []
-        new = [one.region for one in candidates if one.region not in self._features]
-        known = {
-            **self._features,
-            **dict(zip(new, describe(self._networks, scene.picture.rgb, new))),
-        }
-        features = np.array([known[one.region] for one in candidates])
-        seen = self._memory.metric.seen(features)
-        objectness = None if were_given else np.array([one.objectness for one in candidates])
-        lengths = np.array([scene.length_of(one.region) for one in candidates])
-        objects, tables = self._memory.objects, self._networks.tables
-        beliefs = [
-            {objects[i].object_id: float(row[i]) for i in np.argsort(-row)[:_BELIEFS_KEPT]}
-            for row in self._memory.matcher.probabilities(tables, seen, lengths, objectness)
-        ]
-        return [
-            Sighting(*one, features[i], seen[i], beliefs[i]) for i, one in enumerate(candidates)
-        ]
-
     def is_sure(self, sighting: Sighting) -> bool:
-        return sighting.score >= self._threshold or sighting.objectness >= _SURE_OBJECTNESS
+        return sighting.score >= self.threshold or sighting.objectness >= _SURE_OBJECTNESS
 
     def _joined(self, scene: Scene, sightings: list[Sighting]) -> list[Sighting]:
         """Two pieces become one if an occluder parts them, or if together they match better."""
@@ -85,20 +74,18 @@ class Spotter:
                 if is_split or (match_alike and a.region.touches(b.region)):
                     pairs.append((a, b, is_split))
         unions = [_union(a, b) for a, b, _ in pairs[:_MOST_JOINS]]
-        # Described together, since a mask's score depends on its rivals.
-        described = (
-            self.describe(scene, [*(Candidate(*one[:2]) for one in sightings), *unions])
-            if unions
-            else []
-        )
-        scores = {one.region: one.score for one in described}
+        if not unions:
+            return sightings
+        # Judged together, since a mask's score depends on its rivals.
+        judged = self.judged(scene, [*sightings, *self.describe(scene, unions)])
+        scores = {one.region: one.score for one in judged}
         kept = {one.region: one for one in sightings}
-        for (a, b, is_split), whole in zip(pairs, described[len(sightings) :]):
+        for (a, b, is_split), whole in zip(pairs, judged[len(sightings) :]):
             best = max(scores[a.region], scores[b.region])
             is_better = (
-                whole.score > self._threshold and logit(whole.score) > logit(best) + _JOIN_GAIN
+                whole.score > self.threshold and logit(whole.score) > logit(best) + _JOIN_GAIN
             )
-            is_one = is_better or (is_split and best < self._threshold)
+            is_one = is_better or (is_split and best < self.threshold)
             if is_one and a.region in kept and b.region in kept:
                 del kept[a.region], kept[b.region]
                 kept[whole.region] = whole

@@ -1,7 +1,8 @@
-"""The one reader of the YAML files that users write."""
+"""The one reader of the YAML files that users write, OpenCV's dialect included."""
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,32 @@ import yaml
 
 from aga_ros.errors import InputError
 
+_MOST_BYTES = 2**24
 
-def read_mapping(path: Path) -> dict[str, Any]:
+
+class _Loader(yaml.SafeLoader):
+    pass
+
+
+_Loader.add_constructor("tag:yaml.org,2002:opencv-matrix", lambda it, x: it.construct_yaml_map(x))
+
+
+def read_small_file(path: Path) -> bytes:
     try:
-        content = yaml.safe_load(path.read_bytes())
+        with path.open("rb") as file:
+            data = file.read(_MOST_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except yaml.YAMLError as error:
+    if len(data) > _MOST_BYTES:
+        raise InputError(f"{path} is too large for a settings or calibration file")
+    return data
+
+
+def read_mapping(path: Path) -> dict[str, Any]:
+    data = re.sub(rb"%YAML: ?1\.\d", b"", read_small_file(path), count=1)
+    try:
+        content = yaml.load(data, _Loader)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(content, (dict, type(None))):
         raise InputError(f"{path} must hold `key: value` lines")

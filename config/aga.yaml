@@ -8,8 +8,14 @@ models: ""
 backbone: mobilenet
 # A folder that `aga train` wrote. Empty means the models that come with aga_ros.
 trained: ""
-# CPU threads for the networks.
+# Of TensorRT's engines: fp16, with the sensitive layers in FP32, or fp32 throughout.
+precision: fp16
+# cosine, or musl, which compares short binary codes and is less accurate.
+matcher: cosine
+# CPU threads for the networks and the stereo matcher.
 threads: 2
+# The most frames a second that the node processes. 0 means as many as it can.
+max_rate: 0.0
 # An object is named when its score reaches this. Raise it for fewer wrong names.
 threshold: 0.5
 # The working range in metres. An object outside it has no depth or position.

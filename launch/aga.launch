@@ -3,9 +3,16 @@
   <arg name="image" default="image_raw" doc="The topic in each: image_raw, image_rect_color, ..."/>
   <arg name="transport" default="raw" doc="raw or compressed"/>
   <arg name="rgb" default="" doc="A single camera's image topic, in place of stereo"/>
+  <arg name="right" default="" doc="The right image's topic, if rgb is the left one of a pair"/>
   <arg name="depth" default="" doc="A depth image topic that is aligned with the camera's"/>
   <arg name="rectified" default="auto" doc="true, false, or auto: true if the name has 'rect'"/>
   <arg name="baseline" default="0" doc="Metres; replaces the one in CameraInfo unless 0"/>
+  <arg name="calibration" default="" doc="A calibration file that replaces CameraInfo"/>
+  <arg name="right_calibration" default="" doc="The right camera's, if it has a file of its own"/>
+  <arg name="pair_by_arrival" default="false" doc="For a camera whose stamps are all 0"/>
+  <arg name="target_frame" default="" doc="The frame of the poses; empty means the camera's"/>
+  <arg name="tf" default="true" doc="Publish a TF frame for each recognised object"/>
+  <arg name="rviz" default="false" doc="Open RViz with a ready layout"/>
   <arg name="masks" default="" doc="A label image topic that replaces the search"/>
   <arg name="boxes" default="" doc="An aga_ros/BoxArray topic that replaces the search"/>
   <arg name="ignore" default="" doc="A mask image topic: nothing is reported where it is set"/>
@@ -17,8 +24,12 @@
   <arg name="models" default="" doc="The folder of the downloaded backbone; replaces the file's"/>
   <arg name="backbone" default="" doc="mobilenet or convnext; replaces the file's"/>
   <arg name="trained" default="" doc="A folder that aga train wrote; replaces the file's"/>
+  <arg name="threads" default="" doc="CPU threads; replaces the file's"/>
+  <arg name="max_rate" default="" doc="The most frames a second; replaces the file's"/>
+  <arg name="watchdog" default="60" doc="Seconds on one frame or request after which the node exits"/>
   <arg name="name" default="aga" doc="The node's name, which its topics and services are under"/>
   <arg name="respawn" default="true"/>
+  <arg name="view_frame" default="$(anon aga_view)" doc="RViz's fixed frame, which is at the camera"/>
 
   <node pkg="aga_ros" type="aga_node" name="$(arg name)" output="screen" clear_params="true"
         respawn="$(arg respawn)" respawn_delay="5">
@@ -28,9 +39,17 @@
     <param name="image" value="$(arg image)" type="str"/>
     <param name="transport" value="$(arg transport)" type="str"/>
     <param name="rgb" value="$(arg rgb)" type="str"/>
+    <param name="right" value="$(arg right)" type="str"/>
     <param name="depth" value="$(arg depth)" type="str"/>
     <param name="rectified" value="$(arg rectified)"/>
     <param name="baseline" value="$(arg baseline)" type="double"/>
+    <param name="calibration" value="$(arg calibration)" type="str"/>
+    <param name="right_calibration" value="$(arg right_calibration)" type="str"/>
+    <param name="pair_by_arrival" value="$(arg pair_by_arrival)" type="bool"/>
+    <param name="target_frame" value="$(arg target_frame)" type="str"/>
+    <param name="tf" value="$(arg tf)" type="bool"/>
+    <param if="$(arg rviz)" name="view_frame" value="$(arg view_frame)" type="str"/>
+    <param name="watchdog" value="$(arg watchdog)" type="double"/>
     <param name="masks" value="$(arg masks)" type="str"/>
     <param name="boxes" value="$(arg boxes)" type="str"/>
     <param name="ignore" value="$(arg ignore)" type="str"/>
@@ -42,7 +61,18 @@
     <param if="$(eval models != '')" name="models" value="$(arg models)" type="str"/>
     <param if="$(eval backbone != '')" name="backbone" value="$(arg backbone)" type="str"/>
     <param if="$(eval trained != '')" name="trained" value="$(arg trained)" type="str"/>
+    <param if="$(eval threads != '')" name="threads" value="$(arg threads)" type="int"/>
+    <param if="$(eval max_rate != '')" name="max_rate" value="$(arg max_rate)" type="double"/>
     <!-- NumPy's idle threads would spin on the cores that the networks need. -->
     <env name="OPENBLAS_NUM_THREADS" value="1"/>
+  </node>
+
+  <node if="$(arg rviz)" pkg="rviz" type="rviz" name="$(arg name)_rviz"
+        args="-d $(find aga_ros)/rviz/aga.rviz -f $(arg view_frame)">
+    <remap from="aga/clicked_point" to="$(arg name)/clicked_point"/>
+    <remap from="aga/image_annotated" to="$(arg name)/image_annotated"/>
+    <remap from="aga/markers" to="$(arg name)/markers"/>
+    <remap from="aga/points" to="$(arg name)/points"/>
+    <remap from="aga/taught" to="$(arg name)/taught"/>
   </node>
 </launch>

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -34,6 +35,10 @@ class Proposals(NamedTuple):
     def take(self, rows: Array) -> Proposals:
         return Proposals(*(column[rows] for column in self))
 
+    @classmethod
+    def joined(cls, parts: Sequence[Proposals]) -> Proposals:
+        return cls(*map(np.concatenate, zip(*parts)))
+
 
 def propose(finder: Runner, picture: Picture) -> Proposals:
     """Best first."""
@@ -42,9 +47,7 @@ def propose(finder: Runner, picture: Picture) -> Proposals:
     overview = _cells(finder, picture, _OVERVIEW_SIDE / longest)
     # The fine pass sees too little at once to reach around a large object.
     cells.scores[_sides(cells) > _LARGE * longest] *= 0.85
-    cells = Proposals(
-        *map(np.concatenate, zip(cells, overview.take(_sides(overview) > _LARGE * longest)))
-    )
+    cells = Proposals.joined([cells, overview.take(_sides(overview) > _LARGE * longest)])
     best = np.argsort(-cells.scores, kind="stable")[:_MOST_CELLS]
     return _vote(cells.take(best[cells.scores[best] > _LEAST_SCORE]))
 

@@ -24,6 +24,24 @@ _LEAST_MAIN_OBJECTNESS = 0.3
 _MOST_PARTS = 5
 
 
+def prompted(
+    networks: Networks,
+    picture: Picture,
+    box: Sequence[float] | None,
+    point: Sequence[float] | None,
+    mask: Array | None,
+) -> Region:
+    if sum(prompt is not None for prompt in (box, point, mask)) > 1:
+        raise InputError("give only one of box, point and mask")
+    if mask is not None:
+        return from_mask(picture, mask)
+    if box is not None:
+        return from_box(networks, picture, box)
+    if point is not None:
+        return from_point(networks, picture, point)
+    return main_object(networks, picture)
+
+
 def from_mask(picture: Picture, mask: Array) -> Region:
     mask = np.asarray(mask)
     check_size("the mask", mask.shape, picture.rgb)
@@ -80,8 +98,10 @@ def given(
     picture: Picture,
     masks: Sequence[Array] | None,
     boxes: Sequence[Sequence[float]] | None,
-) -> list[Candidate]:
+) -> list[Candidate] | None:
     """Another program's attention, less what is ignored. An empty mask or box is left out."""
+    if masks is None and boxes is None:
+        return None
     if masks is not None and boxes is not None:
         raise InputError("give only one of masks and boxes")
     if masks is not None:

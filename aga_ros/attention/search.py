@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.attention.cutter import Candidate, Cut, cut
 from aga_ros.attention.finder import Proposals, propose
 from aga_ros.attention.inputs import Picture
-from aga_ros.attention.reuse import Examined, RecentCuts
-from aga_ros.imaging import box_ious
+from aga_ros.imaging import box_ious, sampled
 from aga_ros.network.runtime import Networks
 from aga_ros.records import Region
 
@@ -27,36 +28,45 @@ _LEAST_AREA = 40
 _DUPLICATE_IOU = 0.7
 
 
-def search(
-    networks: Networks,
-    picture: Picture,
-    looks: Array,
-    expected: Sequence[Array] = (),
-    recent: RecentCuts | None = None,
-) -> list[Candidate]:
-    """Masks that may overlap, likeliest first. `looks` are those of the enrolled views.
+class Prompt(NamedTuple):
+    """A box's corners, a point on its object, and the finder's score for it."""
 
-    In a stream, `expected` are the boxes where tracked objects should be.
-    """
-    proposals = _shortlist(_visible(propose(networks.finder, picture), picture), looks, expected)
-    known = recent.unchanged(picture) if recent else []
-    if known:
-        overlaps = box_ious(proposals.corners, np.array([one.corners for one in known]))
-        proposals = proposals.take(overlaps.max(axis=1) < _DUPLICATE_IOU)
-    cuts = _whole_cuts(networks, picture, proposals)
-    fresh = list(map(Examined, proposals.corners, map(_candidate, cuts, proposals.scores)))
-    if recent:
-        for examined in fresh:
-            recent.add(examined)
-    return _distinct([one.candidate for one in fresh + known if one.candidate])
+    corners: Array
+    point: Array
+    score: float
+
+    @classmethod
+    def on(cls, region: Region, score: float) -> Prompt:
+        small = sampled(region.pixels, (16, 16)).view(np.uint8)
+        deepest = cv2.minMaxLoc(cv2.distanceTransform(np.pad(small, 1), cv2.DIST_L2, 3))[3]
+        point = (np.array(deepest) - 0.5) / 16 * region.box[2:] + region.box[:2]
+        return cls(region.box.corners, point, score)
 
 
-def _whole_cuts(networks: Networks, picture: Picture, proposals: Proposals) -> list[Cut | None]:
+def search(networks: Networks, picture: Picture, looks: Array) -> list[Candidate]:
+    """Masks that may overlap, likeliest first. `looks` are those of the enrolled views."""
+    prompts = prompts_of(shortlist(visible_proposals(networks, picture), looks))
+    found = [one for one in candidates_at(networks, picture, prompts) if one]
+    kept: list[Candidate] = []
+    for candidate in sorted(found, key=lambda candidate: -candidate.objectness):
+        if not is_duplicate(candidate.region, [other.region for other in kept]):
+            kept.append(candidate)
+    return kept
+
+
+def prompts_of(proposals: Proposals) -> list[Prompt]:
+    return list(map(Prompt, proposals.corners, proposals.points, proposals.scores.tolist()))
+
+
+def candidates_at(
+    networks: Networks, picture: Picture, prompts: Sequence[Prompt]
+) -> list[Candidate | None]:
     """A good mask that runs into the edge of its crop is cut again, with room to grow."""
-    cuts = cut(networks.cutter, picture, list(proposals.corners), list(proposals.points))
+    points = [one.point for one in prompts]
+    cuts = cut(networks.cutter, picture, [one.corners for one in prompts], points)
     roomier = {}
-    for index, (found, corners) in enumerate(zip(cuts, proposals.corners)):
-        if found and proposals.scores[index] > _WORTH_REGROWING:
+    for index, (found, (corners, _, score)) in enumerate(zip(cuts, prompts)):
+        if found and score > _WORTH_REGROWING:
             own, step = (
                 found.region.box.corners,
                 np.tile(corners[2:] - corners[:2], 2) * [-1, -1, 1, 1],
@@ -64,28 +74,22 @@ def _whole_cuts(networks: Networks, picture: Picture, proposals: Proposals) -> l
             is_cramped = (own - corners) / np.where(step == 0, 1, step) > 0.15
             if is_cramped.any():
                 roomier[index] = own + 0.15 * step * is_cramped
-    again = cut(
-        networks.cutter, picture, list(roomier.values()), [proposals.points[i] for i in roomier]
-    )
+    again = cut(networks.cutter, picture, list(roomier.values()), [points[i] for i in roomier])
     for index, found in zip(roomier, again):
         first = cuts[index]
         if found and first and found.quality > first.quality - 0.05:
             cuts[index] = found
-    return cuts
+    return [_candidate(found, one.score) for found, one in zip(cuts, prompts)]
+
+
+def is_duplicate(region: Region, others: Sequence[Region]) -> bool:
+    return any(region.iou(other) >= _DUPLICATE_IOU for other in others)
 
 
 def _candidate(found: Cut | None, score: float) -> Candidate | None:
     if found and found.quality >= _LEAST_QUALITY and found.region.area >= _LEAST_AREA:
-        return Candidate(found.region, found.quality**0.35 * float(score) ** 0.65)
+        return Candidate(found.region, found.quality**0.35 * score**0.65)
     return None
-
-
-def _distinct(candidates: Sequence[Candidate]) -> list[Candidate]:
-    kept: list[Candidate] = []
-    for candidate in sorted(candidates, key=lambda candidate: -candidate.objectness):
-        if all(candidate.region.iou(other.region) < _DUPLICATE_IOU for other in kept):
-            kept.append(candidate)
-    return kept
 
 
 def without_overlaps(regions: Sequence[Region], merits: Sequence[float]) -> list[int]:
@@ -98,7 +102,8 @@ def without_overlaps(regions: Sequence[Region], merits: Sequence[float]) -> list
     return kept
 
 
-def _visible(proposals: Proposals, picture: Picture) -> Proposals:
+def visible_proposals(networks: Networks, picture: Picture) -> Proposals:
+    proposals = propose(networks.finder, picture)
     if picture.ignore is None:
         return proposals
     columns, rows = (
@@ -107,7 +112,8 @@ def _visible(proposals: Proposals, picture: Picture) -> Proposals:
     return proposals.take(~picture.ignore[rows, columns])
 
 
-def _shortlist(proposals: Proposals, looks: Array, expected: Sequence[Array]) -> Proposals:
+def shortlist(proposals: Proposals, looks: Array, expected: Sequence[Array] = ()) -> Proposals:
+    """In a stream, `expected` are the boxes where tracked objects should be."""
     if not len(proposals.scores):
         return proposals
     chosen: list[int] = []

@@ -1,75 +1,20 @@
-"""What is known about a camera, from CameraInfo values or ROS calibration files."""
+"""What is known about a camera, from CameraInfo values or calibration files."""
 
 from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
+from aga_ros.camera.calibration_files import read_lenses
+from aga_ros.camera.lens import Lens
 from aga_ros.errors import InputError
 from aga_ros.records import Intrinsics
-from aga_ros.yaml_files import read_mapping
 
 DISTORTION_MODELS = ("plumb_bob", "rational_polynomial", "equidistant")
 # Outside this range, in metres, a calibration was almost surely made in the wrong unit.
 PLAUSIBLE_BASELINES = (0.005, 3.0)
-
-
-@dataclass(frozen=True)
-class Lens:
-    """One camera's calibration in CameraInfo's terms; the matrices are flat, row by row."""
-
-    size: tuple[int, int]
-    model: str
-    k: tuple[float, ...]
-    d: tuple[float, ...]
-    r: tuple[float, ...]
-    p: tuple[float, ...]
-
-    @classmethod
-    def load(cls, path: Path) -> Lens:
-        content = read_mapping(path)
-        try:
-            size = int(content["image_width"]), int(content["image_height"])
-            return cls(
-                size,
-                str(content.get("distortion_model", "plumb_bob")),
-                k=_numbers(content["camera_matrix"]["data"], 9),
-                d=_numbers(content["distortion_coefficients"]["data"]),
-                r=_numbers(content["rectification_matrix"]["data"], 9),
-                p=_numbers(content["projection_matrix"]["data"], 12),
-            )
-        except KeyError as error:
-            raise InputError(f"{path} is not a ROS calibration file: it lacks {error}") from error
-        except (TypeError, ValueError) as error:
-            raise InputError(f"{path} has a malformed value: {error}") from error
-
-    @property
-    def is_calibrated(self) -> bool:
-        return self.p[0] > 0 and self.p[5] > 0
-
-    @property
-    def intrinsics(self) -> Intrinsics:
-        """Of the rectified image."""
-        return Intrinsics(self.p[0], self.p[5], self.p[2], self.p[6])
-
-    def windowed(self, roi: tuple[int, int, int, int], binning: tuple[int, int]) -> Lens:
-        """The calibration of the image left after cropping to (x, y, w, h) and then binning."""
-        x, y, width, height = roi
-
-        def adjusted(matrix: tuple[float, ...]) -> tuple[float, ...]:
-            columns = len(matrix) // 3
-            first, second, third = (matrix[i * columns : (i + 1) * columns] for i in range(3))
-            return (
-                *((value - x * last) / binning[0] for value, last in zip(first, third)),
-                *((value - y * last) / binning[1] for value, last in zip(second, third)),
-                *third,
-            )
-
-        size = width // binning[0], height // binning[1]
-        return replace(self, size=size, k=adjusted(self.k), p=adjusted(self.p))
 
 
 @dataclass(frozen=True)
@@ -92,8 +37,8 @@ class Camera:
         low, high = PLAUSIBLE_BASELINES
         if self.baseline is not None and not low <= self.baseline <= high:
             raise InputError(
-                f"a stereo baseline of {self.baseline:g} m is implausible; correct Tx in the "
-                "right camera's projection matrix, or give `baseline` in metres"
+                f"a stereo baseline of {self.baseline:g} m is implausible; correct Tx or T in the "
+                "calibration, whose unit must be metres, or give `baseline` in metres"
             )
         for lens in self.lenses:
             if any(lens.d) and lens.model not in DISTORTION_MODELS:
@@ -116,8 +61,8 @@ class Camera:
         rectified: bool = False,
         baseline: float | None = None,
     ) -> Camera:
-        """Reads ROS calibration YAML. Pass `rectified=True` for images that already are."""
-        lenses = [Lens.load(Path(path)) for path in (left, right) if path is not None]
+        """Reads ROS, Kalibr or OpenCV files. Pass `rectified=True` for images that already are."""
+        lenses = read_lenses([Path(path) for path in (left, right) if path is not None])
         return cls.from_lenses(*lenses, rectified=rectified, baseline=baseline)
 
     @classmethod
@@ -139,10 +84,3 @@ class Camera:
             left.size if all(left.size) else None,
             lenses if needs_rectifying else (),
         )
-
-
-def _numbers(values: Iterable[float], count: int | None = None) -> tuple[float, ...]:
-    numbers = tuple(float(value) for value in values)
-    if count not in (None, len(numbers)):
-        raise ValueError(f"{len(numbers)} numbers where a matrix needs {count}")
-    return numbers

@@ -11,7 +11,7 @@ from aga_ros.arrays import Array
 from aga_ros.camera import stereo
 from aga_ros.camera.calibration import Camera
 from aga_ros.camera.rectification import RectifiedFrame
-from aga_ros.imaging import sampled, scaled_size
+from aga_ros.imaging import median, sampled, scaled_size
 from aga_ros.records import Box, Region
 
 _CLEAR_AGREEMENT = 0.8  # no other match is looked for
@@ -136,6 +136,15 @@ def values_under(coarse: Array, region: Region) -> Array:
     """The values of a reduced whole-frame map that lie under the mask."""
     window = reduced_window(coarse.shape, region)
     return coarse[window.slices][sampled(region.pixels, window[2:])]
+
+
+def median_under(coarse: Array | None, region: Region) -> float:
+    """NaN unless most of the mask has a depth."""
+    if coarse is None:
+        return np.nan
+    under = values_under(coarse, region)
+    known = under[np.isfinite(under)]
+    return median(known) if known.size > under.size / 2 else np.nan
 
 
 def reduced_window(shape: tuple[int, ...], region: Region) -> Box:

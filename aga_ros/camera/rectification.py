@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.camera.calibration import Camera, Lens
+from aga_ros.camera.calibration import Camera
+from aga_ros.camera.lens import Lens
 from aga_ros.errors import InputError
 from aga_ros.records import Frame
 

@@ -179,10 +179,15 @@ def _match(left: Array, right: Array, first: int, count: int, speckle: int) -> A
         speckleRange=1,
         mode=cv2.STEREO_SGBM_MODE_SGBM_3WAY,
     )
-    disparity = matcher.compute(left, right).astype(np.float32) / 16
+    disparity = bare_match(matcher, left, right).astype(np.float32) / 16
     # A match at either end of the range is the range's limit, not a measurement.
     disparity[(disparity <= first) | (disparity >= first + count - 1)] = np.nan
     return disparity
+
+
+def bare_match(matcher: cv2.StereoSGBM, left: Array, right: Array) -> Array:
+    """On its own, so that the benchmark can time it."""
+    return matcher.compute(left, right)
 
 
 def _multiple_of_16(value: float) -> int:

@@ -1,16 +1,17 @@
-"""`aga models`, `aga eval` and `aga train`."""
+"""`aga models`, `aga eval`, `aga bench` and `aga train`."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from aga_ros.cli.options import PATH, backbone_option, models_option, settings_options
 from aga_ros.errors import InputError
-from aga_ros.network.runtime import fetch_weights
+from aga_ros.network.runtime import fetch_weights, load_networks
 from aga_ros.paths import training_cache
 from aga_ros.settings import BACKBONES, Settings
 
@@ -35,7 +36,7 @@ _cache_option = click.option(
 
 @click.group()
 def models() -> None:
-    """The published backbone's weights."""
+    """The published weights, and the engines that are built from them."""
 
 
 @models.command()
@@ -47,6 +48,37 @@ def fetch(models: Path | None, backbone: str | None) -> None:
         Settings(models=str(models or ""), backbone=backbone or BACKBONES[0])
     ):
         click.echo(path)
+
+
+@models.command()
+@settings_options
+def build(settings: Settings) -> None:
+    """Build and check the TensorRT engines now, so that the node starts at once."""
+    fetch_weights(settings)
+    networks = load_networks(replace(settings, runtime="tensorrt"), progress=click.echo)
+    click.echo(f"ready: {networks.runtime}")
+
+
+@click.command()
+@click.option("--frames", type=click.IntRange(10), default=120, help="Of each sequence, at most.")
+@click.option(
+    "--live", type=click.FloatRange(0), default=0, metavar="SECONDS", help="Run the node."
+)
+@click.option("--out", type=PATH, metavar="DIR", default="eval_out", show_default=True)
+@_data_option
+@settings_options
+def bench(frames: int, live: float, out: Path, data: Path, settings: Settings) -> None:
+    """Measure speed and memory, beside the stock stack, eager PyTorch and the floor."""
+    with _needing_extra("eval"):
+        from aga_ros.evaluation import bench as benchmark
+        from aga_ros.evaluation import suite
+
+        for name, outcome in benchmark.run(_existing(data), settings, frames):
+            click.echo(suite.written(outcome, out, f"bench_{name}"))
+        if live:
+            from aga_ros.ros import live_bench
+
+            click.echo(suite.written(live_bench.run(live, data), out, "bench_live"))
 
 
 @click.command("eval")
@@ -74,12 +106,13 @@ def evaluate(
 ) -> None:
     """Measure accuracy beside baselines, and draw the worst failures.
 
-    With no PROTOCOLS it runs all but masking and ablation, which refit the models and are slow.
-    An unknown name lists them.
+    With no PROTOCOLS it runs all but masking, ablation, selection and frozen, which refit the
+    models and are slow. An unknown name lists them.
     """
     split = "validation" if validation else "test"
     options = {"share": share, "split": split, "with_baselines": baselines, "cache": cache}
-    with _needing_extra("train" if {"masking", "ablation"} & set(protocols) else "eval"):
+    refits = {"masking", "ablation", "selection", "frozen"} & set(protocols)
+    with _needing_extra("train" if refits else "eval"):
         from aga_ros.evaluation import suite
 
         for table in suite.run(protocols, _existing(data), out, settings, **options):
@@ -95,6 +128,10 @@ def evaluate(
     metavar="DIR",
     help="Only adapt the metric to your own pictures: BOP layout, or a folder for each object.",
 )
+@click.option("--attribute", metavar="NAME", help="Only learn a relative attribute, from --pairs.")
+@click.option(
+    "--pairs", type=PATH, metavar="CSV", help="Two pictures and more, less or equal a row."
+)
 @click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto")
 @backbone_option
 @_data_option
@@ -103,6 +140,8 @@ def train(
     stages: tuple[str, ...],
     out: Path,
     adapt: Path | None,
+    attribute: str | None,
+    pairs: Path | None,
     device: str,
     backbone: str | None,
     data: Path,
@@ -110,17 +149,20 @@ def train(
 ) -> None:
     """Rebuild the files of models/, or adapt them. Use the result as the `trained` setting.
 
-    STAGES are render, finder, cutter, poser, masking, metric, synthesizer and calibration. With
-    none, all run, for both backbones unless one is named; that takes hours on a CPU.
+    STAGES are render, finder, cutter, poser, rankers, masking, metric, synthesizer, attributes,
+    musl and calibration. With none, all run, for both backbones unless one is named; that
+    takes hours on a CPU.
     """
-    if adapt and stages:
-        raise InputError("--adapt takes no stages")
+    if bool(attribute) != bool(pairs) or sum(map(bool, (stages, adapt, pairs))) > 1:
+        raise InputError("give either STAGES, or --adapt, or --attribute with --pairs")
     with _needing_extra("train"):
-        from aga_ros.training import adaptation
+        from aga_ros.training import adaptation, own_attribute
         from aga_ros.training import stages as training
 
     training.use_device(device)
-    if adapt:
+    if attribute and pairs:
+        click.echo(own_attribute.learn(attribute, pairs, out, Settings()))
+    elif adapt:
         click.echo(adaptation.adapt(adapt, out, Settings(backbone=backbone or BACKBONES[0])))
     else:
         training.run(stages, _existing(data), cache, out, [backbone] if backbone else [])

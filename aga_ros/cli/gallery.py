@@ -8,15 +8,21 @@ from pathlib import Path
 
 import click
 
-from aga_ros.cli.options import gallery_option
+from aga_ros.cli.options import PATH, gallery_option, new_picture, settings_options
+from aga_ros.errors import GalleryError
+from aga_ros.io import gallery_sheet
+from aga_ros.io.pictures import encode_picture
+from aga_ros.perceiver import Perceiver
 from aga_ros.recognition.gallery import Gallery
+from aga_ros.recognition.transfer import export_objects, import_objects
+from aga_ros.settings import Settings
 
 
 @click.group(invoke_without_command=True)
 @gallery_option
 @click.pass_context
 def gallery(context: click.Context, gallery: Path | None) -> None:
-    """List, rename, forget and restore objects. With no command, list them."""
+    """Look after the enrolled objects. With no command, list them."""
     context.obj = gallery
     if context.invoked_subcommand is None:
         context.invoke(list_objects)
@@ -36,7 +42,7 @@ def list_objects(forgotten: bool, as_json: bool, gallery: Path | None) -> None:
         click.echo(
             json.dumps(asdict(one))
             if as_json
-            else f"{one.name:{width}}  {views:9}  {one.object_id}"
+            else f"{one.name:{width}}  {views:9}  {one.object_id}  {one.description or ''}".rstrip()
         )
     if not objects:
         click.echo(
@@ -70,6 +76,66 @@ def rename(name: str, new_name: str, gallery: Path | None) -> None:
     """Change an object's name. Its id stays."""
     _opened(gallery).rename(name, new_name)
     click.echo(f"renamed {name} to {new_name}")
+
+
+@gallery.command("remove-view")
+@click.argument("view_id")
+@gallery_option
+def remove_view(view_id: str, gallery: Path | None) -> None:
+    """Stop using one bad view. `show` draws each with the start of its id, which is enough."""
+    opened = _opened(gallery)
+    whole = [
+        x for one in opened.objects() for x in one.view_ids if view_id and x.startswith(view_id)
+    ]
+    view_id = whole[0] if len(whole) == 1 else view_id
+    opened.remove_view(view_id)
+    click.echo(f"removed the view; `aga gallery restore-view {view_id}` undoes it")
+
+
+@gallery.command("restore-view")
+@click.argument("view_id")
+@gallery_option
+def restore_view(view_id: str, gallery: Path | None) -> None:
+    """Bring back a removed view."""
+    _opened(gallery).restore_view(view_id)
+    click.echo(f"restored the view {view_id}")
+
+
+@gallery.command()
+@click.argument("file", type=PATH)
+@click.argument("names", nargs=-1)
+@gallery_option
+def export(file: Path, names: tuple[str, ...], gallery: Path | None) -> None:
+    """Write the named objects, or all, to a new ZIP file for another robot."""
+    click.echo(f"exported {export_objects(_opened(gallery), file, names)} objects to {file}")
+
+
+@gallery.command("import")
+@click.argument("file", type=PATH)
+@click.option("--replace", is_flag=True, help="Forget other objects that have the same names.")
+@gallery_option
+def import_file(file: Path, replace: bool, gallery: Path | None) -> None:
+    """Add the objects of an exported file: all of them, or none."""
+    opened = _opened(gallery)
+    count = import_objects(opened, file, replace)
+    click.echo(f"{count} objects are new or changed; the gallery's hash is {opened.content_hash()}")
+
+
+@gallery.command()
+@click.option("--out", type=PATH, metavar="PNG", default="gallery.png", callback=new_picture)
+@gallery_option
+@settings_options
+def show(out: Path, gallery: Path | None, settings: Settings) -> None:
+    """Draw the enrolled views, and the pairs that are easily confused, into gallery.png."""
+    opened = _opened(gallery)
+    if not opened.objects():
+        raise GalleryError(f"nothing is enrolled in {opened.folder}")
+    eye = Perceiver(opened.folder, settings)
+    pairs = gallery_sheet.confusions(eye)
+    out.write_bytes(encode_picture(gallery_sheet.sheet(eye, pairs), ".png"))
+    for one in pairs:
+        click.echo(f"a view of {one.name} scores {one.score:.2f} as {one.other}")
+    click.echo(f"wrote {out}")
 
 
 def _opened(folder: Path | None) -> Gallery:

@@ -7,12 +7,13 @@ import sys
 
 import click
 
-from aga_ros.cli import develop, gallery, perceive
+from aga_ros import __version__
+from aga_ros.cli import attributes, develop, gallery, perceive, replay, robot
 from aga_ros.errors import AgaError
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.version_option(package_name="aga_ros")
+@click.version_option(__version__)
 def aga() -> None:
     """Enroll objects from one view, and find them in pictures and bags."""
 
@@ -20,10 +21,16 @@ def aga() -> None:
 for command in (
     perceive.enroll,
     perceive.detect,
-    perceive.replay,
+    attributes.describe,
+    attributes.rank,
+    replay.replay,
+    replay.demo,
+    robot.doctor,
+    robot.teach,
     gallery.gallery,
     develop.models,
     develop.evaluate,
+    develop.bench,
     develop.train,
 ):
     aga.add_command(command)

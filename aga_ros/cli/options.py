@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
+import cv2
 
+from aga_ros.arrays import Array
 from aga_ros.camera.calibration import Camera
 from aga_ros.errors import InputError
 from aga_ros.io.pictures import read_depth, read_mask, read_picture
 from aga_ros.io.source import Source
 from aga_ros.records import Frame
-from aga_ros.settings import BACKBONES, RUNTIMES, Settings
+from aga_ros.settings import BACKBONES, MATCHERS, RUNTIMES, Settings
 
 PATH = click.Path(path_type=Path)
 
@@ -28,26 +30,52 @@ backbone_option = click.option(
 )
 
 
+def new_picture(_context: object, option: click.Parameter, path: Path | None) -> Path | None:
+    if path and (path.exists() or not path.parent.is_dir()):
+        raise InputError(f"{option.opts[0]} needs a new file in an existing folder, not {path}")
+    return path
+
+
+preview_option = click.option(
+    "--preview", type=PATH, metavar="PNG", callback=new_picture, help="Draw what was enrolled."
+)
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """Which object of a picture is meant."""
+
+    box: tuple[float, ...] | None = None
+    point: tuple[float, ...] | None = None
+    mask: Path | None = None
+
+    def pixels(self) -> Array | None:
+        return read_mask(self.mask) if self.mask else None
+
+
 @dataclass(frozen=True)
 class PictureOptions:
     """What goes with a picture file."""
 
-    right: Path | None
-    depth: Path | None
-    calibration: Sequence[Path]
+    right: Path | None = None
+    depth: Path | None = None
 
-    @property
-    def given(self) -> bool:
-        return bool(self.right or self.depth or self.calibration)
+    def frames(self, paths: Sequence[Path], source: Source) -> Iterator[tuple[Path, Frame]]:
+        """Mistakes in the arguments are raised at once, and the pictures are read in turn."""
+        if len(paths) > 1 and (self.right or self.depth):
+            raise InputError("--right and --depth go with a single IMAGE")
+        for path in paths:
+            if not path.is_file():
+                raise InputError(f"{path} does not exist, or is not a file")
+        return ((path, self.frame(path, source)) for path in paths)
 
     def frame(self, path: Path, source: Source) -> Frame:
-        if len(self.calibration) > 2 or (self.right and len(self.calibration) != 2):
+        lenses, camera = source.lenses[: 2 if self.right else 1], None
+        if self.right and len(lenses) != 2:
             raise InputError("a stereo pair takes --calibration LEFT.yaml --calibration RIGHT.yaml")
-        camera = None
-        if self.calibration:
-            camera = Camera.load(
-                *self.calibration, rectified=bool(source.rectified), baseline=source.baseline
-            )
+        if lenses:
+            rectified = bool(source.rectified)
+            camera = Camera.from_lenses(*lenses, rectified=rectified, baseline=source.baseline)
         return Frame(
             read_picture(path),
             read_picture(self.right) if self.right else None,
@@ -77,31 +105,35 @@ def _group(
 
 
 def _settings(settings: Path | None, **overrides: Any) -> Settings:
-    return Settings.load(
-        settings, **{key: value for key, value in overrides.items() if value is not None}
-    )
+    given = {key: value for key, value in overrides.items() if value is not None}
+    loaded = Settings.load(settings, **given)
+    cv2.setNumThreads(loaded.threads)
+    return loaded
 
 
-def _source(
-    rectified: bool | None, baseline: float | None, ignore_mask: Path | None, **topics: str | None
-) -> Source:
-    source = Source(
-        rectified=rectified,
-        baseline=baseline,
-        ignore_mask=read_mask(ignore_mask) if ignore_mask else None,
-    )
-    named: dict[str, Any] = {
-        key[: -len("_topic")]: "/" + topic.lstrip("/") for key, topic in topics.items() if topic
-    }
-    return replace(source, **named)
+def _source(ignore_mask: Path | None, **values: Any) -> Source:
+    topics = {key: values.pop(key) for key in list(values) if key.endswith("_topic")}
+    named = {key.partition("_")[0]: "/" + x.lstrip("/") for key, x in topics.items() if x}
+    return Source(**{**values, **named}, ignore_file=ignore_mask)
 
 
+prompt_options = _group(
+    "prompt",
+    Prompt,
+    click.option(
+        "--box", type=float, nargs=4, metavar="X Y W H", help="Around the object; may be loose."
+    ),
+    click.option("--point", type=float, nargs=2, metavar="X Y", help="On the object."),
+    click.option("--mask", type=PATH, metavar="PNG", help="White on the object."),
+)
 settings_options = _group(
     "settings",
     _settings,
     click.option("--settings", type=PATH, metavar="YAML", help="A file like config/aga.yaml."),
     click.option("--runtime", type=click.Choice(RUNTIMES)),
     click.option("--threshold", type=float, help="The least score that earns a label."),
+    click.option("--threads", type=int, help="CPU threads."),
+    click.option("--matcher", type=click.Choice(MATCHERS)),
     models_option,
     backbone_option,
     click.option("--trained", type=PATH, metavar="DIR", help="A folder that aga train wrote."),
@@ -111,11 +143,15 @@ picture_options = _group(
     PictureOptions,
     click.option("--right", type=PATH, metavar="IMAGE", help="The right picture of a stereo pair."),
     click.option("--depth", type=PATH, metavar="PNG", help="Aligned depth, in 16-bit millimetres."),
-    click.option(
-        "--calibration", type=PATH, metavar="YAML", multiple=True, help="Left, then right."
-    ),
 )
 _CAMERA_OPTIONS = (
+    click.option(
+        "--calibration",
+        type=PATH,
+        metavar="FILE",
+        multiple=True,
+        help="One, or left and then right.",
+    ),
     click.option(
         "--rectified/--raw", default=None, help="[default: raw, unless the topic says rect]"
     ),
@@ -135,4 +171,5 @@ bag_options = _group(
     click.option("--masks-topic", metavar="TOPIC", help="A label image that replaces the search."),
     click.option("--boxes-topic", metavar="TOPIC", help="An aga_ros/BoxArray that replaces it."),
     click.option("--ignore-topic", metavar="TOPIC", help="An ignore mask for each frame."),
+    click.option("--pair-by-arrival", is_flag=True, help="For a camera whose stamps are all 0."),
 )

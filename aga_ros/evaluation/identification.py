@@ -8,17 +8,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.evaluation import baselines
 from aga_ros.evaluation.one_view import Exam, coil_exam, lmo_exam, mean_of
-from aga_ros.evaluation.trial import PRODUCT, Outcome, Trial, region_of
+from aga_ros.evaluation.trial import PRODUCT, Outcome, Trial, middle_of, region_of
 from aga_ros.io.pictures import read_picture
 from aga_ros.recognition.features import describe
 from aga_ros.recognition.matching import Matcher
-from aga_ros.recognition.similarity import Metric
+from aga_ros.recognition.musl import metric_for
 from aga_ros.recognition.templates import Template
 from aga_ros.recognition.views import View
 
@@ -31,7 +30,7 @@ class Candidate:
 
     def __init__(self, trial: Trial, exam: Exam) -> None:
         self._networks, self._instances = trial.networks, exam.instances
-        self.metric = Metric(trial.networks.tables)
+        self.metric = metric_for(trial.settings.matcher, trial.networks.tables)
         self._templates: dict[int, Template] = {}
         self._seen = self.metric.seen(
             exam.described(lambda rgb, region: describe(trial.networks, rgb, [region])[0])
@@ -74,9 +73,7 @@ def galleries(trial: Trial) -> Outcome:
     photos = sorted(trial.folder("categories/caltech").glob("*/*"))
     for path in trial.slice(photos[::2][: max(_GALLERY_SIZES)]):
         rgb = read_picture(path)
-        mask, centre = np.zeros(rgb.shape[:2], np.uint8), np.array(rgb.shape[1::-1]) // 2
-        cv2.ellipse(mask, centre.tolist(), (centre * 3 // 4).tolist(), 0, 0, 360, (1,), -1)
-        (features,) = describe(trial.networks, rgb, [region_of(mask)])
+        (features,) = describe(trial.networks, rgb, [middle_of(rgb)])
         others.append(Template.from_features(candidate.metric, features))
     for size in _GALLERY_SIZES:
         known = min(size, len(set(exam.names)) // 2)

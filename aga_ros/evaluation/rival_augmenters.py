@@ -35,7 +35,7 @@ class ImageSpace:
         self._tables, workshop = arms.complete, arms.workshop
         graph = describer_graph(workshop.backbone, workshop.backbone.weights.load(), self._tables)
         self._describer, self._metric = runner_for(graph.model), Metric(self._tables)
-        rng, held_out = np.random.default_rng(0), workshop.stores[1].examples
+        rng, held_out = np.random.default_rng(0), workshop.store(1).examples
         episodes, cosines = Episodes(held_out), []
         for _ in range(_EPISODES):
             enrolled, asked = (

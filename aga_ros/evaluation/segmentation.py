@@ -45,7 +45,7 @@ def click(trial: Trial) -> Outcome:
             y, x = rng.choice(np.argwhere(truth.full()))
             for method, shown in zip(ious, (frame, Frame(frame.rgb))):
                 try:
-                    found = [eye.enroll("clicked", shown, point=(x, y), dry_run=True).detection]
+                    found = [eye.describe(shown, point=(x, y))]
                 except InputError:
                     found = []
                 ious[method].append(

@@ -82,8 +82,8 @@ def conveyor(trial: Trial) -> Outcome:
     with Recording([folder / "conveyor.bag"]) as recording:
         eye.enroll("box", recording.moment_at(CONVEYOR_VIEW[0]).frame(), box=CONVEYOR_VIEW[1])
         frames = [
-            (moment.stamp_ns / 1e9, [one.to_json() for one in found])
-            for moment, _, found in replay(eye, recording)
+            (done.moment.stamp_ns / 1e9, [one.to_json() for one in done.detections])
+            for done in replay(eye, recording)
         ]
     outcome.figures[PRODUCT] = conveyor_figures(frames, folder / "reference.jsonl")
     return outcome

@@ -15,11 +15,13 @@ import numpy as np
 from aga_ros.arrays import Array
 from aga_ros.errors import InputError
 from aga_ros.evaluation import (
+    described,
+    grouping,
     identification,
     ranging,
+    ranked,
     search,
     segmentation,
-    speed,
     streams,
     viewpoints,
 )
@@ -46,11 +48,21 @@ PROTOCOLS: dict[str, Callable[[Trial], Outcome]] = {
     "viewpoint": viewpoints.viewpoint,
     "synthesis": viewpoints.synthesis,
     "estimated": ranging.estimated,
-    "enrolling": speed.enrolling,
+    "attributes": described.attributes,
+    "words": described.words,
+    "unusual": described.unusual,
+    "ranking": ranked.ranking,
+    "musl": grouping.grouping,
+    "matchers": grouping.matchers,
 }
 _COLUMNS = 4
 # These refit the models, which needs torch and the training data, so they run only by name.
-REFITTING = ("masking", "ablation")
+REFITTING = {
+    "masking": "ablation",
+    "ablation": "ablation",
+    "selection": "selection",
+    "frozen": "ranked",
+}
 
 
 def run(
@@ -68,11 +80,12 @@ def run(
         trial = Trial(data, Path(scratch), settings, networks, **options)
         for name in names or PROTOCOLS:
             if name in REFITTING:
-                outcome = getattr(import_module("aga_ros.evaluation.ablation"), name)(trial)
+                outcome = getattr(import_module(f"aga_ros.evaluation.{REFITTING[name]}"), name)(
+                    trial
+                )
             else:
                 outcome = PROTOCOLS[name](trial)
-            _write(outcome, out, name)
-            yield table(outcome)
+            yield written(outcome, out, name)
 
 
 def table(outcome: Outcome) -> str:
@@ -94,7 +107,8 @@ def _text(value: float) -> str:
     )
 
 
-def _write(outcome: Outcome, out: Path, name: str) -> None:
+def written(outcome: Outcome, out: Path, name: str) -> str:
+    """Returns its table."""
     out.mkdir(parents=True, exist_ok=True)
     figures = {
         method: {
@@ -111,6 +125,7 @@ def _write(outcome: Outcome, out: Path, name: str) -> None:
         (out / f"{name}.png").write_bytes(picture)
         text += f"\n![{'The worst failures' if outcome.failures else 'A plot'}]({name}.png)\n"
     (out / f"{name}.md").write_text(text)
+    return table(outcome)
 
 
 def _contact_sheet(outcome: Outcome) -> Array:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
+import cv2
 import numpy as np
 from scipy.stats import binomtest
 
@@ -125,6 +126,13 @@ def share_of(flags: Sequence[object]) -> Figure:
     """In percent, with Wilson's interval."""
     low, high = binomtest(sum(map(bool, flags)), len(flags)).proportion_ci(method="wilson")
     return Figure(percent(flags), 100 * low, 100 * high)
+
+
+def middle_of(rgb: Array) -> Region:
+    """An ellipse, for a photo without a mask."""
+    mask, centre = np.zeros(rgb.shape[:2], np.uint8), np.array(rgb.shape[1::-1]) // 2
+    cv2.ellipse(mask, centre.tolist(), (centre * 3 // 4).tolist(), 0, 0, 360, (1,), -1)
+    return region_of(mask)
 
 
 def region_of(mask: Array) -> Region:

@@ -35,7 +35,7 @@ class Solid(NamedTuple):
 
 def fit_solid(surface: Surface, box: Box, intrinsics: Intrinsics, planes: Sequence[Plane]) -> Solid:
     points = surface_points(surface, box, intrinsics)
-    support = _support(points, planes)
+    support = support_of(points, planes)
     up = support.normal if support else _thinnest_direction(points)
     axes = _upright_axes(points, up)
     low, high = np.percentile(points @ axes, [_TRIM, 100 - _TRIM], axis=0)
@@ -80,7 +80,7 @@ def surface_points(surface: Surface, box: Box, intrinsics: Intrinsics) -> Array:
     return grid.points(columns[near], rows[near], depths[near].astype(float))
 
 
-def _support(points: Array, planes: Sequence[Plane]) -> Plane | None:
+def support_of(points: Array, planes: Sequence[Plane]) -> Plane | None:
     """The plane that the object stands on, or on which the pile under it does."""
     centre, best, least = points.mean(axis=0), None, 0.35
     for plane in planes:

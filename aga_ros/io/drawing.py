@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.records import Detection
+from aga_ros.recognition.features import masked_crop
+from aga_ros.records import Detection, Region
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _PALETTE = (
@@ -34,10 +35,31 @@ def annotated(rgb: Array, detections: Sequence[Detection]) -> Array:
         box, mask = detection.box, detection.region.pixels.astype(np.uint8)
         outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=box[:2])
         width = round(scale * (4 if detection.label else 2))
-        cv2.drawContours(picture, outlines, -1, _colour(detection), width, cv2.LINE_AA)
+        cv2.drawContours(picture, outlines, -1, colour_of(detection), width, cv2.LINE_AA)
     for detection in strangers_first:
-        write(picture, _caption(detection), detection.box[:2], _colour(detection), scale)
+        write(picture, caption_of(detection), detection.box[:2], colour_of(detection), scale)
     return picture
+
+
+def portrait(rgb: Array, region: Region, side: int = 128) -> Array:
+    """A square picture of one object, with all that is not under its mask dimmed."""
+    crop, mask = masked_crop(rgb, region, side)
+    return np.asarray(crop * (0.35 + mask[..., None] * (0.65 / 255)), np.uint8)
+
+
+def with_evidence(rgb: Array, region: Region, evidence: Array) -> Array:
+    """The object beside a heat map of a ranker's evidence, which is brightest where it is most."""
+    crop, mask = masked_crop(rgb, region, 384)
+    smooth = cv2.GaussianBlur(cv2.resize(evidence, mask.shape), (0, 0), 8)
+    low, high = np.percentile(smooth[mask >= min(128, mask.max())], [30, 99])
+    heat = ((smooth - low) / (high - low + 1e-6)).clip(0, 1) * mask
+    colours = cv2.applyColorMap(heat.astype(np.uint8), cv2.COLORMAP_INFERNO)[..., ::-1]
+    return np.hstack([crop, (0.3 * crop + 0.7 * colours).astype(np.uint8)])
+
+
+def colour_of(detection: Detection) -> tuple[int, int, int]:
+    label = detection.label
+    return _PALETTE[zlib.crc32(label.encode()) % len(_PALETTE)] if label else _STRANGER
 
 
 def write(
@@ -58,15 +80,7 @@ def write(
     cv2.putText(picture, text, (x + 2, y - descent), _FONT, scale, (0, 0, 0), 1, cv2.LINE_AA)
 
 
-def _colour(detection: Detection) -> tuple[int, int, int]:
-    return (
-        _PALETTE[zlib.crc32(detection.label.encode()) % len(_PALETTE)]
-        if detection.label
-        else _STRANGER
-    )
-
-
-def _caption(detection: Detection) -> str:
+def caption_of(detection: Detection) -> str:
     parts = [detection.label or "unknown"]
     if detection.track_id:
         parts.append(f"#{detection.track_id}")

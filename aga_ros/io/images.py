@@ -11,6 +11,8 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.errors import InputError
+from aga_ros.imaging import encoded_size
+from aga_ros.records import check_limits
 
 # For each encoding without its bit depth: its channels, and its conversion to RGB or grey.
 _LAYOUTS = {
@@ -31,6 +33,8 @@ _ALIASES = {
     "8UC1": "mono8",
     "16UC1": "mono16",
     "8UC3": "bgr8",
+    "8UC4": "bgra8",
+    "16UC3": "bgr16",
     "yuv422": "uyvy8",
     "uyvy": "uyvy8",
     "yuv422_yuy2": "yuyv8",
@@ -65,7 +69,7 @@ def decode_colour(message: Any) -> Array:
         name = parts[1]
         pixels = _unpacked(message, "u1" if parts[2] == "8" else "u2", _LAYOUTS[name][0])
     if pixels.dtype != np.uint8:
-        pixels = (pixels >> 8).astype(np.uint8)
+        pixels = eight_bit(pixels)
     conversion = _LAYOUTS[name][1]
     try:
         return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
@@ -73,13 +77,39 @@ def decode_colour(message: Any) -> Array:
         raise InputError(f"a {name} image cannot have the shape {pixels.shape}") from error
 
 
+def eight_bit(pixels: Array) -> Array:
+    """Machine-vision cameras put 10 or 12 bits into 16, and leave the top ones 0."""
+    if pixels.dtype != np.uint16:
+        raise InputError(f"a picture must have 8 or 16 bits a channel, not {pixels.dtype}")
+    brightest = int(pixels.max())
+    return (pixels >> next(x - 8 for x in (8, 10, 12, 16) if brightest < 2**x)).astype(np.uint8)
+
+
+def decoded_picture(
+    data: bytes | Array, name: str, flags: int = cv2.IMREAD_UNCHANGED
+) -> Array | None:
+    """None if it is damaged. Its size is checked before it is decoded."""
+    size = encoded_size(data)
+    if size is None:
+        return None
+    check_limits(name, *size)
+    try:
+        return cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    except cv2.error:
+        return None
+
+
 def decode_depth(message: Any) -> Array:
     """float32 metres, with 0 or NaN for holes."""
     if _is_compressed(message) and "compressedDepth" in message.format:
+        if "rvl" in message.format:
+            raise InputError("RVL depth is not supported; set the transport's format to png")
         values = _decompressed(message.data[_DEPTH_HEADER.size :])
         if message.format.startswith("32FC1"):
             _, scale, offset = _DEPTH_HEADER.unpack(bytes(message.data[: _DEPTH_HEADER.size]))
-            values = (scale / (np.where(values > 0, values, np.nan) - offset)).astype(np.float32)
+            values = (scale / (np.where(values > max(offset, 0), values, np.nan) - offset)).astype(
+                np.float32
+            )
     else:
         values = decode_values(message)
     return depth_in_metres(values)
@@ -122,15 +152,14 @@ def _is_compressed(message: Any) -> bool:
 
 
 def _decompressed(data: bytes) -> Array:
-    pixels = (
-        cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED) if len(data) else None
-    )
+    pixels = decoded_picture(data, "a compressed image")
     if pixels is None:
         raise InputError("a compressed image is damaged, or is neither JPEG nor PNG")
     return pixels
 
 
 def _unpacked(message: Any, kind: str, channels: int) -> Array:
+    check_limits("an image", message.width, message.height)
     stored = np.dtype((">" if message.is_bigendian else "<") + kind)
     height, row = message.height, message.width * channels * stored.itemsize
     if not row * height or message.step < row or len(message.data) < message.step * height:

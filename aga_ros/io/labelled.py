@@ -10,10 +10,9 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.errors import InputError
-from aga_ros.io.pictures import read_mask, read_picture
+from aga_ros.io.pictures import PICTURE_SUFFIXES, read_mask, read_picture
 from aga_ros.records import Box, Frame
 
-_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 _MASK = ".mask.png"
 LEAST_VISIBILITY = 0.5
 
@@ -50,12 +49,15 @@ def labelled_pictures(folder: Path) -> list[Instance]:
 def folder_instances(folder: Path) -> list[Instance]:
     """NAME/PICTURE.jpg, with its mask in NAME/PICTURE.mask.png if it has one."""
     return [
-        Instance(
-            path.parent.name, path, mask if (mask := path.with_suffix(_MASK)).exists() else None
-        )
+        Instance(path.parent.name, path, mask_beside(path))
         for path in sorted(folder.glob("[!.]*/[!.]*"))
-        if path.suffix.lower() in _SUFFIXES and not path.name.endswith(_MASK)
+        if path.suffix.lower() in PICTURE_SUFFIXES and not path.name.endswith(_MASK)
     ]
+
+
+def mask_beside(picture: Path) -> Path | None:
+    mask = picture.with_suffix(_MASK)
+    return mask if mask.exists() else None
 
 
 def bop_instances(folder: Path) -> list[Instance]:

@@ -3,29 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from aga_ros.camera.calibration import Camera, Lens
 from aga_ros.errors import InputError
 from aga_ros.io.images import decode_colour, decode_depth, decode_values
 from aga_ros.io.pairing import stamp_ns
-from aga_ros.io.source import Source
+from aga_ros.io.rig import Rig
+from aga_ros.io.transforms import IDENTITY, Rigid, TransformError, Transforms, moved
 from aga_ros.perceiver import Perceiver
 from aga_ros.records import Detection, Frame, check_size
+from aga_ros.scene import Scene
 
 MOST_MASKS = 255
 
 
 @dataclass(frozen=True, eq=False)
 class Moment:
-    """Messages by role. They stay undecoded until needed, since a busy node skips most."""
+    """Messages and CameraInfo by role. They stay undecoded until needed: a busy node skips most.
+
+    `offset` is the seconds since a recording's first frame.
+    """
 
     messages: Mapping[str, Any]
-    camera: Camera | None
-    source: Source
+    infos: Mapping[str, Any]
+    rig: Rig
+    offset: float = 0.0
+
+    def at(self, offset: float) -> Moment:
+        return replace(self, offset=offset)
 
     @property
     def header(self) -> Any:
@@ -41,23 +49,23 @@ class Moment:
         return sum(len(getattr(message, "data", b"")) for message in self.messages.values())
 
     def frame(self) -> Frame:
-        messages, ignore = self.messages, self.source.ignore_mask
+        messages, ignore = self.messages, self.rig.source.ignore_mask
         rgb = decode_colour(messages["rgb"])
         if "ignore" in messages:
             moving = decode_values(messages["ignore"]) != 0
             if ignore is not None:
                 check_size("the ignore mask", ignore.shape, moving)
             ignore = moving if ignore is None else moving | ignore
-        return Frame(
+        frame = Frame(
             rgb,
             decode_colour(messages["right"]) if "right" in messages else None,
             decode_depth(messages["depth"]) if "depth" in messages else None,
-            self.camera,
-            self.stamp_ns / 1e9,
-            ignore,
+            stamp=self.stamp_ns / 1e9,
+            ignore=ignore,
         )
+        return self.rig.calibrated(frame, self.infos)
 
-    def track(self, eye: Perceiver) -> tuple[Frame, list[Detection]]:
+    def track(self, eye: Perceiver) -> Outcome:
         frame, masks, boxes = self.frame(), None, None
         if "masks" in self.messages:
             labels = decode_values(self.messages["masks"])
@@ -70,32 +78,44 @@ class Moment:
             boxes = [
                 (b.x_offset, b.y_offset, b.width, b.height) for b in self.messages["boxes"].boxes
             ]
-        return frame, eye.track(frame, masks=masks, boxes=boxes)
+            if len(boxes) > MOST_MASKS:
+                raise InputError(f"a frame has more than {MOST_MASKS} boxes")
+        detections = eye.track(frame, masks=masks, boxes=boxes)
+        stereo = eye.scene.stereo_problem
+        problems = (
+            self.rig.problem,
+            stereo and f"no depth: {stereo}",
+            "" if self.stamp_ns else "the stamps are 0, so frames count as 0.1 s apart",
+        )
+        frame_id = self.header.frame_id
+        return Outcome(self, frame, eye.scene, detections, tuple(filter(None, problems)), frame_id)
 
 
-def camera_from_info(infos: Mapping[str, Any], source: Source) -> tuple[Camera | None, str]:
-    """As much of a camera as the CameraInfo messages support, and why it falls short, if so."""
-    lenses, problem = [], ""
-    for role, topic in source.calibrations.items():
-        lens = _lens(infos[role]) if role in infos else None
-        if not (lens and lens.is_calibrated):
-            problem = f"no 3D: {topic} " + ("is uncalibrated" if lens else "has no messages")
-            break
-        lenses.append(lens)
-    while lenses:
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """A processed frame. `rigid` takes the camera's points to `frame_id`, if that is known."""
+
+    moment: Moment
+    frame: Frame
+    scene: Scene
+    detections: list[Detection]
+    problems: tuple[str, ...]
+    frame_id: str
+    rigid: Rigid | None = IDENTITY
+
+    @property
+    def placed(self) -> list[Detection]:
+        """The detections, with their poses in `frame_id`."""
+        return [moved(found, self.rigid) for found in self.detections]
+
+    def placed_in(self, target: str, transforms: Transforms, patience: float = 0) -> Outcome:
+        if not target:
+            return self
+        own, stamp = self.moment.header.frame_id, self.moment.stamp_ns
         try:
-            return Camera.from_lenses(
-                *lenses, rectified=source.is_rectified, baseline=source.baseline
-            ), problem
-        except InputError as error:
-            problem = f"no 3D: {error}"
-            lenses.pop()
-    return None, problem
-
-
-def _lens(info: Any) -> Lens:
-    names = "KDRP" if hasattr(info, "K") else "kdrp"  # ROS 1, or ROS 2
-    k, d, r, p = (tuple(map(float, getattr(info, name))) for name in names)
-    lens, roi = Lens((info.width, info.height), info.distortion_model, k, d, r, p), info.roi
-    window = (roi.x_offset, roi.y_offset, roi.width or info.width, roi.height or info.height)
-    return lens.windowed(window, (info.binning_x or 1, info.binning_y or 1))
+            return replace(
+                self, frame_id=target, rigid=transforms.between(own, target, stamp, patience)
+            )
+        except TransformError as error:
+            problems = (*self.problems, f"no poses: {error}")
+            return replace(self, frame_id=target, rigid=None, problems=problems)

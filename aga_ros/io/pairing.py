@@ -19,9 +19,13 @@ def stamp_ns(message: Any) -> int:
 
 
 class Pairer:
-    """The first role is the camera, whose period limits how far apart partners may be."""
+    """The first role is the camera, whose period limits how far apart partners may be.
 
-    def __init__(self, roles: Iterable[str]) -> None:
+    `by_arrival` ignores the stamps, and pairs the newest message of each role.
+    """
+
+    def __init__(self, roles: Iterable[str], by_arrival: bool = False) -> None:
+        self._by_arrival, self.paired = by_arrival, 0
         self._queues: dict[str, deque[Any]] = {role: deque(maxlen=_QUEUE_LENGTH) for role in roles}
         self._camera = next(iter(self._queues))
         self._latest: dict[str, int] = {}
@@ -32,6 +36,9 @@ class Pairer:
         """The message of every role, once this one completes a set."""
         stamp = stamp_ns(message)
         self.counts[role] += 1
+        if self._by_arrival:
+            self._queues[role].clear()
+            stamp = 1
         if stamp < self._latest.get(role, 0):
             self._forget_the_future(stamp)
         elif role == self._camera and stamp > self._latest.get(role, stamp):
@@ -48,19 +55,31 @@ class Pairer:
 
         partners = {name: nearest(queue) for name, queue in self._queues.items()}
         stamps = [stamp_ns(partner) for partner in partners.values()]
-        if max(stamps) - min(stamps) > self._tolerance():
+        if max(stamps) - min(stamps) > self._tolerance() and not self._by_arrival:
             return None
         for name, partner in partners.items():
             while self._queues[name].popleft() is not partner:
                 pass
+        self.paired += 1
         return partners
+
+    @property
+    def unpaired(self) -> int:
+        return self.counts[self._camera] - self.paired
+
+    @property
+    def is_stuck(self) -> bool:
+        """Messages keep coming, and find no partner."""
+        return max(map(len, self._queues.values())) > 2
 
     def why_unpaired(self, topics: dict[str, str]) -> str:
         counts = ", ".join(f"{self.counts[role]} on {topic}" for role, topic in topics.items())
-        if len(self._latest) < len(self._queues):
+        if len(self._latest) < len(self._queues) or (
+            self.is_stuck and not all(self._queues.values())
+        ):
             return f"a topic is silent; messages: {counts}"
         if 0 in self._latest.values():
-            return f"the stamps are 0, so frames cannot be paired; messages: {counts}"
+            return f"the stamps are 0; fix the driver, or set pair_by_arrival; messages: {counts}"
         camera = [stamp_ns(message) for message in self._queues[self._camera]]
         skews = [
             min(

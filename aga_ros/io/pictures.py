@@ -9,12 +9,15 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.errors import InputError
-from aga_ros.io.images import depth_in_metres
+from aga_ros.io.images import decoded_picture, depth_in_metres, eight_bit
+
+PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 
 
 def read_picture(path: Path) -> Array:
     """(H, W, 3) uint8 RGB, turned upright as its EXIF data says."""
-    return cv2.cvtColor(_read(path, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
+    bgr = _read(path, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    return cv2.cvtColor(bgr if bgr.dtype == np.uint8 else eight_bit(bgr), cv2.COLOR_BGR2RGB)
 
 
 def read_mask(path: Path) -> Array:
@@ -42,7 +45,7 @@ def _read(path: Path, flags: int) -> Array:
         data = np.fromfile(path, np.uint8)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-    pixels = cv2.imdecode(data, flags) if data.size else None
+    pixels = decoded_picture(data, str(path), flags)
     if pixels is None:
         raise InputError(f"{path} is not a picture, or is damaged")
     return pixels

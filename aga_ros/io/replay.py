@@ -1,42 +1,67 @@
-"""Runs a perceiver over every frame of a recording."""
+"""Runs a perceiver over the frames of a recording."""
 
 from __future__ import annotations
 
 import logging
-from collections import Counter
-from collections.abc import Iterator
+import math
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
 
 from tqdm import tqdm
 
 from aga_ros.errors import InputError
 from aga_ros.io.bags import Recording
-from aga_ros.io.moments import Moment
+from aga_ros.io.moments import Outcome
 from aga_ros.perceiver import Perceiver
-from aga_ros.records import Detection, Frame
 
 _log = logging.getLogger(__name__)
 
 
-def replay(eye: Perceiver, recording: Recording) -> Iterator[tuple[Moment, Frame, list[Detection]]]:
-    """A bad frame is skipped, and each cause is explained once at the end."""
-    skipped: Counter[str] = Counter()
-    done = 0
-    with tqdm(total=recording.frame_count, unit=" frames", delay=0.5) as progress:
-        for moment in recording.moments():
-            try:
-                frame, detections = moment.track(eye)
-            except InputError as error:
-                skipped[str(error)] += 1
-                continue
-            done += 1
-            progress.update(done + sum(skipped.values()) - progress.n)
-            yield moment, frame, detections
+@dataclass(frozen=True)
+class Selection:
+    """Seconds count from the first frame. `stamps`, in nanoseconds, narrow the frames further."""
+
+    start: float = 0.0
+    duration: float = math.inf
+    stamps: Container[int] | None = None
+
+    def __post_init__(self) -> None:
+        if not (self.start >= 0 and self.duration > 0):
+            raise InputError("--start cannot be negative, and --duration must be above 0")
+
+
+def replay(
+    eye: Perceiver,
+    recording: Recording,
+    selection: Selection | None = None,
+    target_frame: str = "",
+    shows_progress: bool = True,
+) -> Iterator[Outcome]:
+    """A bad frame is counted in `recording.dropped` and skipped. Each problem is explained once."""
+    selection, done, explained = selection or Selection(), 0, {""}
+    moments = recording.moments(with_transforms=bool(target_frame))
+    quiet = None if shows_progress else True  # None hides it where there is no terminal
+    for moment in tqdm(
+        moments, total=recording.frame_count, unit=" frames", delay=0.5, disable=quiet
+    ):
+        if moment.offset >= selection.start + selection.duration - 1e-6:
+            break
+        is_chosen = selection.stamps is None or moment.stamp_ns in selection.stamps
+        if moment.offset < selection.start - 1e-6 or not is_chosen:
+            continue
+        try:
+            outcome = moment.track(eye).placed_in(target_frame, recording.transforms)
+        except InputError as error:
+            recording.dropped[str(error)] += 1
+            continue
+        for problem in set(outcome.problems) - explained:
+            _log.warning("%s: %s", recording.name, problem)
+            explained.add(problem)
+        done += 1
+        yield outcome
+    dropped = +recording.dropped
     if not done:
-        raise InputError(
-            f"no frame of {recording.name} can be used: {skipped.most_common(1)[0][0]}"
-        )
-    skipped["a partner with the same stamp is missing"] = (
-        recording.frame_count - done - sum(skipped.values())
-    )
-    for cause, count in (+skipped).items():
-        _log.warning("skipped %d of %d frames: %s", count, recording.frame_count, cause)
+        cause = dropped.most_common(1)[0][0] if dropped else "none is in the part that was chosen"
+        raise InputError(f"no frame of {recording.name} can be used: {cause}")
+    for cause, count in dropped.items():
+        _log.warning("skipped %d of %d frames: %s", count, done + sum(dropped.values()), cause)

@@ -1,4 +1,4 @@
-"""The three files that a replay leaves."""
+"""The files that a replay leaves."""
 
 from __future__ import annotations
 
@@ -10,17 +10,23 @@ from typing import Any
 
 from rosbags.rosbag1 import Writer
 
-from aga_ros.arrays import Array
 from aga_ros.errors import InputError
 from aga_ros.io.drawing import annotated
 from aga_ros.io.message_types import ros1_types
-from aga_ros.io.moments import Moment
+from aga_ros.io.moments import Outcome
 from aga_ros.io.object_messages import object_message
 from aga_ros.io.video import Video
 from aga_ros.records import Detection
 
-FILE_NAMES = ("detections.jsonl", "detections.bag", "annotated.mp4")
+FILE_NAMES = ("detections.jsonl", "detections.bag", "annotated.mp4", "report.html", "summary.json")
 _ARRAY_TYPE = "aga_ros/msg/ObjectArray"
+
+
+def require_room(folder: Path, overwrite: bool) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file, but results go into a folder")
+    if not overwrite and any((folder / name).exists() for name in FILE_NAMES):
+        raise InputError(f"{folder} already holds results; choose another folder or --overwrite")
 
 
 class Results:
@@ -34,12 +40,7 @@ class Results:
         self._drafts = [folder / f"partial.{name}" for name in FILE_NAMES]
         self._rate, self._files = rate, ExitStack()
         self.frames = 0
-        if folder.exists() and not folder.is_dir():
-            raise InputError(f"{folder} is a file, but results go into a folder")
-        if not overwrite and any(path.exists() for path in self._paths):
-            raise InputError(
-                f"{folder} already holds results; choose another folder or --overwrite"
-            )
+        require_room(folder, overwrite)
 
     def __enter__(self) -> Results:
         return self
@@ -50,24 +51,28 @@ class Results:
             for draft, path in zip(self._drafts, self._paths):
                 draft.replace(path)
 
-    def add(self, moment: Moment, rgb: Array, detections: Sequence[Detection]) -> None:
+    def attach(self, name: str, text: str) -> None:
+        self._drafts[FILE_NAMES.index(name)].write_text(text, "utf-8", "replace")
+
+    def add(self, outcome: Outcome) -> None:
+        moment, detections = outcome.moment, outcome.placed
         if not self.frames:
             self._open()
         line = {
             "stamp": moment.stamp_ns / 1e9,
             "stamp_ns": moment.stamp_ns,
-            "frame_id": moment.header.frame_id,
+            "frame_id": outcome.frame_id,
             "objects": [detection.to_json() for detection in detections],
         }
         self._lines.write(json.dumps(line, allow_nan=False) + "\n")
-        data = ros1_types().serialize_ros1(_object_array(moment, detections), _ARRAY_TYPE)
+        data = ros1_types().serialize_ros1(_object_array(outcome, detections), _ARRAY_TYPE)
         # `rosbag play` refuses a message that was recorded at time 0.
         self._bag.write(self._connection, max(moment.stamp_ns, 1), data)
-        self._video.add(annotated(rgb, detections))
+        self._video.add(annotated(outcome.scene.picture.rgb, detections))
         self.frames += 1
 
     def _open(self) -> None:
-        lines, bag, video = self._drafts
+        lines, bag, video = self._drafts[:3]
         lines.parent.mkdir(parents=True, exist_ok=True)
         bag.unlink(missing_ok=True)
         self._lines = self._files.enter_context(lines.open("w", encoding="utf-8"))
@@ -79,13 +84,15 @@ class Results:
         self._files.callback(self._video.close)
 
 
-def _object_array(moment: Moment, detections: Sequence[Detection]) -> Any:
+def _object_array(outcome: Outcome, detections: Sequence[Detection]) -> Any:
+    moment = outcome.moment
+
     def type_named(package: str, name: str) -> Any:
         return ros1_types().types[f"{package}/msg/{name}"]
 
     stamp = type_named("builtin_interfaces", "Time")(*divmod(moment.stamp_ns, 10**9))
     header = type_named("std_msgs", "Header")(
-        getattr(moment.header, "seq", 0), stamp, moment.header.frame_id
+        getattr(moment.header, "seq", 0), stamp, outcome.frame_id
     )
     objects = [object_message(type_named, detection) for detection in detections]
     return type_named("aga_ros", "ObjectArray")(header, objects)

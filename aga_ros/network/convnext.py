@@ -34,10 +34,10 @@ class ConvNext:
                 y = self._conv(x, f"{at}.conv_dw", pads=[3] * 4, group=len(gain))
                 y = nodes.gelu(nodes.linear(self._norm(y, f"{at}.norm"), weights, f"{at}.mlp.fc1"))
                 if (stage, block) in _POOLED_INSIDE:
-                    responses.append(Response(self._channels_first(y), stride))
+                    responses.append(Response(self._channels_first(y), stride, 4 * len(gain)))
                 y = nodes.add("Mul", nodes.linear(y, weights, f"{at}.mlp.fc2"), gain)
                 x = nodes.add("Add", x, self._channels_first(y))
-            responses.append(Response(x, stride, ends_stage=True))
+            responses.append(Response(x, stride, len(gain), ends_stage=True))
         return responses
 
     def _conv(self, x: str, at: str, **attributes: Any) -> str:

@@ -13,7 +13,7 @@ from onnx import compose
 from aga_ros.arrays import Array
 from aga_ros.network.backbones import Backbone
 from aga_ros.network.mobilenet import STAGES, MobileNet
-from aga_ros.network.nodes import Nodes
+from aga_ros.network.nodes import Nodes, Response
 
 CROP_SIDE = 128
 MASK_SIDE = 64
@@ -21,6 +21,10 @@ FRAME_SIDE = 640
 MAX_BATCH = 32
 RELIEF_CHANNELS = 4
 HINT_CHANNELS = RELIEF_CHANNELS + 2
+CROP_INPUTS: dict[str, list[str | int]] = {
+    "image": ["n", 3, CROP_SIDE, CROP_SIDE],
+    "mask": ["n", 1, CROP_SIDE, CROP_SIDE],
+}
 _LAYOUT_STRIDES = (4, 8, 16)
 
 Shape = Tuple[int, ...]
@@ -63,8 +67,7 @@ def cutter_graph(weights: Mapping[str, Array], head: onnx.ModelProto) -> Graph:
 
 def poser_graph(weights: Mapping[str, Array], head: onnx.ModelProto) -> Graph:
     """Crops and their masks to `features` that say how each object is turned."""
-    inputs = {"image": _batches(3, CROP_SIDE), "mask": _batches(1, CROP_SIDE)}
-    return Graph("poser", _on_backbone(weights, head), inputs)
+    return _on_crops("poser", _on_backbone(weights, head))
 
 
 def describer_graph(
@@ -75,10 +78,9 @@ def describer_graph(
     `blend_weights` holds mu for the input and each stage: what follows sees
     mu * masked + (1 - mu) * plain.
     """
-    nodes, masks = Nodes(), {1: "mask"}
+    nodes = Nodes()
     add, mu = nodes.add, dict(zip((1, *backbone.network.STRIDES), blend_weights))
-    for stride in (2, 4, 8, 16, 32):
-        masks[stride] = add("AveragePool", masks[stride // 2], kernel_shape=[2, 2], strides=[2, 2])
+    masks = _masks(nodes)
 
     def blend(x: str, stride: int) -> str:
         masked_share = add("Mul", masks[stride], np.array(mu[stride]))
@@ -89,22 +91,62 @@ def describer_graph(
 
     image = blend(nodes.normalised("image"), 1)
     responses = backbone.network(nodes, weights).responses(image, blend)
-    area = add("Add", add("GlobalAveragePool", masks[32]), np.array(1e-4))
-    shares = {one.stride: add("Div", masks[one.stride], area) for one in responses}
+    shares = _shares(nodes, masks, responses)
     layout = []
-    for tensor, stride, ends_stage in responses:
+    for tensor, stride, _, ends_stage in responses:
         if ends_stage and stride in _LAYOUT_STRIDES:
             for ramp in _ramps(CROP_SIDE // stride):
                 centred = add("Sub", ramp, mean(shares[stride], ramp))
                 layout.append(mean(tensor, add("Mul", shares[stride], centred)))
     pooled = [mean(one.tensor, shares[one.stride]) for one in responses]
     add("Flatten", add("Concat", *layout, *pooled, axis=1), name="features")
-    side = [CROP_SIDE, CROP_SIDE]
-    model = nodes.model(
-        {"image": ["n", 3, *side], "mask": ["n", 1, *side]}, {"features": ["n", None]}
-    )
-    inputs = {"image": _batches(3, CROP_SIDE), "mask": _batches(1, CROP_SIDE)}
-    return Graph("describer", model, inputs)
+    return _on_crops("describer", nodes.model(CROP_INPUTS, {"features": ["n", None]}))
+
+
+def ranker_responses(
+    nodes: Nodes, weights: Mapping[str, Array]
+) -> tuple[list[Response], dict[int, str], dict[str, str]]:
+    """Of the object alone. With the mask's shares by stride, and the blocks' outputs."""
+    network, masks = MobileNet(nodes, weights), _masks(nodes)
+    image = nodes.add("Mul", nodes.normalised("image"), "mask")
+    responses = network.responses(image, lambda x, _: x)
+    return responses, _shares(nodes, masks, responses), network.blocks
+
+
+def ranker_graph(weights: Mapping[str, Array]) -> Graph:
+    """Crops and their masks to a map at each stride. The maps' means add up to the score."""
+    nodes = Nodes()
+    responses, shares, _ = ranker_responses(nodes, weights)
+    maps: dict[int, str] = {}
+    ends = np.cumsum([one.channels for one in responses])[:-1]
+    parts = (np.split(weights[name], ends) for name in ("direction", "mean"))
+    for one, direction, mean in zip(responses, *parts):
+        kernel, bias = direction.reshape(1, -1, 1, 1), -direction[None] @ mean
+        own = nodes.add("Conv", one.tensor, kernel, bias)
+        maps[one.stride] = nodes.add("Add", maps[one.stride], own) if one.stride in maps else own
+    names = [nodes.add("Mul", x, shares[at], name=f"evidence{at}") for at, x in maps.items()]
+    outputs = {name: ["n", 1, None, None] for name in names}
+    return _on_crops("ranker", nodes.model(CROP_INPUTS, outputs))
+
+
+def _masks(nodes: Nodes) -> dict[int, str]:
+    masks = {1: "mask"}
+    for stride in (2, 4, 8, 16, 32):
+        masks[stride] = nodes.add(
+            "AveragePool", masks[stride // 2], kernel_shape=[2, 2], strides=[2, 2]
+        )
+    return masks
+
+
+def _shares(nodes: Nodes, masks: Mapping[int, str], responses: list[Response]) -> dict[int, str]:
+    """Each mask, scaled to a mean of 1."""
+    area = nodes.add("Add", nodes.add("GlobalAveragePool", masks[32]), np.array(1e-4))
+    strides = dict.fromkeys(one.stride for one in responses)
+    return {stride: nodes.add("Div", masks[stride], area) for stride in strides}
+
+
+def _on_crops(name: str, model: onnx.ModelProto) -> Graph:
+    return Graph(name, model, {"image": _batches(3, CROP_SIDE), "mask": _batches(1, CROP_SIDE)})
 
 
 def _ramps(side: int) -> list[Array]:
@@ -114,7 +156,7 @@ def _ramps(side: int) -> list[Array]:
 
 
 def _batches(channels: int, side: int) -> tuple[Shape, Shape, Shape]:
-    least, usual, most = ((count, channels, side, side) for count in (1, 8, MAX_BATCH))
+    least, usual, most = ((count, channels, side, side) for count in (1, 4, MAX_BATCH))
     return least, usual, most
 
 

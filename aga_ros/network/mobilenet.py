@@ -33,6 +33,7 @@ class MobileNet:
         self._add, self._weights = nodes.add, weights
         self._responses: list[Response] = []
         self._stride = 2
+        self.blocks: dict[str, str] = {}  # the output of each, by its published name
 
     def stages(
         self, image: str, blend: Callable[[str, int], str] = lambda x, _: x, last: str = "stride32"
@@ -44,9 +45,12 @@ class MobileNet:
             self._stride *= stride
             while f"blocks.{group}.{block}.conv_dw.weight" in self._weights:
                 x = self._block(x, group, block, stride if block == 0 else 1)
+                self.blocks[f"blocks.{group}.{block}"] = x
                 block += 1
             if stage:
-                self._responses.append(Response(stage, self._stride, ends_stage=True))
+                self._responses.append(
+                    Response(stage, self._stride, STAGES[stage], ends_stage=True)
+                )
                 x = blend(self._add("Identity", x, name=stage), self._stride)
             if stage == last:
                 break
@@ -55,7 +59,8 @@ class MobileNet:
     def responses(self, image: str, blend: Callable[[str, int], str]) -> list[Response]:
         """The last is the classifier's input."""
         top = self._conv(self.stages(image, blend), "blocks.6.0.conv", "blocks.6.0.bn1")
-        return [*self._responses, Response(self._hard_swish(top), self._stride)]
+        channels = len(self._weights["blocks.6.0.conv.weight"])
+        return [*self._responses, Response(self._hard_swish(top), self._stride, channels)]
 
     def _block(self, x: str, group: int, block: int, stride: int) -> str:
         at = f"blocks.{group}.{block}"
@@ -70,7 +75,7 @@ class MobileNet:
         y = activated(self._conv(y, f"{at}.conv_dw", f"{at}.bn2", stride))
         # The wide inside of a block counts many more patterns than its narrow output can.
         if self._stride < 32:
-            self._responses.append(Response(y, self._stride))
+            self._responses.append(Response(y, self._stride, len(self._weights[f"{at}.bn2.bias"])))
         if f"{at}.se.conv_reduce.weight" in self._weights and f"{at}.gate" not in self._weights:
             gate = self._biased_conv(self._add("GlobalAveragePool", y), f"{at}.se.conv_reduce")
             gate = self._biased_conv(self._add("Relu", gate), f"{at}.se.conv_expand")

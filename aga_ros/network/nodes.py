@@ -20,6 +20,7 @@ class Response(NamedTuple):
 
     tensor: str
     stride: int
+    channels: int
     ends_stage: bool = False
 
 

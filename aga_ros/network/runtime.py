@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -16,14 +16,18 @@ from safetensors import SafetensorError
 
 from aga_ros.arrays import Array
 from aga_ros.errors import ModelError
-from aga_ros.network import graphs, tensorrt
+from aga_ros.imaging import network_input
+from aga_ros.network import engines, graphs, tensorrt
 from aga_ros.network.backbones import BACKBONES, SMALL, Backbone
 from aga_ros.network.cuda import Gpu
 from aga_ros.network.onnx_runtime import OnnxRunner
 from aga_ros.settings import Settings
 
 _SHARED_FILES = ("finder.onnx", "cutter.onnx", "poser.onnx", "poser.safetensors")
-TABLES = ("masking", "describer", "basis", "regressors", "metric", "synthesizer", "calibration")
+TABLES = (
+    "masking", "describer", "basis", "regressors", "metric", "synthesizer", "attributes", "musl",
+    "calibration",
+)  # fmt: skip
 
 _log = logging.getLogger(__name__)
 
@@ -63,16 +67,29 @@ def fetch_weights(settings: Settings) -> list[Path]:
     return [backbone.weights.fetch(settings.models_folder) for backbone in needed]
 
 
+def crop_inputs(crops: Sequence[tuple[Array, Array]]) -> dict[str, Array]:
+    images, masks = (np.stack(column) for column in zip(*crops))
+    return {"image": network_input(images), "mask": network_input(masks[..., None]) / 255}
+
+
+def load_table(path: Path) -> dict[str, Array]:
+    try:
+        stored = safetensors.numpy.load_file(path)
+    except SafetensorError as error:
+        raise ModelError(f"{path} is damaged: {error}") from error
+    return {
+        name: values.astype(np.float32 if values.dtype.kind == "f" else np.intp)
+        for name, values in stored.items()
+    }
+
+
 def load_tables(folder: Path) -> dict[str, Array]:
     """Each array of the folder's files, as "file.name"."""
-    try:
-        return {
-            f"{path.stem}.{name}": values.astype(np.float32)
-            for path in sorted(folder.glob("*.safetensors"))
-            for name, values in safetensors.numpy.load_file(path).items()
-        }
-    except SafetensorError as error:
-        raise ModelError(f"a file in {folder} is damaged: {error}") from error
+    return {
+        f"{path.stem}.{name}": values
+        for path in sorted(folder.glob("*.safetensors"))
+        for name, values in load_table(path).items()
+    }
 
 
 def describer_graph(
@@ -96,8 +113,10 @@ def load_graphs(settings: Settings, tables: Mapping[str, Array]) -> list[graphs.
     ]
 
 
-def load_networks(settings: Settings, needed: Sequence[str] = TABLES) -> Networks:
-    """Training asks for fewer tables while it makes the rest."""
+def load_networks(
+    settings: Settings, needed: Sequence[str] = TABLES, progress: Callable[[str], None] = _log.info
+) -> Networks:
+    """`progress` hears of each engine that is built. Training asks for fewer tables."""
     folder = settings.trained_folder / settings.backbone
     files = [settings.trained_folder / name for name in _SHARED_FILES]
     files += [folder / f"{table}.safetensors" for table in needed]
@@ -108,7 +127,7 @@ def load_networks(settings: Settings, needed: Sequence[str] = TABLES) -> Network
         digest.update(path.read_bytes())
     tables = {**load_tables(settings.trained_folder), **load_tables(folder)}
     (finder, cutter, poser, describer), runtime, warning = _start(
-        load_graphs(settings, tables), settings
+        load_graphs(settings, tables), settings, progress
     )
     _log.info("runtime: %s", runtime)
     return Networks(
@@ -117,14 +136,16 @@ def load_networks(settings: Settings, needed: Sequence[str] = TABLES) -> Network
 
 
 def _start(
-    networks: Sequence[graphs.Graph], settings: Settings
+    networks: Sequence[graphs.Graph], settings: Settings, progress: Callable[[str], None]
 ) -> tuple[Sequence[Runner], str, str | None]:
     reason, warning = "", None
     if settings.runtime != "onnxruntime":
         try:
             gpu = Gpu()
             trt = tensorrt.import_tensorrt()
-            engines = [tensorrt.load_engine(trt, gpu, graph) for graph in networks]
+            built = [
+                engines.load_engine(trt, gpu, x, settings.precision, progress) for x in networks
+            ]
         except ModelError as error:
             if settings.runtime == "tensorrt":
                 raise ModelError(f"runtime tensorrt cannot be used: {error}") from error
@@ -133,6 +154,6 @@ def _start(
                 warning = f"a GPU is going unused{reason}"
                 _log.warning(warning)
         else:
-            return engines, f"TensorRT {trt.__version__} on the {gpu.name}", None
+            return built, f"TensorRT {trt.__version__} on the {gpu.name}", None
     sessions = [OnnxRunner(graph.model, settings.threads) for graph in networks]
     return sessions, f"ONNX Runtime on the CPU{reason}", warning

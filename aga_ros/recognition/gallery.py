@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 import os
 import sqlite3
 import time
 import unicodedata
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from aga_ros.errors import GalleryError, InputError
 from aga_ros.paths import default_gallery
@@ -19,6 +22,7 @@ from aga_ros.recognition.views import View
 FILE_NAME = "gallery.sqlite3"
 SCHEMA_VERSION = 1
 MAX_NAME_LENGTH = 200
+MAX_OBJECTS, MAX_VIEWS, MAX_VIEWS_OF_ONE = 10_000, 20_000, 500
 _APPLICATION_ID = int.from_bytes(b"AGAg", "big")
 
 _SCHEMA = f"""
@@ -68,6 +72,17 @@ class GalleryObject:
     description: str | None
     created: float
     deleted: float | None
+    number: int
+
+
+class Arriving(NamedTuple):
+    """An object from another gallery. `rows` yields its views, each with its `id`."""
+
+    name: str
+    object_id: str
+    description: str | None
+    view_ids: tuple[str, ...]
+    rows: Iterable[dict[str, Any]]
 
 
 def clean_name(name: str) -> str:
@@ -119,47 +134,101 @@ class Gallery:
                 row["description"],
                 row["created"],
                 row["deleted"],
+                row["number"],
             )
             for key, row in {row["id"]: row for row in rows}.items()
         ]
 
-    def view(self, view_id: str) -> View:
+    def content_hash(self) -> str:
+        """The same for galleries that hold the same objects, on whichever robot."""
+        content = sorted(
+            (one.object_id, one.name, one.description or "", sorted(one.view_ids))
+            for one in self.objects()
+        )
+        return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
+
+    def named(self, name: str) -> GalleryObject:
+        return self._named(name, self.objects(), "enrolled")
+
+    def view_row(self, view_id: str) -> dict[str, Any]:
         rows = self._read("SELECT * FROM views WHERE id = ?", view_id)
         if not rows:
             raise GalleryError(f"{self.path} has no view {view_id}")
+        return dict(rows[0])
+
+    def view(self, view_id: str) -> View:
         try:
-            return View.from_row(dict(rows[0]))
+            return View.from_row(self.view_row(view_id))
         except ValueError as error:
             raise GalleryError(f"view {view_id} in {self.path} is damaged: {error}") from error
 
-    def add_view(self, name: str, view: View, fingerprint: str, features: bytes) -> tuple[str, str]:
-        """Returns the object's id and the view's, once both are safely on disk."""
-        name, view_id, now = clean_name(name), uuid.uuid4().hex, time.time()
-        row = view.to_row()
+    def add_view(
+        self, name: str, row: Mapping[str, Any], fingerprint: str, features: bytes
+    ) -> tuple[str, str]:
+        """Takes a `View.to_row`. Returns the object's id and the view's, once both are on disk."""
+        name, view_id = clean_name(name), uuid.uuid4().hex
         with self._change() as database:
-            object_id = _live_id(database, name)
-            if object_id is None:
-                object_id = uuid.uuid4().hex
-                database.execute(
-                    "INSERT INTO objects (id, name, created) VALUES (?, ?, ?)",
-                    (object_id, name, now),
-                )
-            row.update(id=view_id, object_id=object_id, created=now)
-            places = ", ".join(f":{column}" for column in row)
-            database.execute(f"INSERT INTO views ({', '.join(row)}) VALUES ({places})", row)
+            object_id = _live_id(database, name) or _add_object(database, name, uuid.uuid4().hex)
+            _add_view(database, object_id, {**row, "id": view_id})
             database.execute(
                 "INSERT INTO features VALUES (?, ?, ?)", (view_id, fingerprint, features)
             )
         return object_id, view_id
 
+    def describe(self, name: str, description: str) -> None:
+        """Creates the object, or replaces its description."""
+        name = clean_name(name)
+        with self._change() as database:
+            object_id = _live_id(database, name) or _add_object(database, name, uuid.uuid4().hex)
+            database.execute(
+                "UPDATE objects SET description = ? WHERE id = ?", (description, object_id)
+            )
+
     def forget(self, name: str) -> str:
         """Hides the object and returns its id. Its views are kept, for `restore`."""
-        object_id = self._named(name, self.objects(), "enrolled").object_id
+        object_id = self.named(name).object_id
         with self._change() as database:
-            database.execute(
-                "UPDATE objects SET deleted = ? WHERE id = ?", (time.time(), object_id)
-            )
+            _hide(database, "objects", object_id)
         return object_id
+
+    def remove_view(self, view_id: str) -> None:
+        """Hides one view of an object that has another, or a description."""
+        owner = next((one for one in self.objects() if view_id in one.view_ids), None)
+        if owner is None:
+            raise GalleryError(f"no enrolled object in {self.folder} has the view {view_id!r}")
+        if len(owner.view_ids) == 1 and not owner.description:
+            raise GalleryError(
+                f"that is the only view of {owner.name!r}; forget the object instead"
+            )
+        with self._change() as database:
+            _hide(database, "views", view_id)
+
+    def restore_view(self, view_id: str) -> None:
+        self.view_row(view_id)
+        with self._change() as database:
+            database.execute("UPDATE views SET deleted = NULL WHERE id = ?", (view_id,))
+
+    def merge(self, arrivals: Sequence[Arriving], replace: bool = False) -> int:
+        """All or nothing. Returns how many objects changed; what is here already is left alone.
+
+        With `replace`, another object that has an arrival's name is forgotten.
+        """
+        known = {one.object_id: one for one in self.objects()}
+        news = [one for one in arrivals if _is_news(one, known.get(one.object_id))]
+        if not news:
+            return 0
+        with self._change() as database:
+            for one in news:  # first, so that two arrivals may have swapped their names
+                _hide(database, "objects", one.object_id)
+            for one in news:
+                if rival := _live_id(database, one.name):
+                    if not replace:
+                        raise GalleryError(
+                            f"another object is already named {one.name!r}; rename or replace it"
+                        )
+                    _hide(database, "objects", rival)
+                _admit(database, one)
+        return len(news)
 
     def restore(self, name: str) -> None:
         """Brings back the object of this name that was forgotten last."""
@@ -170,10 +239,7 @@ class Gallery:
             database.execute("UPDATE objects SET deleted = NULL WHERE id = ?", (gone.object_id,))
 
     def rename(self, name: str, new_name: str) -> None:
-        object_id, new_name = (
-            self._named(name, self.objects(), "enrolled").object_id,
-            clean_name(new_name),
-        )
+        object_id, new_name = self.named(name).object_id, clean_name(new_name)
         with self._change() as database:
             _require_free(database, new_name)
             database.execute("UPDATE objects SET name = ? WHERE id = ?", (new_name, object_id))
@@ -242,6 +308,58 @@ class Gallery:
                 f"{SCHEMA_VERSION}; upgrade aga_ros"
             )
         return True
+
+
+def _is_news(arrival: Arriving, here: GalleryObject | None) -> bool:
+    return (
+        here is None
+        or here.name != arrival.name
+        or arrival.description not in (None, here.description)
+        or not set(arrival.view_ids) <= set(here.view_ids)
+    )
+
+
+def _admit(database: sqlite3.Connection, one: Arriving) -> None:
+    if not database.execute("SELECT 1 FROM objects WHERE id = ?", (one.object_id,)).fetchone():
+        _add_object(database, one.name, one.object_id)
+    database.execute(
+        "UPDATE objects SET name = ?, description = coalesce(?, description), deleted = NULL"
+        " WHERE id = ?",
+        (one.name, one.description, one.object_id),
+    )
+    for row in one.rows:
+        shown = "UPDATE views SET deleted = NULL WHERE id = ? AND object_id = ?"
+        if not database.execute(shown, (row["id"], one.object_id)).rowcount:
+            _add_view(database, one.object_id, row)
+
+
+def _add_object(database: sqlite3.Connection, name: str, object_id: str) -> str:
+    (count,) = database.execute("SELECT count(*) FROM objects WHERE deleted IS NULL").fetchone()
+    if count >= MAX_OBJECTS:
+        raise GalleryError(f"a gallery holds at most {MAX_OBJECTS} objects")
+    database.execute(
+        "INSERT INTO objects (id, name, created) VALUES (?, ?, ?)", (object_id, name, time.time())
+    )
+    return object_id
+
+
+def _add_view(database: sqlite3.Connection, object_id: str, row: Mapping[str, Any]) -> None:
+    count, own = database.execute(
+        "SELECT count(*), total(o.id = ?) FROM views v JOIN objects o ON o.id = v.object_id"
+        " WHERE v.deleted IS NULL AND o.deleted IS NULL",
+        (object_id,),
+    ).fetchone()
+    if count >= MAX_VIEWS or own >= MAX_VIEWS_OF_ONE:
+        raise GalleryError(
+            f"a gallery holds at most {MAX_VIEWS} views, and {MAX_VIEWS_OF_ONE} of one object"
+        )
+    row = {**row, "object_id": object_id, "created": time.time()}
+    places = ", ".join(f":{column}" for column in row)
+    database.execute(f"INSERT INTO views ({', '.join(row)}) VALUES ({places})", row)
+
+
+def _hide(database: sqlite3.Connection, table: str, key: str) -> None:
+    database.execute(f"UPDATE {table} SET deleted = ? WHERE id = ?", (time.time(), key))
 
 
 def _live_id(database: sqlite3.Connection, name: str) -> str | None:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.camera.depth import values_under
+from aga_ros.camera.depth import median_under
 from aga_ros.records import Region
 
 
@@ -14,11 +14,7 @@ def length_of(region: Region, depth: Array | None, focal: float | None) -> float
     """The long axis of the mask's ellipse, or NaN. `depth` spans the image, at any resolution."""
     if depth is None or not focal:
         return np.nan
-    under = values_under(depth, region)
-    known = under[np.isfinite(under)]
-    if known.size <= under.size / 2:
-        return np.nan
-    return float(_pixel_length(region) * np.median(known) / focal)
+    return _pixel_length(region) * median_under(depth, region) / focal
 
 
 def depth_from(length: float, region: Region, focal: float) -> float:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,20 @@ CUES = (
     "behind_leader",
     "nearer_to_a_rival",
 )
+# The calibration takes the same share of what is seen for known, however many objects there are.
+# Past this many, more objects mean more known things instead, so they do not dilute each other.
+_FULL_GALLERY = 40
+_SHORTLIST = 10  # objects for each mask, in a gallery several times as large
+
+
+class _Views(NamedTuple):
+    """A row for each view. `owners` are their objects, in ascending order."""
+
+    owners: Array
+    packed: Array
+    rivals: Array
+    crowding: Array
+    length: Array
 
 
 class Matcher:
@@ -34,26 +49,66 @@ class Matcher:
     """
 
     def __init__(self, metric: Metric, objects: Sequence[Sequence[Template]]) -> None:
-        counts = np.array([len(views) for views in objects], int)
-        self._metric, self._starts = metric, np.cumsum(counts) - counts
+        self._metric, self._count = metric, len(objects)
+        if not objects:
+            return
         views = [view for own in objects for view in own]
-        self._embeddings, self._rivals, crowding, lengths = (
+        embeddings, rivals, crowding, length = (
             np.array([getattr(view, field) for view in views])
             for field in ("embeddings", "rivals", "crowding", "length")
         )
-        self._crowding = np.add.reduceat(crowding.ravel(), self._starts) / counts
-        self._shortest = np.fmin.reduceat(lengths.ravel(), self._starts)
-        self._longest = np.fmax.reduceat(lengths.ravel(), self._starts)
+        owners = np.repeat(np.arange(len(objects)), [len(own) for own in objects])
+        self._views = _Views(owners, metric.packed(embeddings), rivals, crowding, length)
+        self._outlines = embeddings.mean(axis=1)
 
     def cues(self, seen: Array, lengths: Array, objectness: Array | None) -> Array:
         """(masks, objects, CUES) for the masks of one frame. Given masks have no `objectness`."""
-        if not len(seen) or not len(self._starts):
-            return np.zeros((len(seen), len(self._starts), len(CUES)))
-        similarity = self._best_view(self._metric.similarities(seen, self._embeddings))
-        rivalry = seen @ self._rivals.reshape(-1, seen.shape[1]).T
-        rivalry = self._best_view(rivalry.reshape(len(seen), len(self._rivals), -1).max(axis=2))
-        longer = np.log(lengths[:, None] / self._longest)
-        shorter = np.log(self._shortest / lengths[:, None])
+        if not len(seen) or not self._count:
+            return np.zeros((len(seen), self._count, len(CUES)))
+        return self._cues(self._views, self._count, seen, lengths, objectness)
+
+    def probabilities(
+        self, tables: Mapping[str, Array], seen: Array, lengths: Array, objectness: Array | None
+    ) -> Array:
+        """(masks, objects). Each row sums to less than 1."""
+        odds = self.odds(tables, seen, lengths, objectness)
+        return odds / (1 + odds.sum(axis=1, keepdims=True))
+
+    def odds(
+        self, tables: Mapping[str, Array], seen: Array, lengths: Array, objectness: Array | None
+    ) -> Array:
+        """(masks, objects), against being a stranger."""
+        odds = np.zeros((len(seen), self._count))
+        if odds.size:
+            weights = tables["calibration.given" if objectness is None else "calibration.found"]
+            views, size = self._shortlisted(seen), min(self._count, _FULL_GALLERY)
+            cues = self._cues(views, size, seen, lengths, objectness)
+            odds[:, np.unique(views.owners)] = np.exp(cues @ weights)
+        return odds
+
+    def _shortlisted(self, seen: Array) -> _Views:
+        """A view's mean embedding is enough to rule most objects out."""
+        owners = self._views.owners
+        if self._count < 6 * _SHORTLIST:
+            return self._views
+        rough = np.maximum.reduceat(seen @ self._outlines.T, _starts(owners), axis=1)
+        rows = np.isin(owners, np.argpartition(-rough, _SHORTLIST, axis=1)[:, :_SHORTLIST])
+        return _Views(*(column[rows] for column in self._views))
+
+    def _cues(
+        self, views: _Views, size: int, seen: Array, lengths: Array, objectness: Array | None
+    ) -> Array:
+        starts = _starts(views.owners)
+        rivalry = seen @ views.rivals.reshape(-1, seen.shape[1]).T
+        similarity, rivalry = (
+            np.maximum.reduceat(values, starts, axis=1)
+            for values in (
+                self._metric.similarities(seen, views.packed),
+                rivalry.reshape(len(seen), len(views.rivals), -1).max(axis=2),
+            )
+        )
+        longer = np.log(lengths[:, None] / np.fmax.reduceat(views.length.ravel(), starts))
+        shorter = np.log(np.fmin.reduceat(views.length.ravel(), starts) / lengths[:, None])
         has_length = np.isfinite(longer)
         # Without a length to rule look-alikes out, a second best is more often one than a twin.
         # A given mask is judged alone.
@@ -64,27 +119,20 @@ class Matcher:
         cues = (
             1.0,
             similarity,
-            self._crowding,
+            np.add.reduceat(views.crowding.ravel(), starts) / np.diff([*starts, len(views.owners)]),
             self._metric.crowding(seen)[:, None],
             merit,
-            np.log(len(self._starts)),
+            np.log(size),
             has_length,
             # Capped, so that a wrong depth cannot overrule a clear likeness.
-            np.clip(np.nan_to_num(longer) - 0.1, 0, 0.6),
-            np.clip(np.nan_to_num(shorter) - 0.1, 0, 0.8),
+            np.where(has_length, longer - 0.1, 0).clip(0, 0.6),
+            np.where(has_length, shorter - 0.1, 0).clip(0, 0.8),
             is_ranked & (np.arange(len(seen))[:, None] == leaders),
             is_ranked * np.maximum(lead, 0),
             np.maximum(rivalry - similarity, 0),
         )
         return np.stack(np.broadcast_arrays(*cues), axis=-1)
 
-    def probabilities(
-        self, tables: Mapping[str, Array], seen: Array, lengths: Array, objectness: Array | None
-    ) -> Array:
-        """(masks, objects). Each row sums to less than 1."""
-        weights = tables["calibration.given" if objectness is None else "calibration.found"]
-        odds = np.exp(self.cues(seen, lengths, objectness) @ weights)
-        return odds / (1 + odds.sum(axis=1, keepdims=True))
 
-    def _best_view(self, values: Array) -> Array:
-        return np.maximum.reduceat(values, self._starts, axis=1)
+def _starts(owners: Array) -> Array:
+    return np.flatnonzero(np.diff(owners, prepend=-1))

@@ -26,6 +26,10 @@ class Metric:
         """(..., 1 + targets, D) from (..., F)."""
         return self.seen(with_unseen_views(self._tables, features))
 
+    def packed(self, enrolled: Array) -> Array:
+        """What `similarities` needs of (views, 1 + targets, D)."""
+        return enrolled
+
     def similarities(self, seen: Array, enrolled: Array) -> Array:
         """(masks, views): a soft maximum of the cosines, in which likelier targets count more."""
         sharpness, priors = (self._tables[f"synthesizer.{one}"] for one in ("sharpness", "priors"))

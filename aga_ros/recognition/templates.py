@@ -12,13 +12,13 @@ from aga_ros.attention.finder import look_of
 from aga_ros.attention.inputs import Picture
 from aga_ros.attention.search import search
 from aga_ros.network.runtime import Networks
-from aga_ros.recognition.features import describe, embed
+from aga_ros.recognition.features import describe, described, embed
 from aga_ros.recognition.lengths import length_of
 from aga_ros.recognition.similarity import Metric
 from aga_ros.recognition.views import View
 
 # Raise this when the code that makes templates changes, so that cached ones are recomputed.
-RECIPE = 2
+RECIPE = 3
 _RIVALS = 6
 _TWIN_SIMILARITY = 0.72  # a neighbour this alike may be a second object of the same kind
 
@@ -35,11 +35,13 @@ class Template(NamedTuple):
     crowding: Array
     length: Array
     rivals: Array
+    attributes: Array
 
     @classmethod
     def of(cls, networks: Networks, metric: Metric, view: View) -> Template:
         region = view.region
-        bare = cls.from_features(metric, describe(networks, view.rgb, [region])[0])
+        (features,), (attributes,) = described(networks, view.rgb, [region])
+        bare = cls.from_features(metric, features)._replace(attributes=attributes)
         look = look_of(networks.finder, view.rgb, region).astype(np.float32)
         length = length_of(region, view.depth, view.intrinsics.fx if view.intrinsics else None)
         rivals = _rivals(networks, view, look, bare.embeddings)
@@ -51,7 +53,7 @@ class Template(NamedTuple):
         embeddings = metric.enrolled(features)
         rivals = np.zeros((_RIVALS, embeddings.shape[1]), np.float32)
         crowding = metric.crowding(embeddings[:1])
-        return cls(np.empty(0), embeddings, crowding, np.array([np.nan]), rivals)
+        return cls(np.empty(0), embeddings, crowding, np.array([np.nan]), rivals, np.empty(0))
 
     def to_bytes(self) -> bytes:
         return bytes(safetensors.numpy.save(self._asdict()))

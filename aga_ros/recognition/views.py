@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.imaging import resized, sampled, scaled_size
-from aga_ros.records import Box, Intrinsics, Region
+from aga_ros.imaging import encoded_size, resized, sampled, scaled_size
+from aga_ros.records import MAX_IMAGE_SIDE, Box, Intrinsics, Region
 
 CONTEXT = 0.5  # the margin around the object, in lengths of its longer side
 MAX_CROP_SIDE = 1536
@@ -98,24 +98,43 @@ class View:
 
     @classmethod
     def from_row(cls, row: Mapping[str, Any]) -> View:
-        """Raises ValueError for a damaged row."""
+        """Raises ValueError for a damaged row, before it allocates more than a view can need."""
         try:
-            mask = _decoded(row["mask"])[..., 0] > 0
-            depth = None
+            mask, depth = _decoded(row["mask"])[..., 0] > 0, None
             if row["depth"] is not None:
-                depth = np.frombuffer(zlib.decompress(row["depth"]), "<f4").reshape(mask.shape)
-            return cls(
+                floats = zlib.decompressobj().decompress(row["depth"], 4 * mask.size + 4)
+                depth = np.frombuffer(floats, "<f4").reshape(mask.shape)
+            view = cls(
                 _decoded(row["crop"]),
                 mask,
                 depth,
-                Intrinsics(*json.loads(row["intrinsics"])) if row["intrinsics"] else None,
+                Intrinsics(*map(float, json.loads(row["intrinsics"])))
+                if row["intrinsics"]
+                else None,
                 _decoded(row["frame"]),
-                Box(*json.loads(row["crop_box"])),
-                tuple(json.loads(row["frame_size"])),
-                row["stamp"],
+                Box(*map(int, json.loads(row["crop_box"]))),
+                tuple(map(int, json.loads(row["frame_size"]))),  # type: ignore[arg-type]
+                None if row["stamp"] is None else float(row["stamp"]),
             )
-        except (cv2.error, zlib.error, TypeError) as error:
-            raise ValueError("its pixels cannot be decoded") from error
+        except (cv2.error, zlib.error, TypeError, OverflowError) as error:
+            raise ValueError("it cannot be decoded") from error
+        if not view._is_consistent():
+            raise ValueError("its parts do not fit together")
+        return view
+
+    def _is_consistent(self) -> bool:
+        width, height = self.frame_size
+        lens = self.intrinsics or Intrinsics(1, 1, 0, 0)
+        return bool(
+            self.mask.any()
+            and self.mask.shape == self.rgb.shape[:2]
+            and max(width, height) <= MAX_IMAGE_SIDE
+            and min(self.window[2:]) > 0
+            and self.window.grown(0, (height, width)) == self.window
+            and abs(self.frame.shape[1] * height - self.frame.shape[0] * width) <= width + height
+            and np.isfinite(lens).all()
+            and min(lens[:2]) > 0
+        )
 
 
 def _encoded(pixels: Array, suffix: str) -> bytes:
@@ -123,5 +142,8 @@ def _encoded(pixels: Array, suffix: str) -> bytes:
 
 
 def _decoded(data: bytes) -> Array:
+    size = encoded_size(data)
+    if size is None or max(size) > MAX_CROP_SIDE:
+        raise ValueError("a picture in it is damaged or too large")
     bgr = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
     return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)

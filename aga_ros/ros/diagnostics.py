@@ -5,43 +5,53 @@ from __future__ import annotations
 import threading
 import time
 from collections import deque
+from collections.abc import Sequence
 
 import rospy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
-from aga_ros.network.runtime import Networks
 from aga_ros.ros.inbox import Inbox
 
 _SILENCE = 3.0  # seconds without a frame that count as a fault
 
 
 class Diagnostics:
-    def __init__(self, inbox: Inbox, networks: Networks) -> None:
-        self._inbox, self._networks = inbox, networks
+    """`facts` are shown as they are. `starting` says what the node waits for, until it runs."""
+
+    def __init__(self, inbox: Inbox) -> None:
+        self._inbox = inbox
         self._publisher = rospy.Publisher("/diagnostics", DiagnosticArray, queue_size=1)
-        self._recent: deque[tuple[float, float]] = deque(maxlen=30)  # when done, and the latency
-        self._processed = 0
-        self._failure = ""
+        self._recent: deque[tuple[float, float]] = deque(maxlen=100)  # when done, and the latency
+        self._processed, self._failure, self._failed_at = 0, "", 0.0
+        self._problems: Sequence[str] = ()
         self._started = time.monotonic()
+        self.facts: dict[str, object] = {}
+        self.starting, self.warning, self.is_paused = "loading the models", "", False
         threading.Thread(target=self._publish_forever, daemon=True).start()
 
-    def processed(self, arrived: float) -> None:
+    def report_start(self, step: str) -> None:
+        """Empty once it runs."""
+        self.starting, self._started = step, time.monotonic()
+        if step:
+            rospy.loginfo("%s", step)
+
+    def processed(self, arrived: float, problems: Sequence[str]) -> None:
         now = time.monotonic()
         self._recent.append((now, now - arrived))
-        self._processed += 1
-        self._failure = ""
+        self._processed, self._failure, self._problems = self._processed + 1, "", problems
 
     def failed(self, cause: str) -> None:
-        self._failure = cause
+        self._failure, self._failed_at = cause, time.monotonic()
 
     def _publish_forever(self) -> None:
-        last_level = DiagnosticStatus.OK
+        explained = ""
         while not rospy.is_shutdown():
             level, message = self._verdict()
-            if level > last_level and time.monotonic() - self._started > _SILENCE:
-                rospy.logwarn("%s", message)
-                last_level = level
-            last_level = min(level, last_level)
+            topic = message.partition(":")[0] if level else ""
+            if topic != explained and time.monotonic() - self._started > _SILENCE:
+                explained = topic
+                if level and not self.starting:
+                    rospy.logwarn("%s", message)
             values = [KeyValue(key, str(value)) for key, value in self._values().items()]
             name = f"{rospy.get_name().lstrip('/')}: perception"
             report = DiagnosticArray(
@@ -55,23 +65,31 @@ class Diagnostics:
             time.sleep(1)
 
     def _verdict(self) -> tuple[int, str]:
-        last = self._inbox.last_time
-        if last is None or time.monotonic() - last > _SILENCE:
+        now, last = time.monotonic(), self._inbox.last_time
+        if self.starting:
+            return DiagnosticStatus.WARN, f"starting: {self.starting}"
+        if last is None or now - last > _SILENCE:
             return DiagnosticStatus.ERROR, f"no frames: {self._inbox.why_silent()}"
-        if self._failure:
+        if self._failure and now - self._failed_at < _SILENCE:
             return DiagnosticStatus.ERROR, f"frames cannot be used: {self._failure}"
-        warning = self._inbox.calibration_problem or self._networks.warning
-        return (DiagnosticStatus.WARN, warning) if warning else (DiagnosticStatus.OK, "running")
+        if warning := "; ".join(filter(None, [*self._current_problems(), self.warning])):
+            return DiagnosticStatus.WARN, warning
+        if self.is_paused:
+            return DiagnosticStatus.OK, "paused"
+        return DiagnosticStatus.OK, "running" if self._inbox.is_wanted() else "idle: no subscriber"
+
+    def _current_problems(self) -> Sequence[str]:
+        is_working = self._recent and time.monotonic() - self._recent[-1][0] < _SILENCE
+        return self._problems if is_working else [self._inbox.calibration_problem()]
 
     def _values(self) -> dict[str, object]:
         now = time.monotonic()
         recent = [(done, latency) for done, latency in self._recent.copy() if now - done < _SILENCE]
         span = recent[-1][0] - recent[0][0] if recent else 0
+        faults = [x for x in self._current_problems() if x.startswith(("no 3D", "no depth"))]
         return {
-            "runtime": self._networks.runtime,
-            "models": self._networks.fingerprint,
-            "calibration": self._inbox.calibration_problem
-            or ("ok" if self._processed else "unknown"),
+            **self.facts,
+            "calibration": "; ".join(faults) or "ok",
             "frames processed": self._processed,
             "rate (Hz)": f"{(len(recent) - 1) / span:.1f}" if span else "0.0",
             "latency (ms)": f"{1000 * max(latency for _, latency in recent):.0f}" if recent else "",

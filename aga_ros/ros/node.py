@@ -2,75 +2,102 @@
 
 from __future__ import annotations
 
+import os
+import time
 import traceback
+from typing import Any
 
+import cv2
 import rospy
+from dynamic_reconfigure.server import Server
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from std_srvs.srv import Trigger, TriggerResponse
 
-from aga_ros.camera.rectification import rectified_left
-from aga_ros.errors import AgaError, FatalError
-from aga_ros.io.drawing import annotated
-from aga_ros.io.source import is_compressed
-from aga_ros.msg import BoxArray, ObjectArray
+from aga_ros.cfg import AgaConfig
+from aga_ros.errors import AgaError, FatalError, InputError
+from aga_ros.io.source import Source, is_compressed
+from aga_ros.msg import BoxArray
 from aga_ros.network.runtime import load_networks
 from aga_ros.perceiver import Perceiver
-from aga_ros.ros import conversions
+from aga_ros.ros import watchdog
 from aga_ros.ros.diagnostics import Diagnostics
+from aga_ros.ros.enrolling import Enrolling
 from aga_ros.ros.inbox import Arrival, Inbox, Job
+from aga_ros.ros.listener import Listener
+from aga_ros.ros.outputs import Outputs
 from aga_ros.ros.parameters import Parameters
-from aga_ros.ros.services import Services
+from aga_ros.ros.queries import TF_PATIENCE, Queries
+from aga_ros.settings import ADJUSTABLE
 
 # With rospy's 64 KiB default, old images wait in the socket whatever the queue's size.
 _BUFFER_BYTES = 2**26
+_IDLE_SECONDS = 0.5
 
 
 class Node:
     def __init__(self, parameters: Parameters) -> None:
-        source, networks = parameters.source, load_networks(parameters.settings)
-        self._eye = Perceiver(parameters.gallery, parameters.settings, networks=networks)
-        self._inbox = Inbox(source)
-        self._diagnostics = Diagnostics(self._inbox, networks)
-        self._objects = rospy.Publisher("~objects", ObjectArray, queue_size=10)
-        self._image = rospy.Publisher("~image_annotated", Image, queue_size=1)
-        for role, topic in source.calibrations.items():
-            rospy.Subscriber(topic, CameraInfo, self._inbox.add_info, role, queue_size=1)
-        for role, topic in source.streams.items():
-            kind = (
-                BoxArray if role == "boxes" else CompressedImage if is_compressed(topic) else Image
-            )
-            rospy.Subscriber(
-                topic,
-                kind,
-                self._inbox.add_message,
-                role,
-                queue_size=2,
-                buff_size=_BUFFER_BYTES,
-                tcp_nodelay=True,
-            )
-        Services(self._eye, self._inbox, parameters.read_only)
+        self._parameters, settings = parameters, parameters.settings
+        cv2.setNumThreads(settings.threads)
+        self._inbox, self._listener = Inbox(parameters.source), Listener()
+        self._diagnostics = diagnostics = Diagnostics(self._inbox)
+        networks = load_networks(settings, progress=diagnostics.report_start)
+        diagnostics.report_start("opening the gallery")
+        self._eye = Perceiver(parameters.gallery, settings, networks=networks)
+        self._outputs = Outputs(parameters)
+        self._inbox.is_wanted = lambda: not diagnostics.is_paused and self._outputs.is_wanted()
+        diagnostics.facts.update(runtime=networks.runtime, models=networks.fingerprint)
+        diagnostics.warning = networks.warning or ""
+        if parameters.target_frame:
+            self._listener.transforms()
+        _subscribe(parameters.source, self._inbox)
+        self._offer_control()
+        Queries(self._eye, self._inbox, self._listener)
+        Enrolling(self._eye, self._inbox, self._listener, parameters.read_only)
+        diagnostics.report_start("")
         gallery = self._eye.gallery
         rospy.loginfo("runtime: %s", networks.runtime)
         rospy.loginfo("%d objects are enrolled in %s", len(gallery.objects()), gallery.folder)
-        rospy.loginfo("listening to %s", ", ".join(source.streams.values()))
+        rospy.loginfo("listening to %s", ", ".join(parameters.source.streams.values()))
 
     def spin(self) -> None:
+        started = 0.0
         while not rospy.is_shutdown():
-            job, arrival = self._inbox.take(timeout=0.2)
+            rate = self._eye.settings.max_rate
+            rest = started + 1 / rate - time.monotonic() if rate else 0
+            job, arrival = self._inbox.take(
+                min(rest, _IDLE_SECONDS) if rest > 0 else _IDLE_SECONDS, rest <= 0
+            )
             if arrival:
-                self._process(arrival)
-            if job:
-                _run(job)
+                started = time.monotonic()
+            self._catch_up()
+            with watchdog.watched(self._parameters.watchdog):
+                if arrival:
+                    self._process(arrival)
+                if job:
+                    _run(job)
+
+    def _catch_up(self) -> None:
+        """Not watched, since many imported views can take minutes to learn."""
+        try:
+            self._eye.refresh()
+            self._outputs.announce(self._eye)
+        except FatalError:
+            raise
+        except (AgaError, OSError, rospy.ROSException) as error:
+            self._diagnostics.failed(str(error))
+        state = self._outputs.state
+        facts = {key.replace("_", " "): state[key] for key in state if key.startswith("gallery")}
+        self._diagnostics.facts = {**self._diagnostics.facts, **facts}
 
     def _process(self, arrival: Arrival) -> None:
-        header = arrival.moment.header
         try:
-            frame, detections = arrival.moment.track(self._eye)
-            self._inbox.finish(arrival, detections)
-            self._objects.publish(conversions.to_object_array(header, detections))
-            self._diagnostics.processed(arrival.time)
-            if self._image.get_num_connections():
-                picture = annotated(rectified_left(frame), detections)
-                self._image.publish(conversions.to_image(header, picture))
+            outcome = arrival.moment.track(self._eye)
+            if target := self._parameters.target_frame:
+                outcome = outcome.placed_in(target, self._listener.transforms(), TF_PATIENCE)
+            self._inbox.finish(arrival, outcome)
+            if not self._diagnostics.is_paused:
+                self._outputs.publish(outcome)
+            self._diagnostics.processed(arrival.time, outcome.problems)
         except FatalError:
             raise
         except Exception as error:  # the worker outlives any bad frame
@@ -81,6 +108,38 @@ class Node:
                 rospy.logerr(
                     "skipping a frame: %s", cause if is_expected else traceback.format_exc()
                 )
+
+    def _offer_control(self) -> None:
+        def pausing(is_paused: bool) -> Any:
+            self._diagnostics.is_paused = is_paused
+            return TriggerResponse(True, "paused" if is_paused else "running")
+
+        rospy.Service("~pause", Trigger, lambda _: pausing(True))
+        rospy.Service("~resume", Trigger, lambda _: pausing(False))
+        for key in ADJUSTABLE:
+            rospy.set_param(f"~{key}", getattr(self._eye.settings, key))
+        Server(AgaConfig, self._reconfigure)
+
+    def _reconfigure(self, config: Any, _level: int) -> Any:
+        """What is refused goes back to the value that holds."""
+        if not self._diagnostics.starting:
+            try:
+                self._inbox.call(
+                    lambda: self._eye.adjust(**{key: config[key] for key in ADJUSTABLE})
+                )
+            except InputError as error:
+                rospy.logwarn("%s", error)
+        config.update({key: getattr(self._eye.settings, key) for key in ADJUSTABLE})
+        return config
+
+
+def _subscribe(source: Source, inbox: Inbox) -> None:
+    for role, topic in source.calibrations.items():
+        rospy.Subscriber(topic, CameraInfo, inbox.add_info, role, queue_size=1)
+    for role, topic in source.streams.items():
+        kind = BoxArray if role == "boxes" else CompressedImage if is_compressed(topic) else Image
+        options = {"queue_size": 2, "buff_size": _BUFFER_BYTES, "tcp_nodelay": True}
+        rospy.Subscriber(topic, kind, inbox.add_message, role, **options)
 
 
 def _run(job: Job) -> None:
@@ -94,9 +153,11 @@ def _run(job: Job) -> None:
 
 def main() -> int:
     rospy.init_node("aga")
+    watchdog.exit_soon_after_shutdown()
     try:
         Node(Parameters.from_mapping(rospy.get_param("~", {}), rospy.names.resolve_name)).spin()
-    except AgaError as error:
-        rospy.logfatal("%s", error)
-        return 1
+    except Exception as error:
+        if not rospy.is_shutdown():
+            rospy.logfatal("%s", error if isinstance(error, AgaError) else traceback.format_exc())
+            os._exit(1)  # rospy's threads would hold a plain exit up, and a shutdown exits with 0
     return 0

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from aga_ros.errors import InputError
-from aga_ros.io.pictures import read_mask
 from aga_ros.io.source import Source, is_compressed
 from aga_ros.settings import Settings
 
@@ -16,10 +15,12 @@ _TEXTS = {
     "stereo": "stereo",
     "image": "image_raw",
     "transport": "raw",
-    **dict.fromkeys(("rgb", "depth", "masks", "boxes", "ignore"), ""),
+    **dict.fromkeys(("rgb", "right", "depth", "masks", "boxes", "ignore"), ""),
+    **dict.fromkeys(("calibration", "right_calibration", "target_frame", "view_frame"), ""),
     **dict.fromkeys(("ignore_mask", "gallery", "settings", "working_folder"), ""),
     **dict.fromkeys(("models", "trained"), ""),
 }
+_OWN_WRITING = ("groups", "object_names")  # found again after a respawn
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,15 @@ class Parameters:
     gallery: Path | None
     read_only: bool
     settings: Settings
+    target_frame: str
+    view_frame: str
+    tf: bool
+    watchdog: float
 
     @classmethod
     def from_mapping(cls, values: Mapping[str, Any], resolve: Callable[[str], str]) -> Parameters:
         """`resolve` makes a topic's name absolute. Any other key must be one of the settings."""
-        rest = dict(values)
+        rest = {key: value for key, value in values.items() if key not in _OWN_WRITING}
         texts = {key: str(rest.pop(key, default)) for key, default in _TEXTS.items()}
 
         def path(key: str) -> Path | None:
@@ -40,10 +45,15 @@ class Parameters:
             return folder / Path(texts[key]).expanduser() if texts[key] else None
 
         rectified = _one_of("rectified", rest.pop("rectified", "auto"), "auto", True, False)
-        read_only = _one_of("read_only", rest.pop("read_only", False), True, False)
-        baseline, ignore_mask = rest.pop("baseline", 0), path("ignore_mask")
+        read_only, tf, by_arrival = (
+            _one_of(key, rest.pop(key, key == "tf"), True, False)
+            for key in ("read_only", "tf", "pair_by_arrival")
+        )
+        baseline, watchdog = rest.pop("baseline", 0), rest.pop("watchdog", 60)
         if not isinstance(baseline, (int, float)):
             raise InputError(f"parameter baseline must be a number of metres, not {baseline!r}")
+        if not (isinstance(watchdog, (int, float)) and 0 < watchdog < 1e6):
+            raise InputError(f"parameter watchdog must be seconds above 0, not {watchdog!r}")
         topics: dict[str, Any] = {
             role: resolve(topic) for role, topic in _topics(texts).items() if topic
         }
@@ -51,14 +61,20 @@ class Parameters:
             **topics,
             rectified=None if rectified == "auto" else rectified,
             baseline=baseline or None,
-            ignore_mask=read_mask(ignore_mask) if ignore_mask else None,
+            pair_by_arrival=by_arrival,
+            calibration=tuple(filter(None, map(path, ("calibration", "right_calibration")))),
+            ignore_file=path("ignore_mask"),
         )
         rest.update({key: path(key) for key in ("models", "trained") if texts[key]})
-        return cls(source, path("gallery"), read_only, Settings.load(path("settings"), **rest))
+        settings, frames = (
+            Settings.load(path("settings"), **rest),
+            (texts["target_frame"], texts["view_frame"]),
+        )
+        return cls(source, path("gallery"), read_only, settings, *frames, tf, watchdog)
 
 
 def _topics(texts: Mapping[str, str]) -> dict[str, str]:
-    topics = {role: texts[role] for role in ("rgb", "depth", "masks", "boxes", "ignore")}
+    topics = {role: texts[role] for role in ("rgb", "right", "depth", "masks", "boxes", "ignore")}
     if not topics["rgb"]:
         left, right = (
             f"{texts['stereo'].rstrip('/')}/{side}/{texts['image']}" for side in ("left", "right")

@@ -25,6 +25,7 @@ class Track:
         self.track_id, self.born, self.seen, self.hits = track_id, now, now, 1
         self.corners, self.velocity = sighting.region.box.corners, np.zeros(2)
         self.embedding, self.evidence = sighting.embedding, dict(sighting.beliefs)
+        self._attributes = sighting.attributes
         self.diagonal = float(np.hypot(*sighting.region.box[2:]))
         self._weight = _weight_of(sighting)
         self._solid: Solid | None = None
@@ -50,7 +51,13 @@ class Track:
         share = _weight_of(sighting) / self._weight
         self.embedding = unit(self.embedding + share * (sighting.embedding - self.embedding))
         self.diagonal += share * (float(np.hypot(*sighting.region.box[2:])) - self.diagonal)
+        moved = self._attributes + share * (sighting.attributes - self._attributes)
+        self._attributes = np.where(np.isnan(moved), sighting.attributes, moved)
         self._weigh(sighting.beliefs, share)
+
+    def gathered(self, sighting: Sighting) -> Sighting:
+        """With the beliefs and attributes of the whole track."""
+        return sighting._replace(beliefs=self.evidence, attributes=self._attributes)
 
     def steadied(self, solid: Solid) -> Solid:
         """The same box, with its axes named as they last were."""

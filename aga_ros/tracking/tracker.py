@@ -25,22 +25,27 @@ class Tracker:
         self._tracks: list[Track] = []
         self._ids = count(1)
         self._motion = CameraMotion()
-        self._now = 0.0
         self._shape: tuple[int, ...] = ()
+        self._stamp: float | None = None
+        self.now, self.elapsed, self.camera_motion = 0.0, np.inf, np.eye(2, 3)
 
-    def advance(self, rgb: Array, stamp: float | None) -> list[Array]:
-        """Moves to a new frame, and returns the boxes in which objects are expected."""
-        now = stamp or self._now + UNSTAMPED_PERIOD
-        if now < self._now or rgb.shape != self._shape:
-            self._tracks = []
-        elapsed, self._now, self._shape = now - self._now, now, rgb.shape
-        self._tracks = [track for track in self._tracks if now - track.seen <= MEMORY_SECONDS]
-        camera_motion = self._motion.step(rgb)
-        for track in self._tracks:
-            track.predict(camera_motion, elapsed)
-        return [
-            track.corners for track in self._tracks if track.hits > 1 and now - track.seen < 0.5
+    def advance(self, rgb: Array, stamp: float | None) -> None:
+        """Moves to a new frame. `elapsed` is infinite if it does not continue the last one."""
+        elapsed = (stamp - self._stamp if stamp and self._stamp else 0) or UNSTAMPED_PERIOD
+        self.elapsed = elapsed if elapsed > 0 and rgb.shape == self._shape else np.inf
+        self.now = now = self.now + abs(elapsed)
+        self._stamp, self._shape, self.camera_motion = stamp, rgb.shape, self._motion.step(rgb)
+        self._tracks = [
+            track
+            for track in self._tracks
+            if now - track.seen <= MEMORY_SECONDS and self.elapsed < np.inf
         ]
+        for track in self._tracks:
+            track.predict(self.camera_motion, self.elapsed)
+
+    def expected(self) -> list[Array]:
+        """The boxes in which objects should be."""
+        return [one.corners for one in self._tracks if one.hits > 1 and self.now - one.seen < 0.5]
 
     def reconsider(self, object_ids: set[str]) -> None:
         """Frames from before an object was taught say nothing against it."""
@@ -61,9 +66,9 @@ class Tracker:
             self._reclaim(assigned, np.where(distance < 1, likeness, 0))
         for row, (sighting, track) in enumerate(zip(sightings, assigned)):
             if track:
-                track.absorb(sighting, self._now)
+                track.absorb(sighting, self.now)
             elif may_start[row]:
-                self._tracks.append(Track(next(self._ids), sighting, self._now))
+                self._tracks.append(Track(next(self._ids), sighting, self.now))
                 assigned[row] = self._tracks[-1]
         return assigned
 
@@ -77,7 +82,7 @@ class Tracker:
             @ np.array([one.embedding for one in tracks]).T
         )
         offsets = (seen[:, None] - expected[None]).reshape(len(seen), -1, 2, 2).mean(axis=2)
-        reach = [track.diagonal * (1 + 2 * (self._now - track.seen)) for track in tracks]
+        reach = [track.diagonal * (1 + 2 * (self.now - track.seen)) for track in tracks]
         distance = np.linalg.norm(offsets, axis=2) / reach
         standing = 0.02 * np.minimum([track.hits for track in tracks], 10)
         affinity = 2 * (likeness - 0.55) + box_ious(seen, expected) - 0.8 * distance + standing
@@ -87,7 +92,7 @@ class Tracker:
         """The first sliver after an occlusion may start a new track. The old one takes it back."""
         replaced = []
         for row, young in enumerate(assigned):
-            if young is None or self._now - young.born > _YOUNG_SECONDS:
+            if young is None or self.now - young.born > _YOUNG_SECONDS:
                 continue
             is_lost = [track.seen < young.born and track not in assigned for track in self._tracks]
             best = int(np.argmax(likeness[row] * is_lost))

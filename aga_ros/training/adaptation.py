@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from aga_ros.arrays import Array
+from aga_ros.arrays import Array, rows_by_object
 from aga_ros.attention.inputs import Picture
 from aga_ros.attention.prompts import from_mask, main_object
 from aga_ros.errors import InputError
@@ -19,7 +19,7 @@ from aga_ros.recognition.features import describe, embed
 from aga_ros.records import Region
 from aga_ros.settings import Settings
 from aga_ros.training import augment
-from aga_ros.training.episodes import Episodes, rows_by_object
+from aga_ros.training.episodes import Episodes
 from aga_ros.training.examples import Examples
 from aga_ros.training.fitting import Tables, copy_models, optimise, save_tables, tables_of
 from aga_ros.training.metric import LearnedMetric
@@ -62,7 +62,7 @@ def _examples(networks: Networks, instances: list[Instance]) -> tuple[Examples, 
         for place, index in enumerate(rng.permutation(own)[:_MOST_VIEWS]):
             one = instances[index]
             rgb = one.frame().rgb
-            region = _region(networks, one, Picture(rgb))
+            region = region_in(networks, one, Picture(rgb))
             for light in range(_LIGHTS):
                 lit = augment.any_light(rng, rgb, 0.6) if light else rgb
                 rows.append(
@@ -72,7 +72,7 @@ def _examples(networks: Networks, instances: list[Instance]) -> tuple[Examples, 
     return Examples(names, np.empty((len(names), 0)), is_shown, features), is_held_out
 
 
-def _region(networks: Networks, one: Instance, picture: Picture) -> Region:
+def region_in(networks: Networks, one: Instance, picture: Picture) -> Region:
     try:
         return from_mask(picture, one.mask()) if one.mask_file else main_object(networks, picture)
     except InputError as error:

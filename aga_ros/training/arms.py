@@ -9,13 +9,12 @@ from functools import partial
 import cv2
 import numpy as np
 
-from aga_ros.arrays import Array
+from aga_ros.arrays import Array, rows_by_object
 from aga_ros.network.runtime import load_tables
 from aga_ros.recognition.colours import COLOUR_FEATURES
 from aga_ros.recognition.synthesis import ATTRIBUTES, TARGETS, change
 from aga_ros.training import masking, recogniser
 from aga_ros.training.crops import Crop
-from aga_ros.training.episodes import rows_by_object
 from aga_ros.training.examples import CropStore, Examples
 from aga_ros.training.fitting import Tables, save_tables
 from aga_ros.training.stages import Workshop
@@ -82,7 +81,7 @@ class Arms:
 
         All but the box pool their responses under the mask, as the product does.
         """
-        store = self.workshop.stores[0]
+        store = self.workshop.store(0)
 
         def some_crops() -> Iterator[Crop]:
             rows = np.concatenate(rows_by_object(store.examples.names)[::5])
@@ -102,7 +101,7 @@ class Arms:
     def _blend_weights(self, kind: str) -> Array:
         fitted, workshop = self.complete["masking.weights"], self.workshop
         if kind == EARLY_BLEND:
-            return masking.train(workshop.stores[0], workshop.backbone, self.complete, 3, levels=1)
+            return masking.train(workshop.store(0), workshop.backbone, self.complete, 3, levels=1)
         if kind == MULTI_LAYER:
             return fitted
         return np.float32(kind == INPUT_MASKING) * (np.arange(len(fitted)) == 0)

@@ -5,9 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy.linalg import cholesky, qr, solve_triangular
 
-from aga_ros.arrays import Array
+from aga_ros.arrays import Array, rows_by_object
 from aga_ros.recognition.colours import HISTOGRAM_BINS
-from aga_ros.training.episodes import rows_by_object
 
 IDENTITY_FEATURES = 384
 _SHRINKAGE = 0.15

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import minimize
 from tqdm import tqdm
 
-from aga_ros.arrays import Array
+from aga_ros.arrays import Array, rows_by_object
 from aga_ros.attention.inputs import Picture
 from aga_ros.attention.search import search
 from aga_ros.errors import InputError
@@ -20,7 +20,7 @@ from aga_ros.imaging import unit
 from aga_ros.network.runtime import Networks
 from aga_ros.recognition.features import describe
 from aga_ros.recognition.lengths import length_of
-from aga_ros.recognition.matching import CUES, Matcher
+from aga_ros.recognition.matching import Matcher
 from aga_ros.recognition.similarity import Metric
 from aga_ros.recognition.synthesis import ATTRIBUTES
 from aga_ros.recognition.templates import Template
@@ -28,7 +28,6 @@ from aga_ros.recognition.views import View
 from aga_ros.records import Region
 from aga_ros.training import augment, clutter
 from aga_ros.training.dataset import Dataset
-from aga_ros.training.episodes import rows_by_object
 from aga_ros.training.examples import Examples
 from aga_ros.training.fitting import Tables
 from aga_ros.training.photos import Scene
@@ -88,7 +87,7 @@ def train(dataset: Dataset, networks: Networks, held_out: Examples, every: int =
 
 def fit(episodes: list[Episode]) -> Array:
     """Maximum likelihood."""
-    cues = np.vstack([one.reshape(-1, len(CUES)) for one, _ in episodes])
+    cues = np.vstack([one.reshape(-1, one.shape[2]) for one, _ in episodes])
     right = np.concatenate([truth.ravel() for _, truth in episodes])
     widths = np.concatenate([np.full(len(truth), truth.shape[1]) for _, truth in episodes])
     starts = np.cumsum([0, *widths[:-1]])
@@ -101,7 +100,7 @@ def fit(episodes: list[Episode]) -> Array:
             starts
         )
 
-    return minimize(cost, np.zeros(len(CUES)), jac=True, method="BFGS").x
+    return minimize(cost, np.zeros(cues.shape[1]), jac=True, method="BFGS").x
 
 
 def _scene(dataset: Dataset, number: int) -> Scene:

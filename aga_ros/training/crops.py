@@ -77,7 +77,7 @@ def posed(dataset: Dataset, names: Sequence[str], with_variants: bool = True) ->
             for place, index in enumerate(order):
                 sprite = replace(alter(sprites[index]), name=name + suffix)
                 is_shown = place < times * SHOWN_PER_OBJECT
-                if crop := _staged(rng, sprite, backdrops, neighbours, is_shown):
+                if crop := staged(rng, sprite, backdrops, neighbours, is_shown):
                     yield crop
 
 
@@ -105,7 +105,7 @@ def _recoloured(mixing: Array, stretch: float, sprite: Sprite) -> Sprite:
     return replace(sprite, rgb=cv2.transform(rgb, mixing), mask=mask > 0)
 
 
-def _staged(
+def staged(
     rng: np.random.Generator,
     sprite: Sprite,
     backdrops: Sequence[Array],
@@ -115,7 +115,7 @@ def _staged(
     is_upright = rng.random() < (0.85 if is_shown else 0.65)
     roll = rng.normal(0, 0.15) if is_upright else rng.uniform(-np.pi, np.pi)
     canvas = _background(rng, backdrops)
-    for _ in range(rng.choice(3, p=[0.6, 0.2, 0.2])):
+    for _ in range(rng.choice(3, p=[0.6, 0.2, 0.2]) if neighbours else 0):
         _lay(canvas, neighbours[rng.integers(len(neighbours))], rng.normal(), rng.normal(0, 50, 2))
     cover = _lay(canvas, sprite, roll, np.zeros(2))
     if not is_shown and rng.random() < 0.25:

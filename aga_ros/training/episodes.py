@@ -7,20 +7,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from aga_ros.arrays import Array
+from aga_ros.arrays import Array, rows_by_object
 from aga_ros.errors import InputError
 from aga_ros.training.examples import Examples
 
 QUERIES = 3
 SHARPNESS = 16
 _DROPOUT = 0.25
-
-
-def rows_by_object(names: Array) -> list[Array]:
-    """One-offs, which have no name, are left out."""
-    order = np.argsort(names, kind="stable")
-    groups = np.split(order, np.unique(names[order], return_index=True)[1][1:])
-    return [rows for rows in groups if names[rows[0]]]
 
 
 class Episodes:

@@ -107,7 +107,8 @@ def save_tables(folder: Path, tables: Mapping[str, Array], files: Sequence[str] 
     contents: dict[str, Tables] = {file: {} for file in files}
     for key, values in tables.items():
         file, _, name = key.partition(".")
-        contents.setdefault(file, {})[name] = np.ascontiguousarray(values, np.float16)
+        kind = np.int16 if np.asarray(values).dtype.kind == "i" else np.float16
+        contents.setdefault(file, {})[name] = np.ascontiguousarray(values, kind)
     for file, halved in contents.items():
         write_atomically(folder / f"{file}.safetensors", safetensors.numpy.save(halved))
 

@@ -33,11 +33,11 @@ def slab(name: str, rng: np.random.Generator, texture: Array) -> Shape:
     return from_patches(name, box_patches(size), texture, repeat=int(rng.integers(1, 6)))
 
 
-def random_light(rng: np.random.Generator, simulator: Simulator) -> None:
+def random_light(rng: np.random.Generator, simulator: Simulator, most_shine: float = 0.4) -> None:
     direction = np.array([rng.normal(), rng.normal(), rng.uniform(0.6, 2)])
     strength = rng.uniform(0.1, 0.6)
     simulator.light(
-        direction, strength, rng.uniform(0.45, 0.75) - strength / 3, rng.uniform(0, 0.4)
+        direction, strength, rng.uniform(0.45, 0.75) - strength / 3, rng.uniform(0, most_shine)
     )
 
 

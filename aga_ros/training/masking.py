@@ -9,14 +9,13 @@ from scipy.linalg import solve
 from scipy.optimize import least_squares
 from tqdm import tqdm
 
-from aga_ros.arrays import Array
+from aga_ros.arrays import Array, rows_by_object
 from aga_ros.errors import InputError
 from aga_ros.imaging import network_input
 from aga_ros.network import graphs
 from aga_ros.network.backbones import Backbone
 from aga_ros.network.onnx_runtime import OnnxRunner
 from aga_ros.network.runtime import describer_graph
-from aga_ros.training.episodes import rows_by_object
 from aga_ros.training.examples import CropStore
 from aga_ros.training.fitting import Tables
 

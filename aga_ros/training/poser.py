@@ -9,10 +9,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from aga_ros.arrays import rows_by_object
 from aga_ros.imaging import network_input
 from aga_ros.recognition.regressors import ANGLES
 from aga_ros.recognition.viewpoint import CELLS, FACING, GRID, ROLL, TURNED
-from aga_ros.training.episodes import rows_by_object
 from aga_ros.training.examples import Examples
 from aga_ros.training.fitting import (
     FrozenBackbone,

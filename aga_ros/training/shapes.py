@@ -29,23 +29,54 @@ _FAMILY = re.compile(
 
 @dataclass(frozen=True)
 class Shape:
+    """`traits` are what its maker knows of it, in the notation of labels.yaml."""
+
     name: str
     obj: bytes
     vertices: Array
     texture: Array
+    traits: str = ""
 
     @cached_property
     def triangles(self) -> Array:
         """(N, 3) rows of `vertices`."""
         return np.array(re.findall(rb"^f (\d+)\S* (\d+)\S* (\d+)", self.obj, re.MULTILINE), int) - 1
 
+    @cached_property
+    def _upright(self) -> Array:
+        """The vertices, turned about z to fit the smallest box."""
+        _, _, degrees = cv2.minAreaRect(self.vertices[:, :2].astype(np.float32))
+        return Rotation.from_euler("z", -degrees, degrees=True).apply(self.vertices)
+
+    @property
+    def sides(self) -> Array:
+        """Of that box, longest first."""
+        return np.sort(np.ptp(self._upright, axis=0))[::-1]
+
+    @property
+    def elongation(self) -> float:
+        return float(self.sides[0] / self.sides[1])
+
+    @cached_property
+    def boxiness(self) -> float:
+        """The share of that box's faces which the mesh's own parallel faces would cover."""
+        a, b, c = self._upright[self.triangles].transpose(1, 0, 2)
+        areas, extent = np.abs(np.cross(b - a, c - a)) / 2, np.ptp(self._upright, axis=0)
+        is_parallel = areas > 0.96 * np.linalg.norm(areas, axis=1, keepdims=True)
+        covered = (areas * is_parallel).sum(axis=0) / (2 * extent.prod() / extent)
+        return float(np.minimum(covered, 1).mean())
+
+
+def family_of(name: str) -> str:
+    family = _FAMILY.search(name)
+    return family[0] if family else name
+
 
 def split_of(name: str) -> str:
     """Which set an object belongs to. Look-alikes stay together."""
     if name in DEMO_OBJECTS:
         return "test"
-    family = _FAMILY.search(name)
-    lot = zlib.crc32((family[0] if family else name).encode()) % 7
+    lot = zlib.crc32(family_of(name).encode()) % 7
     return {0: "validation", 5: "validation", 1: "test"}.get(lot, "train")
 
 
@@ -83,7 +114,8 @@ def made_up(name: str, rng: np.random.Generator, photos: Sequence[Array]) -> Sha
         patches = _figurine_patches(float(size.max()), rng)
     is_plain = kind >= 0.6 and rng.random() < 0.4
     texture = textures.plain(rng) if is_plain else textures.any_surface(rng, photos)
-    return from_patches(name, patches, texture)
+    traits = "" if kind < 0.3 else "?round ?cylindrical ?hollow ?lid ?legs ?handle"
+    return replace(from_patches(name, patches, texture), traits=f"{traits} ?material ?text")
 
 
 def package(name: str, rng: np.random.Generator, photos: Sequence[Array]) -> Shape:

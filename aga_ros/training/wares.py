@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import List, Tuple
 
 import cv2
@@ -72,13 +73,24 @@ def any_ware(name: str, rng: np.random.Generator, photos: Sequence[Array]) -> Sh
     makers: list[Callable[[np.random.Generator, _Livery], Parts]] = [
         _carton, _carton, _container, _container, _cup, _vehicle, _animal, _tool, _produce
     ]  # fmt: skip
-    parts = makers[rng.integers(len(makers))](rng, _Livery(rng, photos))
+    maker = makers[rng.integers(len(makers))]
+    parts = maker(rng, _Livery(rng, photos))
     patches = [patch for own, _ in parts for patch in own]
     length = np.ptp(np.vstack([patch.reshape(-1, 3) for patch in patches]), axis=0).max()
     scale = rng.uniform(0.06, 0.25) / length
     texture = np.hstack([cv2.resize(picture, (_PANEL, _PANEL)) for _, picture in parts])
     panels = [number for number, (own, _) in enumerate(parts) for _ in own]
-    return from_patches(name, [patch * scale for patch in patches], texture, panels=panels)
+    shape = from_patches(name, [patch * scale for patch in patches], texture, panels=panels)
+    traits: dict[object, str] = {
+        _carton: "paper text",
+        _container: "cylindrical lid text plastic ?metal ?glass ?paper",
+        _cup: "cylindrical ?round hollow ?plastic ?ceramic ?text" + " handle" * (len(parts) > 2),
+        _vehicle: "wheel plastic ?metal ?text",
+        _animal: "legs ?round ?material",
+        _tool: "?cylindrical ?handle plastic ?metal",
+        _produce: "round organic ?plastic",
+    }
+    return replace(shape, traits=traits[maker])
 
 
 def _carton(rng: np.random.Generator, livery: _Livery) -> Parts:

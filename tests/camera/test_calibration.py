@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from aga_ros import Camera, Frame, InputError
-from aga_ros.camera.calibration import Lens
+from aga_ros.camera.lens import Lens
 from aga_ros.camera.rectification import rectify
 from aga_ros.io.bags import Recording
 

@@ -101,5 +101,5 @@ def test_a_trained_folder_that_is_incomplete_or_damaged_is_named(tmp_path):
         load_networks(Settings(trained=tmp_path))
     shutil.copytree(TRAINED_MODELS, tmp_path / "copy")
     (tmp_path / "copy/mobilenet/metric.safetensors").write_bytes(b"half a copy")
-    with pytest.raises(ModelError, match="copy/mobilenet is damaged"):
+    with pytest.raises(ModelError, match=r"mobilenet/metric\.safetensors is damaged"):
         load_networks(Settings(trained=tmp_path / "copy"))

@@ -1,0 +1,54 @@
+"""A stream's proposals that wait for a mask, and those that were lately found to be nothing new."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.attention.finder import Proposals
+from aga_ros.imaging import box_ious
+
+_REJECTED_SECONDS = 2.0
+_SAME_BOX, _SAME_LOOK, _BETTER = 0.6, 0.85, 0.12
+
+
+class Backlog:
+    def __init__(self) -> None:
+        self._waiting: Proposals | None = None
+        self._rejected: list[tuple[Proposals, float]] = []  # with when they may be tried again
+
+    def advance(self, camera_motion: Array, now: float) -> None:
+        self._waiting = self._waiting and _moved(self._waiting, camera_motion)
+        self._rejected = [
+            (_moved(rows, camera_motion), until) for rows, until in self._rejected if until > now
+        ]
+
+    def replace(self, proposals: Proposals) -> None:
+        """A rejected one is tried again early if it looks different, or more like an object."""
+        if self._rejected:
+            old = Proposals.joined([rows for rows, _ in self._rejected])
+            is_known = (
+                (box_ious(proposals.corners, old.corners) > _SAME_BOX)
+                & (proposals.looks @ old.looks.T > _SAME_LOOK)
+                & (proposals.scores[:, None] < old.scores + _BETTER)
+            )
+            proposals = proposals.take(~is_known.any(axis=1))
+        self._waiting = proposals
+
+    def take(self, count: int) -> Proposals | None:
+        if self._waiting is None or not len(self._waiting.scores) or count <= 0:
+            return None
+        first, rest = np.split(np.arange(len(self._waiting.scores)), [count])
+        taken, self._waiting = self._waiting.take(first), self._waiting.take(rest)
+        return taken
+
+    def reject(self, proposals: Proposals, now: float) -> None:
+        if len(proposals.scores):
+            self._rejected.append((proposals, now + _REJECTED_SECONDS))
+
+
+def _moved(proposals: Proposals, motion: Array) -> Proposals:
+    shift = proposals.points @ motion[:, :2].T + motion[:, 2] - proposals.points
+    return proposals._replace(
+        corners=proposals.corners + np.hstack([shift, shift]), points=proposals.points + shift
+    )

@@ -1,0 +1,91 @@
+"""Carries a mask from the frame that it was cut in to later ones, by matching its pixels."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.records import Box, Region
+
+_MOST_SIDE = 44  # of an object, at the level of the pyramid that it is matched on
+_MARGIN, _REACH = 2, 4  # there: the context that is watched, and how far it is looked for
+_NOISE, _CHANGE = 10, 26  # grey levels
+
+
+class Pyramid:
+    def __init__(self, rgb: Array) -> None:
+        self._levels = [rgb]
+
+    def part(self, level: int, box: Box) -> Array:
+        """Beyond the picture, its edge repeats."""
+        while len(self._levels) <= level:
+            self._levels.append(cv2.pyrDown(self._levels[-1]))
+        centre = (box.x + (box.w - 1) / 2, box.y + (box.h - 1) / 2)
+        return cv2.getRectSubPix(self._levels[level], box[2:], centre)
+
+
+class Carried(NamedTuple):
+    """`change` is the share of the object's pixels that no longer match."""
+
+    region: Region | None
+    change: float
+    is_still: bool
+
+
+class Patch:
+    def __init__(self, pyramid: Pyramid, region: Region) -> None:
+        self._region = region
+        self._level = max(int(np.ceil(np.log2(max(region.box[2:]) / _MOST_SIDE))), 1)
+        step = 2**self._level
+        left, top, right, bottom = (region.box.corners // step).astype(int).tolist()
+        width, height = right - left + 2 * _MARGIN + 1, bottom - top + 2 * _MARGIN + 1
+        self._box = Box(left - _MARGIN, top - _MARGIN, width, height)
+        self._pixels = pyramid.part(self._level, self._box)
+        own = region.within(Box(*(step * value for value in self._box)))[::step, ::step]
+        # With its outline, which is all that places a plain object.
+        self._mask = cv2.dilate(own.astype(np.uint8), np.ones((3, 3), np.uint8))
+        self._area = cv2.countNonZero(self._mask)
+        self._shift = np.zeros(2)
+
+    def find(self, pyramid: Pyramid, expected: Array) -> Carried:
+        """`expected` is the move since the last frame, in pixels."""
+        step, box = 2**self._level, self._box
+        difference = cv2.absdiff(pyramid.part(self._level, box), self._pixels)
+        if not self._shift.any() and np.mean(difference > _NOISE) < 0.01:
+            return Carried(self._region, 0.0, is_still=True)
+        self._shift = self._shift + expected
+        if self._area < 9:
+            return Carried(self._moved(), 1.0, is_still=False)
+        x, y = (np.round(self._shift / step).astype(int) + box[:2] - _REACH).tolist()
+        around = pyramid.part(self._level, Box(x, y, box.w + 2 * _REACH, box.h + 2 * _REACH))
+        costs = cv2.matchTemplate(around, self._pixels, cv2.TM_SQDIFF, mask=self._mask)
+        column, row = cv2.minMaxLoc(costs)[2]
+        best = column + _vertex(costs[row], column), row + _vertex(costs[:, column], row)
+        centre = best[0] + (box.w - 1) / 2, best[1] + (box.h - 1) / 2
+        difference = cv2.absdiff(cv2.getRectSubPix(around, box[2:], centre), self._pixels)
+        change = np.count_nonzero((difference.max(axis=2) > _CHANGE) & self._mask) / self._area
+        if change < 0.5:
+            self._shift = step * (np.array([x - box.x, y - box.y]) + best)
+        return Carried(self._moved(), change, is_still=False)
+
+    def _moved(self) -> Region | None:
+        region = self._region
+        x, y = (np.round(self._shift).astype(int) + region.box[:2]).tolist()
+        moved = Region(region.box._replace(x=x, y=y), region.pixels, region.image_shape)
+        inside = moved.box.grown(0, region.image_shape)
+        if inside == moved.box:
+            return moved
+        if min(inside[2:]) <= 0:
+            return None
+        return Region.from_mask(moved.within(inside), inside[:2], region.image_shape)
+
+
+def _vertex(costs: Array, at: int) -> float:
+    """Of the parabola through a minimum and its neighbours."""
+    if not 0 < at < len(costs) - 1:
+        return 0.0
+    before, least, after = costs[at - 1 : at + 2].tolist()
+    return float((before - after) / (2 * (before + after - 2 * least) + 1e-6))

@@ -1,0 +1,1 @@
+"""What an object is like: in words, and compared with others."""

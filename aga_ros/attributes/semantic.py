@@ -1,0 +1,66 @@
+"""Attributes from an object's masked features, and what follows from them (Farhadi et al. 2009)."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.attributes.vocabulary import GROUPS, WORDS, in_words
+from aga_ros.imaging import sigmoid
+
+_IS_COLOUR = np.isin(WORDS, GROUPS["colour"])
+# A part or an opening is hidden from many sides, and light changes what looks white or shiny.
+_IS_STEADY = ~np.isin(WORDS, [*GROUPS["parts"], "hollow", "shiny", "white", "grey", "black"])
+_TYPICAL, _ATYPICAL = 0.75, 0.1
+_DOUBT = 0.02  # no one word is believed beyond this
+
+
+def with_discriminative(tables: Mapping[str, Array], standard: Array) -> Array:
+    """Each discriminative attribute tells a few classes from a few others by a few features."""
+    picked = standard[:, tables["attributes.split_features"]]
+    margins = np.einsum("nsf,sf->ns", picked, tables["attributes.split_weights"])
+    return np.hstack([standard, np.tanh(margins + tables["attributes.split_bias"])])
+
+
+def probabilities(tables: Mapping[str, Array], raw: Array, is_grey: bool = False) -> Array:
+    """(N, WORDS) from raw features. A grey picture leaves the colours NaN."""
+    standard = (raw - tables["attributes.mean"]) / tables["attributes.spread"]
+    logits = with_discriminative(tables, standard) @ tables["attributes.weights"]
+    return np.where(is_grey & _IS_COLOUR, np.nan, sigmoid(logits + tables["attributes.bias"]))
+
+
+def description_cues(tables: Mapping[str, Array], attributes: Array, wishes: Array) -> Array:
+    """(masks, descriptions, 3): 1, how much likelier the words are than usual, and the least so.
+
+    A rare word that the classifiers seldom see then counts for little either way.
+    """
+    priors = tables["attributes.priors"]
+    seen = np.where(np.isnan(attributes), priors, attributes).clip(_DOUBT, 1 - _DOUBT)[:, None]
+    fits, usual = (np.where(wishes > 0, p, np.where(wishes < 0, 1 - p, 1)) for p in (seen, priors))
+    surprises = np.log(fits / usual)
+    return np.dstack([np.ones(fits.shape[:2]), surprises.sum(axis=2), surprises.min(axis=2)])
+
+
+def description_odds(tables: Mapping[str, Array], attributes: Array, wishes: Array) -> Array:
+    """(masks, descriptions), against being none of them."""
+    return np.exp(description_cues(tables, attributes, wishes) @ tables["attributes.description"])
+
+
+def expectations(views: Array, wishes: Array) -> Array:
+    """Like wishes: 1 where all of an object's (N, WORDS) views have a word, -1 where none has."""
+    known = np.isfinite(views).any(axis=0) & _IS_STEADY
+    shown = 1.0 * ~(views < _TYPICAL).any(axis=0) - ~(views > _ATYPICAL).any(axis=0)
+    return np.where(wishes != 0, wishes, known * shown)
+
+
+def unusual(expected: Array, attributes: Array) -> tuple[str, ...]:
+    """Such as ("green", "not yellow")."""
+    seen = 1.0 * (attributes > _TYPICAL) - (attributes < _ATYPICAL)
+    return in_words(np.where(seen * expected < 0, seen, 0))
+
+
+def by_name(attributes: Array) -> dict[str, float]:
+    rounded = attributes.astype(float).round(3).tolist()
+    return {word: value for word, value in zip(WORDS, rounded) if value >= 0}

@@ -1,0 +1,148 @@
+"""Reads calibration files: ROS's YAML and INI, Kalibr's chains, and OpenCV's FileStorage."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.camera.lens import Lens
+from aga_ros.errors import InputError
+from aga_ros.yaml_files import read_mapping, read_small_file
+
+_INI_KEYS = {
+    "width": "image_width",
+    "height": "image_height",
+    "camera matrix": "camera_matrix",
+    "distortion": "distortion_coefficients",
+    "rectification": "rectification_matrix",
+    "projection": "projection_matrix",
+}
+_OPENCV_KEYS = {"M1": "K1", "M2": "K2"}  # as its stereo sample names them
+_KALIBR_MODELS = {"radtan": "plumb_bob", "none": "plumb_bob", "equi": "equidistant"}
+
+
+def read_lenses(paths: Sequence[Path]) -> list[Lens]:
+    """One lens, or the left and the right. A pair may be in one file, or spread over two."""
+    contents = [
+        _ini(path) if path.suffix.lower() == ".ini" else read_mapping(path) for path in paths
+    ]
+    merged = {_OPENCV_KEYS.get(key, key): one[key] for one in contents for key in one}
+    if "K1" in merged or "cam0" in merged:
+        sources = [(" with ".join(map(str, paths)), merged)]
+    else:
+        sources = list(zip(map(str, paths), contents))
+    lenses: list[Lens] = []
+    for name, content in sources:
+        reader = _opencv if "K1" in content else _kalibr if "cam0" in content else _ros
+        try:
+            lenses += reader(content)
+        except KeyError as error:
+            raise InputError(
+                f"{name} is not a whole calibration: it lacks {error.args[0]}"
+            ) from error
+        except (TypeError, ValueError, OverflowError, AttributeError, cv2.error) as error:
+            raise InputError(
+                f"{name} has a malformed value: {' '.join(str(error).split())}"
+            ) from error
+    if len({lens.size for lens in lenses}) > 1:
+        raise InputError("the left and right calibrations are for images of different sizes")
+    return lenses
+
+
+def _ini(path: Path) -> dict[str, Any]:
+    text = re.sub(r"[#;].*", "", read_small_file(path).decode("utf-8-sig", "replace"))
+    entries = re.findall(
+        rf"^[ \t]*({'|'.join(_INI_KEYS)})\s+([-+.\deE\s]+?)\s*$(?!\s*[-+.\d])", text, re.M
+    )
+    return {_INI_KEYS[key]: numbers.split() for key, numbers in entries}
+
+
+def _ros(content: Mapping[str, Any]) -> list[Lens]:
+    """Also what OpenCV's sample writes for one camera, which has no rectification."""
+    k, d = _numbers(content, "camera_matrix", 9), _numbers(content, "distortion_coefficients")
+    size = int(_numbers(content, "image_width", 1)[0]), int(_numbers(content, "image_height", 1)[0])
+    model = str(
+        content.get(
+            "distortion_model", "equidistant" if content.get("fisheye_model") else "plumb_bob"
+        )
+    )
+    if "rectification_matrix" not in content and "projection_matrix" not in content:
+        return [Lens.of(size, model, k, d)]
+    r, p = _numbers(content, "rectification_matrix", 9), _numbers(content, "projection_matrix", 12)
+    return [Lens.of(size, model, k, d, r, p)]
+
+
+def _opencv(content: Mapping[str, Any]) -> list[Lens]:
+    size = int(content.get("image_width", 0)), int(content.get("image_height", 0))
+    own = [
+        (size, "plumb_bob", _numbers(content, f"K{n}", 9), _numbers(content, f"D{n}")) for n in "12"
+    ]
+    if "P1" in content:
+        return [
+            Lens.of(*one, _numbers(content, f"R{n}", 9), _numbers(content, f"P{n}", 12))
+            for n, one in zip("12", own)
+        ]
+    if "R" not in content or "T" not in content:
+        raise KeyError("R and T, which place the right camera; give the extrinsics file too")
+    turn, shift = np.reshape(_numbers(content, "R", 9), (3, 3)), np.array(_numbers(content, "T", 3))
+    return _rectified([Lens.of(*one) for one in own], turn, shift)
+
+
+def _kalibr(content: Mapping[str, Any]) -> list[Lens]:
+    cameras = [content[key] for key in ("cam0", "cam1") if key in content]
+    lenses = []
+    for one in cameras:
+        if one["camera_model"] != "pinhole":
+            raise ValueError(f"the camera model {one['camera_model']!r} is not supported")
+        fx, fy, cx, cy = _numbers(one, "intrinsics", 4)
+        width, height = map(int, _numbers(one, "resolution", 2))
+        model = _KALIBR_MODELS.get(one["distortion_model"], str(one["distortion_model"]))
+        k = (fx, 0, cx, 0, fy, cy, 0, 0, 1)
+        lenses.append(Lens.of((width, height), model, k, _numbers(one, "distortion_coeffs")))
+    if len(cameras) == 1:
+        return lenses
+    key = next((x for x in ("T_cn_cnm1", "T_cam_imu", "T_imu_cam") if x in cameras[1]), "T_cn_cnm1")
+    between = np.reshape(_numbers(cameras[1], key, 16), (4, 4))
+    if key != "T_cn_cnm1":
+        first = np.reshape(_numbers(cameras[0], key, 16), (4, 4))
+        between = (
+            between @ np.linalg.inv(first) if key == "T_cam_imu" else np.linalg.inv(between) @ first
+        )
+    return _rectified(lenses, between[:3, :3], between[:3, 3])
+
+
+def _rectified(lenses: Sequence[Lens], turn: Array, shift: Array) -> list[Lens]:
+    """`turn` and `shift` take the first camera's points to the second's. The left one is first."""
+    if not abs(shift[0]) > np.abs(shift[1:]).max():
+        raise ValueError("its cameras are not side by side")
+    if shift[0] > 0:
+        return _rectified(lenses[::-1], turn.T, -turn.T @ shift)
+    k = np.mean([lens.k for lens in lenses], axis=0).reshape(3, 3)
+    k[0, 0] = k[1, 1] = (k[0, 0] + k[1, 1]) / 2
+    turns = cv2.stereoRectify(
+        k, np.zeros(4), k, np.zeros(4), (2, 2), turn.copy(), shift.reshape(3, 1).copy()
+    )[:2]
+    return [
+        Lens.of(
+            lens.size, lens.model, lens.k, lens.d, r.ravel().tolist(), np.c_[k, [tx, 0, 0]].ravel()
+        )
+        for lens, r, tx in zip(lenses, turns, (0, -k[0, 0] * np.linalg.norm(shift)))
+    ]
+
+
+def _numbers(content: Mapping[str, Any], key: str, count: int | None = None) -> list[float]:
+    """A matrix may be a number, a list, a list of rows, or `data` beside its shape."""
+    value = content[key]["data"] if isinstance(content[key], dict) else content[key]
+    rows = value if isinstance(value, list) else [value]
+    numbers = [float(x) for row in rows[:99] for x in (row if isinstance(row, list) else [row])]
+    if count not in (None, len(numbers)):
+        raise ValueError(f"{key} has {len(numbers)} numbers, and needs {count}")
+    if not np.isfinite(numbers).all():
+        raise ValueError(f"{key} is not finite")
+    return numbers

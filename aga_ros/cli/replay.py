@@ -1,0 +1,100 @@
+"""`aga replay` and `aga demo`."""
+
+from __future__ import annotations
+
+import json
+import logging
+import math
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import click
+
+from aga_ros.cli import options
+from aga_ros.cli.options import PATH
+from aga_ros.errors import InputError
+from aga_ros.io import batches
+from aga_ros.io.bags import Recording
+from aga_ros.io.replay import Selection
+from aga_ros.io.results import require_room
+from aga_ros.io.runs import Run
+from aga_ros.io.source import Source
+from aga_ros.paths import DEMO_BAG, DEMO_PROMPTS
+from aga_ros.perceiver import Perceiver
+from aga_ros.settings import Settings
+
+_DIFFERENCES_SHOWN = 20
+_overwrite_option = click.option("--overwrite", is_flag=True, help="Replace earlier results.")
+
+_log = logging.getLogger(__name__)
+
+
+@click.command()
+@click.argument("bags", type=PATH, nargs=-1, required=True)
+@click.option("--out", type=PATH, metavar="DIR", required=True, help="Where the results go.")
+@_overwrite_option
+@click.option("--start", type=float, default=0.0, metavar="SECONDS", help="From the first frame.")
+@click.option("--duration", type=float, default=math.inf, metavar="SECONDS")
+@click.option("--target-frame", default="", metavar="FRAME", help="Give poses in it, through /tf.")
+@click.option("--as-recorded", is_flag=True, help="Only the node's frames; report differences.")
+@click.option("--jobs", type=click.IntRange(1), help="Bags of a folder at once. [default: cores]")
+@click.option("--scheduler", default="", metavar="ADDRESS", help="A Dask cluster, for a folder.")
+@options.gallery_option
+@options.bag_options
+@options.settings_options
+def replay(
+    bags: tuple[Path, ...],
+    start: float,
+    duration: float,
+    jobs: int | None,
+    scheduler: str,
+    **fields: Any,
+) -> None:
+    """Track objects through a bag, the parts of a split one, or each bag in a folder.
+
+    Writes detections.jsonl, detections.bag, annotated.mp4 and report.html. ROS is not needed.
+    """
+    run = Run(bags, selection=Selection(start, duration), **fields)
+    if not any(map(batches.is_batch, bags)):
+        _print(run.execute(), run.out)
+        return
+    if len(bags) > 1:
+        raise InputError("give one folder of bags, or the parts of one recording")
+    verdicts = batches.replay_folder(run, jobs, scheduler)
+    for bag, text, has_failed in verdicts:
+        click.echo(f"{bag}: {'FAILED: ' * has_failed}{text}")
+    if failures := sum(one.has_failed for one in verdicts):
+        raise InputError(f"{failures} of {len(verdicts)} bags failed; the rest are in {run.out}")
+
+
+@click.command()
+@click.option("--out", type=PATH, metavar="DIR", default="demo_out", show_default=True)
+@_overwrite_option
+@options.settings_options
+def demo(out: Path, overwrite: bool, settings: Settings) -> None:
+    """Enroll four objects from the bundled stereo bag's first frame, and replay it."""
+    require_room(out, overwrite)
+    with Recording([DEMO_BAG]) as recording:
+        frame = recording.moment_at(0).frame()
+    with tempfile.TemporaryDirectory() as gallery:
+        eye = Perceiver(gallery, settings)
+        for name, box in json.loads(DEMO_PROMPTS.read_bytes()).items():
+            click.echo(eye.enroll(name, frame, box=box).summary())
+        run = Run([DEMO_BAG], out, Path(gallery), settings, Source(), overwrite=overwrite)
+        _print(run.execute(), out)
+
+
+def _print(summary: dict[str, Any], out: Path) -> None:
+    _log.info("runtime: %s", summary["runtime"])
+    if not summary["enrolled"]:
+        _log.warning("nothing is enrolled in the gallery, so every object is unknown")
+    for name, count in summary["sightings"].items():
+        click.echo(f"{name}: seen in {count} frames")
+    if "differences" in summary:
+        differences = summary["differences"]
+        lines = [f"at {time} s, {line}" for time, own in differences.items() for line in own]
+        for line in [*summary["changes"], *lines[:_DIFFERENCES_SHOWN]]:
+            click.echo(line)
+        click.echo(f"{len(differences)} of {summary['frames']} frames differ from the node's")
+    click.echo(f"wrote the results of {summary['frames']} frames to {out}; open its report.html")

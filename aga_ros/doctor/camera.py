@@ -1,0 +1,144 @@
+"""Checks a few seconds of a camera's messages: topics, rates, stamps, calibration and pictures."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.camera.alignment import alignment_of
+from aga_ros.camera.rectification import RectifiedFrame, rectify
+from aga_ros.doctor.findings import FAULT, OK, WARNING, Finding
+from aga_ros.errors import InputError
+from aga_ros.imaging import is_grey
+from aga_ros.io.bags import Recording
+from aga_ros.io.moments import Moment
+from aga_ros.io.pairing import Pairer, stamp_ns
+from aga_ros.io.rig import Rig
+from aga_ros.io.source import Source
+
+MOST_MESSAGES = 240
+_FRAMES_CHECKED = 5
+_CALIBRATE = "calibrate with camera_calibration's cameracalibrator.py, or give --calibration FILE"
+
+
+def of_bag(paths: Sequence[Path], given: Source) -> Iterator[Finding]:
+    try:
+        with Recording(paths, given) as bag:
+            source = bag.source
+            infos = [
+                x for topic in source.calibrations.values() for x in islice(bag.messages(topic), 1)
+            ]
+            images = islice(bag.messages(*source.streams.values()), MOST_MESSAGES)
+            yield from findings(source, [*infos, *images])
+    except InputError as error:
+        yield Finding(FAULT, "bag", str(error))
+
+
+def findings(source: Source, messages: Iterable[tuple[str, int, Any]]) -> Iterator[Finding]:
+    """`messages` are as `Bag.messages` gives them."""
+    roles = {topic: role for role, topic in source.streams.items()}
+    calibrated = {topic: role for role, topic in source.calibrations.items()}
+    pairer, rig = Pairer(source.streams, source.pair_by_arrival), Rig(source)
+    times: dict[str, list[int]] = {topic: [] for topic in roles}
+    infos, moments = {}, []
+    for topic, time, message in messages:
+        if topic in calibrated:
+            infos[calibrated[topic]] = message
+        elif topic in roles:
+            times[topic].append(time)
+            if paired := pairer.add(roles[topic], message):
+                moments.append(Moment(paired, infos, rig))
+    for topic, own in times.items():
+        if own:
+            rate = f"{(len(own) - 1) / max(own[-1] - own[0], 1) * 1e9:.1f} Hz"
+            yield Finding(OK, topic, rate if len(own) > 1 else "one message")
+        else:
+            yield Finding(FAULT, topic, "no messages", "start its driver, or name another topic")
+    yield _synchronisation(pairer, source, moments)
+    if moments:
+        yield from _frames(moments[:: len(moments) // _FRAMES_CHECKED + 1], rig)
+
+
+def _synchronisation(pairer: Pairer, source: Source, moments: Sequence[Moment]) -> Finding:
+    fix = "have the driver stamp the images of one moment alike (RealSense: enable_sync:=true)"
+    if not moments:
+        return Finding(FAULT, "stamps", pairer.why_unpaired(source.streams), fix)
+    if not moments[0].stamp_ns:
+        return Finding(WARNING, "stamps", "they are 0, so TF and speeds cannot be used", fix)
+    skew = max(np.ptp([stamp_ns(x) for x in one.messages.values()]) for one in moments) / 1e6
+    text = f"{pairer.paired} of {pairer.paired + pairer.unpaired} frames pair, within {skew:.1f} ms"
+    if pairer.unpaired > 2 + 0.1 * pairer.paired:
+        return Finding(WARNING, "stamps", text, f"{fix}, and check the link's bandwidth")
+    return Finding(OK, "stamps", text)
+
+
+def _frames(moments: Sequence[Moment], rig: Rig) -> Iterator[Finding]:
+    frames: list[RectifiedFrame] = []
+    errors: Counter[str] = Counter()
+    for moment in moments:
+        try:
+            frames.append(rectify(moment.frame()))
+        except InputError as error:
+            errors[str(error)] += 1
+    for cause, count in errors.items():
+        fix = "correct the driver's encoding, transport or resolution"
+        yield Finding(FAULT, "images", f"{count} of {len(moments)} tried: {cause}", fix)
+    if not frames:
+        return
+    frame, camera = frames[-1], frames[-1].camera
+    yield Finding(OK, "images", f"{frame.rgb.shape[1]}x{frame.rgb.shape[0]}")
+    if rig.problem or not camera:
+        yield Finding(FAULT, "calibration", rig.problem, _CALIBRATE)
+    elif frame.depth is not None:
+        known = float(np.mean(frame.depth > 0))
+        fix = "" if known > 0.2 else "move the objects into the depth camera's range"
+        yield Finding(WARNING if fix else OK, "depth", f"{known:.0%} of the pixels have one", fix)
+    elif frame.grey_pair:
+        yield Finding(OK, "calibration", f"a baseline of {camera.baseline:.3f} m")
+        yield _rows(frames)
+    else:
+        fix = "add the right image, or depth that is aligned with this one (align_depth:=true)"
+        yield Finding(WARNING, "depth", "one camera, so results are 2D", fix)
+    if all(is_grey(one.rgb) and has_projector_dots(one.rgb[..., 0]) for one in frames):
+        text = "a projector's dots cover the picture, and would be learned as texture"
+        fix = "use colour with aligned depth, as realsense.launch does, or turn the emitter off"
+        yield Finding(FAULT, "images", text, fix)
+
+
+def _rows(frames: Sequence[RectifiedFrame]) -> Finding:
+    measured = (
+        alignment_of(*one.grey_pair, one.camera.disparity_offset)
+        for one in frames
+        if one.grey_pair and one.camera
+    )
+    alignments = sorted(filter(None, measured))
+    if not alignments:
+        return Finding(
+            WARNING, "rectification", "too little texture to check", "aim at a busy scene"
+        )
+    typical = alignments[len(alignments) // 2]
+    if typical.problem:
+        fix = "exchange the two topics" if "swapped" in typical.problem else _CALIBRATE
+        return Finding(FAULT, "rectification", typical.problem, fix)
+    text, is_rough = (
+        f"matched points share a row to {typical.row_error:.2f} px",
+        typical.row_error > 1,
+    )
+    return Finding(WARNING if is_rough else OK, "rectification", text, _CALIBRATE * is_rough)
+
+
+def has_projector_dots(grey: Array) -> bool:
+    """Real texture has about as many dark specks as bright ones."""
+    smooth, counts = cv2.GaussianBlur(grey, (0, 0), 0.8), []
+    ring = np.pad(np.zeros((7, 7), np.uint8), 1, constant_values=1)
+    for image in (smooth, 255 - smooth):
+        is_speck = cv2.subtract(image, cv2.dilate(image, ring)) > 6
+        counts.append(cv2.resize(is_speck.astype(np.float32), (6, 6), interpolation=cv2.INTER_AREA))
+    return bool(np.mean(counts[0] > 0.003 + 4 * counts[1]) > 0.5)

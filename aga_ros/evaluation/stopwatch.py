@@ -1,0 +1,71 @@
+"""Times the stages of a frame from outside, by wrapping their functions for a while."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any
+from unittest import mock
+
+from aga_ros import follower, reporter, scene, spotter
+from aga_ros.attention import carry, search
+from aga_ros.camera import stereo
+from aga_ros.network.runtime import Networks
+from aga_ros.tracking import tracker
+
+NETWORKS = ("finder", "cutter", "describer", "poser")
+FLOOR = (*NETWORKS, "stereo matcher")
+_STAGES = (
+    ("stereo matcher", stereo, "bare_match"),
+    ("rectify, coarse depth", scene.Scene, "__init__"),
+    ("camera motion", tracker.Tracker, "advance"),
+    ("carry masks", carry.Patch, "find"),
+    ("search", follower.Follower, "_search"),
+    ("cut masks", search, "candidates_at"),
+    ("features, attributes", spotter.Spotter, "describe"),
+    ("match, join", spotter.Spotter, "settled"),
+    ("assign tracks", tracker.Tracker, "update"),
+    ("depth, boxes", follower.Follower, "_located"),
+    ("report", reporter.Reporter, "report"),
+    ("semantic attributes", reporter.semantic, "probabilities"),  # type: ignore[attr-defined]
+)
+
+
+class Stopwatch:
+    """`lap` holds each stage's seconds, less those of the stages within it."""
+
+    def __init__(self) -> None:
+        self.lap: dict[str, float] = defaultdict(float)
+        self.calls: list[tuple[str, Any]] = []  # of the networks, if `keeps_calls`
+        self.keeps_calls = False
+        self._inner = 0.0
+
+    def timed(self, stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        def wrapped(*arguments: Any, **options: Any) -> Any:
+            if self.keeps_calls and stage in NETWORKS:
+                self.calls.append((stage, arguments[0]))
+            outer, self._inner, started = self._inner, 0.0, time.perf_counter()
+            try:
+                return function(*arguments, **options)
+            finally:
+                whole = time.perf_counter() - started
+                self.lap[stage] += whole - self._inner
+                self._inner = outer + whole
+
+        return wrapped
+
+    def on(self, networks: Networks) -> Networks:
+        timed: dict[str, Any] = {x: self.timed(x, getattr(networks, x)) for x in NETWORKS}
+        return replace(networks, **timed)
+
+    @contextmanager
+    def on_stages(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            for stage, owner, name in _STAGES:
+                stack.enter_context(
+                    mock.patch.object(owner, name, self.timed(stage, getattr(owner, name)))
+                )
+            yield

@@ -1,0 +1,76 @@
+"""One replay, from its bags to its folder of results."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from aga_ros.io.as_recorded import Recorded, decisive, state_of
+from aga_ros.io.bags import Recording
+from aga_ros.io.replay import Selection, replay
+from aga_ros.io.report import Report
+from aga_ros.io.results import Results
+from aga_ros.io.source import Source
+from aga_ros.perceiver import Perceiver
+from aga_ros.settings import Settings
+
+SUMMARY = "summary.json"
+
+
+@dataclass(frozen=True)
+class Run:
+    bags: Sequence[Path]
+    out: Path
+    gallery: Path | None = None
+    settings: Settings = field(default_factory=Settings)
+    source: Source = field(default_factory=Source)
+    selection: Selection = field(default_factory=Selection)
+    target_frame: str = ""
+    overwrite: bool = False
+    as_recorded: bool = False
+
+    def made_with(self, eye: Perceiver) -> dict[str, Any]:
+        """What its results depend on."""
+        return {
+            **decisive(state_of(eye)),
+            "options": self.source.options(),
+            "part": [self.selection.start, str(self.selection.duration), self.as_recorded],
+            "target_frame": self.target_frame,
+            "bytes": [_size(path) for path in self.bags],
+        }
+
+    def execute(self, shows_progress: bool = True) -> dict[str, Any]:
+        """Returns the summary that it also writes."""
+        with Recording(self.bags, self.source) as recording:
+            recorded = Recorded(recording) if self.as_recorded else None
+            selection = replace(self.selection, stamps=recorded.objects if recorded else None)
+            with Results(self.out, recording.rate, self.overwrite) as results:
+                eye = Perceiver(self.gallery, self.settings)
+                bags = [word for path in self.bags for word in ("--bag", str(path.absolute()))]
+                options = [*bags, *self.source.options(), "--gallery", str(eye.gallery.folder)]
+                report = Report(", ".join(path.name for path in self.bags), options)
+                summary: dict[str, Any] = {
+                    "made_with": self.made_with(eye),
+                    "runtime": eye.networks.runtime,
+                }
+                differences: dict[str, list[str]] = {}
+                for outcome in replay(eye, recording, selection, self.target_frame, shows_progress):
+                    results.add(outcome)
+                    report.add(outcome)
+                    if recorded and (lines := recorded.differences(outcome)):
+                        differences[f"{outcome.moment.offset:.3f}"] = lines
+                enrolled, dropped = [one.name for one in eye.gallery.objects()], +recording.dropped
+                summary.update(frames=report.frames, sightings=report.sightings, dropped=dropped)
+                summary["enrolled"] = len(enrolled)
+                if recorded:
+                    summary.update(changes=recorded.changes(eye), differences=differences)
+                results.attach("report.html", report.html(enrolled, dropped))
+                results.attach(SUMMARY, json.dumps(summary, indent=1))
+        return summary
+
+
+def _size(path: Path) -> int:
+    return sum(one.stat().st_size for one in (path.iterdir() if path.is_dir() else [path]))

@@ -1,0 +1,60 @@
+"""Writes FP16 into a graph, as TensorRT 10 and later need. Sensitive layers stay FP32."""
+
+from __future__ import annotations
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+_HEAVY = ("Conv", "MatMul")
+# They sum over a whole map, or can leave FP16's range.
+_SENSITIVE = (
+    "BatchNormalization", "Clip", "Constant", "Div", "Exp", "Gemm", "GlobalAveragePool", "Pow",
+    "ReduceMean", "ReduceSum", "Sqrt", "Sub",
+)  # fmt: skip
+_ONE_OPERAND = ("Resize", "Slice")  # their other inputs are scales and indices
+
+
+def halved_nodes(model: onnx.ModelProto) -> set[str]:
+    """The outputs of the heavy layers, and of the light ones that only they feed."""
+    graph, halved = model.graph, set()
+    constants, outputs = {x.name for x in graph.initializer}, {x.name for x in graph.output}
+    for node in graph.node:
+        if node.op_type == "Constant":
+            constants.add(node.output[0])
+        operands = [name for name in node.input if name and name not in constants]
+        follows = node.op_type not in _SENSITIVE and all(name in halved for name in operands)
+        if (node.op_type in _HEAVY or follows) and node.output[0] not in outputs:
+            halved.add(node.output[0])
+    return halved
+
+
+def in_half_precision(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Its inputs and outputs stay FP32."""
+    halved, result = halved_nodes(model), onnx.ModelProto()
+    result.CopyFrom(model)
+    graph, weights = result.graph, {one.name: one for one in model.graph.initializer}
+    for field in ("node", "initializer", "value_info"):
+        graph.ClearField(field)
+    made: set[str] = set()
+
+    def operand(name: str, is_half: bool) -> str:
+        is_right = not name or (name in halved) == is_half
+        wanted = name if is_right else f"{name}/{'fp16' if is_half else 'fp32'}"
+        if wanted not in made and name in weights:
+            values = numpy_helper.to_array(weights[name])
+            typed = values.astype(np.float16) if is_half else values
+            graph.initializer.append(numpy_helper.from_array(typed, wanted))
+        elif wanted not in made and not is_right:
+            kind = TensorProto.FLOAT16 if is_half else TensorProto.FLOAT
+            graph.node.append(helper.make_node("Cast", [name], [wanted], wanted, to=kind))
+        made.add(wanted)
+        return wanted
+
+    for node in model.graph.node:
+        count = 1 if node.op_type in _ONE_OPERAND else len(node.input)
+        is_half = node.output[0] in halved
+        inputs = [operand(name, is_half and place < count) for place, name in enumerate(node.input)]
+        graph.node.append(node)
+        graph.node[-1].input[:] = inputs
+    return result

@@ -1,0 +1,142 @@
+"""The node's topics. Each message is made only while someone subscribes to it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import Any
+
+import cv2
+import numpy as np
+import rospy
+from geometry_msgs.msg import Point
+from sensor_msgs.msg import CompressedImage, Image, PointCloud2
+from std_msgs.msg import String
+from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import MarkerArray
+
+from aga_ros.arrays import Array
+from aga_ros.io.as_recorded import state_of
+from aga_ros.io.drawing import annotated
+from aga_ros.io.moments import Outcome
+from aga_ros.io.pictures import encode_picture
+from aga_ros.msg import ObjectArray, ObjectCloud, ObjectCloudArray, SupportPlane
+from aga_ros.perceiver import Perceiver
+from aga_ros.records import Detection
+from aga_ros.ros.conversions import cloud_rows, header_of, to_cloud, to_image, to_object
+from aga_ros.ros.frames import ObjectFrames, ViewFrame
+from aga_ros.ros.markers import to_markers
+from aga_ros.ros.parameters import Parameters
+
+
+class Outputs:
+    """`state` is what was last latched."""
+
+    def __init__(self, parameters: Parameters) -> None:
+        self._topics: list[tuple[Any, Callable[[Outcome], Any]]] = []
+        self._add("~objects", ObjectArray, _objects, queue_size=10)
+        self._add("~image_annotated", Image, _drawn)
+        self._add("~image_annotated/compressed", CompressedImage, _drawn_small)
+        self._add("~instances", Image, _instances)
+        self._add("~markers", MarkerArray, to_markers)
+        self._add("~points", PointCloud2, _points)
+        self._add("~object_clouds", ObjectCloudArray, _object_clouds)
+        self._add("~support_plane", SupportPlane, _support_plane)
+        if parameters.tf:
+            self._add("/tf", TFMessage, ObjectFrames(), queue_size=10)
+        self._vision = None
+        if find_spec("vision_msgs"):
+            from vision_msgs.msg import Detection2DArray, Detection3DArray
+
+            from aga_ros.ros import vision
+
+            self._vision = vision.VisionMessages()
+            self._add("~detections_2d", Detection2DArray, self._vision.in_2d)
+            self._add("~detections_3d", Detection3DArray, self._vision.in_3d)
+        self._view = ViewFrame(parameters.view_frame) if parameters.view_frame else None
+        self._state = rospy.Publisher("~state", String, queue_size=10, latch=True)
+        self.state: dict[str, Any] = {}
+        self._announced: tuple[object, ...] = ()
+
+    def is_wanted(self) -> bool:
+        return any(_has_audience(publisher) for publisher, _ in self._topics)
+
+    def publish(self, outcome: Outcome) -> None:
+        if self._view:
+            self._view.follow(outcome)
+        for publisher, make in self._topics:
+            if _has_audience(publisher) and (message := make(outcome)) is not None:
+                publisher.publish(message)
+
+    def announce(self, eye: Perceiver) -> None:
+        """Latches the settings, the models' fingerprint and the gallery's revision, on a change."""
+        revision = eye.gallery.revision()
+        if (revision, eye.settings) != self._announced:
+            self._announced, self.state = (revision, eye.settings), state_of(eye)
+            self._state.publish(json.dumps(self.state))
+            if self._vision:
+                self._vision.announce(eye.gallery.objects(), revision)
+
+    def _add(
+        self, topic: str, kind: Any, make: Callable[[Outcome], Any], queue_size: int = 1
+    ) -> None:
+        self._topics.append((rospy.Publisher(topic, kind, queue_size=queue_size), make))
+
+
+def _has_audience(publisher: Any) -> bool:
+    """The node's own TF listener is none."""
+    connections = publisher.impl.connections if publisher.impl else ()
+    return any(one.endpoint_id != rospy.get_name() for one in connections)
+
+
+def _objects(outcome: Outcome) -> Any:
+    return ObjectArray(header_of(outcome), [to_object(found) for found in outcome.placed])
+
+
+def _drawn(outcome: Outcome) -> Any:
+    picture = annotated(outcome.scene.picture.rgb, outcome.detections)
+    return to_image(header_of(outcome, is_3d=False), picture)
+
+
+def _drawn_small(outcome: Outcome) -> Any:
+    jpeg = encode_picture(annotated(outcome.scene.picture.rgb, outcome.detections), ".jpg", 80)
+    return CompressedImage(header_of(outcome, is_3d=False), "rgb8; jpeg compressed bgr8", jpeg)
+
+
+def _instances(outcome: Outcome) -> Any:
+    labels = np.zeros(outcome.scene.picture.rgb.shape[:2], "<u2")
+    for number, found in enumerate(outcome.detections, 1):
+        labels[found.box.slices][found.region.pixels] = number
+    return to_image(header_of(outcome, is_3d=False), labels)
+
+
+def _clouds(outcome: Outcome) -> list[tuple[Detection, Array]]:
+    clouds = []
+    for found in outcome.placed:
+        if found.position and outcome.rigid:
+            points, colours = outcome.scene.coloured_points(found.region)
+            clouds.append(
+                (found, cloud_rows(outcome.rigid.apply(points), colours, found.track_id or 0))
+            )
+    return clouds
+
+
+def _points(outcome: Outcome) -> Any:
+    return to_cloud(header_of(outcome), [rows for _, rows in _clouds(outcome)])
+
+
+def _object_clouds(outcome: Outcome) -> Any:
+    header = header_of(outcome)
+    clouds = [ObjectCloud(to_object(x), to_cloud(header, [rows])) for x, rows in _clouds(outcome)]
+    return ObjectCloudArray(header, clouds)
+
+
+def _support_plane(outcome: Outcome) -> Any:
+    plane, rigid = outcome.scene.support([one.region for one in outcome.detections]), outcome.rigid
+    if not (plane and rigid):
+        return SupportPlane(header_of(outcome), [np.nan] * 4, [])
+    flat = plane.points - np.outer(plane.heights(plane.points), plane.normal)
+    outline = cv2.convexHull((flat[:, :2] / flat[:, 2:]).astype(np.float32), returnPoints=False)
+    hull, normal = rigid.apply(flat[outline.ravel()]), rigid.turn.apply(plane.normal)
+    return SupportPlane(header_of(outcome), [*normal, -normal @ hull[0]], [Point(*x) for x in hull])

@@ -1,0 +1,69 @@
+"""`aga teach`: a client of the enroll service that shows the mask in the terminal."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rospy
+from geometry_msgs.msg import Point
+from sensor_msgs.msg import Image, RegionOfInterest
+
+from aga_ros import srv
+from aga_ros.errors import InputError
+from aga_ros.imaging import sampled
+from aga_ros.io.images import decode_colour, decode_values
+from aga_ros.io.pictures import encode_picture
+from aga_ros.records import Region
+from aga_ros.ros.probe import join_graph
+
+_COLUMNS = 40
+
+
+def teach(
+    node: str, name: str, prompt: str, value: Any, dry_run: bool, preview: Path | None
+) -> Iterator[str]:
+    """Yields lines for the user. `value` goes with the prompt; for `main` it is seconds to wait."""
+    join_graph("aga_teach")
+    try:
+        rospy.wait_for_service(f"{node}/enroll", 10)
+    except rospy.ROSException as error:
+        raise InputError(
+            f"no node offers {rospy.resolve_name(node)}/enroll; is it running?"
+        ) from error
+    request = srv.EnrollRequest(name=name, prompt=prompt, dry_run=dry_run)
+    if prompt == "main":
+        yield f"Hold {name} up to the camera; the view is taken in {value:g} s."
+        time.sleep(value)
+    elif prompt == "click":
+        yield f"Click on {name}, with RViz's Publish Point or in rqt_image_view."
+    elif prompt == "point":
+        request.point = Point(*value, 0)
+    elif prompt == "box":
+        x, y, w, h = (max(round(number), 0) for number in value)
+        request.box = RegionOfInterest(x, y, h, w, False)
+    else:
+        setattr(request, "track_id" if prompt == "track" else prompt, value)
+    try:
+        reply = rospy.ServiceProxy(f"{node}/enroll", srv.Enroll)(request)
+    except rospy.ServiceException as error:
+        raise InputError(f"the node did not answer: {error}") from error
+    if not reply.success:
+        raise InputError(reply.message)
+    if reply.mask.data and (region := Region.from_mask(decode_values(reply.mask))):
+        yield from _outline(region)
+        if preview:
+            taught = decode_colour(rospy.wait_for_message(f"{node}/taught", Image, 10))
+            preview.write_bytes(encode_picture(taught, ".png"))
+    yield reply.message
+
+
+def _outline(region: Region) -> list[str]:
+    scale = _COLUMNS / max(region.box[2:])
+    size = max(round(region.box.w * scale), 1), max(round(region.box.h * scale / 2), 1)
+    return [
+        "  " + "".join(row).rstrip() for row in np.where(sampled(region.pixels, size), "#", " ")
+    ]

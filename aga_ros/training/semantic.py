@@ -1,0 +1,170 @@
+"""Fits the attribute classifiers, with the feature selection of Farhadi et al. (2009)."""
+
+from __future__ import annotations
+
+import numpy as np
+import torch
+from scipy.special import expit
+from torch.nn import functional as F
+
+from aga_ros.arrays import Array, rows_by_object
+from aga_ros.attributes.semantic import description_cues, with_discriminative
+from aga_ros.attributes.vocabulary import WORDS
+from aga_ros.training import basis, calibration
+from aga_ros.training.fitting import Tables, as_array
+from aga_ros.training.specimens import Specimen
+
+SPLITS_TRIED, SPLITS_KEPT, _SPLIT_FEATURES = 10_000, 1_000, 16
+STEPS = 60
+_FOLDS = 3
+_SPARSITY = 0.02
+_RIDGE, _HINT_SHARE = 0.03, 0.7
+
+
+def train(raw: Array, specimens: Specimen, hints: Array | None) -> Tables:
+    """The probabilities are calibrated on classes that the classifiers were not fitted to."""
+    mean, spread = (x.astype(np.float16).astype(np.float32) for x in basis.scales(raw))
+    standard, labels, weights = (raw - mean) / spread, specimens.labels, weights_of(specimens.kind)
+    tables = {"attributes.mean": mean, "attributes.spread": spread}
+    tables.update(discriminative(standard, specimens.kind))
+    parts = np.array_split(standard, len(standard) // 500 + 1)
+    features = np.vstack([with_discriminative(tables, part) for part in parts])
+
+    def fitted(rows: Array) -> tuple[Array, Array]:
+        own = features[rows], labels[rows], weights[rows]
+        directions, bias = classifiers(*own, selection(*own, specimens.family[rows]))
+        return hinted(directions, own[0], hints, spread), bias
+
+    held_out: Array = np.zeros_like(labels)
+    folds = specimens.folds(_FOLDS)
+    for fold in range(_FOLDS):
+        directions, bias = fitted(folds != fold)
+        held_out[folds == fold] = features[folds == fold] @ directions + bias
+    gain, shift = _calibrated(held_out, labels, weights)
+    directions, bias = fitted(np.arange(len(features)))
+    tables["attributes.weights"], tables["attributes.bias"] = directions * gain, bias * gain + shift
+    tables["attributes.priors"] = (weights @ (labels == 1) + 1) / (weights @ (labels >= 0) + 2)
+    episodes = _described(tables, expit(held_out * gain + shift), specimens, weights)
+    return {**tables, "attributes.description": calibration.fit(episodes)}
+
+
+def weights_of(kinds: Array) -> Array:
+    """A kind counts by the root of its number of pictures; made-up objects, being many, less."""
+    _, own, counts = np.unique(kinds, return_inverse=True, return_counts=True)
+    weights = counts[own] ** -0.5 * np.where(np.char.startswith(kinds, "made-up"), 0.12, 1)
+    return (weights / weights.mean()).astype(np.float32)
+
+
+def discriminative(standard: Array, kinds: Array) -> Tables:
+    """Of many random splits of a few kinds against a few others, those that hold on new rows."""
+    rng, members = np.random.default_rng(0), rows_by_object(kinds)
+    members = sorted(members, key=len, reverse=True)[:200]
+    means = np.array([standard[rows[: len(rows) // 2 + 1]].mean(axis=0) for rows in members])
+    checks = np.array([standard[rng.choice(rows[len(rows) // 2 :], 8)] for rows in members])
+    tried = []
+    for _ in range(SPLITS_TRIED):
+        sides = rng.permutation(len(members))[: 2 * rng.integers(1, 6)].reshape(2, -1)
+        # Neighbouring features come from one layer, or from the colours.
+        options = (rng.integers(standard.shape[1]) + np.arange(256)) % standard.shape[1]
+        first, second = means[sides[..., None], options].mean(axis=1)
+        best = np.argsort(-np.abs(first - second))[:_SPLIT_FEATURES]
+        gap = (first - second)[best]
+        direction = 2 * gap / (gap @ gap + 1e-6)
+        bias = -direction @ (first + second)[best] / 2
+        margins = checks[sides[..., None, None], np.arange(8)[:, None], options[best]] @ direction
+        reliability = np.mean(np.tanh(margins[0] + bias) - np.tanh(margins[1] + bias))
+        tried.append((reliability * sides.size**0.25, options[best], direction, bias))
+    _, *columns = zip(*sorted(tried, key=lambda split: -split[0])[:SPLITS_KEPT])
+    names = ("split_features", "split_weights", "split_bias")
+    features, *numbers = map(np.array, columns)
+    values = [features, *(one.astype(np.float32) for one in numbers)]
+    return {f"attributes.{name}": one for name, one in zip(names, values)}
+
+
+def selection(features: Array, labels: Array, weights: Array, families: Array) -> Array:
+    """(features, words): those that an L1 logistic regression needs within any one family.
+
+    Within a family the other attributes are mostly alike, so they cannot stand in for this one.
+    """
+    is_chosen = np.zeros((features.shape[1], labels.shape[1]), bool)
+    for rows in rows_by_object(families):
+        rows = rows[:: len(rows) // 1500 + 1]
+        shares = _balanced(labels[rows], weights[rows])
+        x, y = torch.tensor(features[rows]), torch.tensor(np.nan_to_num(labels[rows]))
+        x -= x.mean(dim=0)
+        rate = 4 * len(x) / torch.svd_lowrank(x, 2)[1][0] ** 2
+        now = ahead = torch.zeros(x.shape[1], y.shape[1])
+        for step in range(STEPS):  # FISTA
+            moved = ahead - rate * x.T @ (shares * ((x @ ahead).sigmoid() - y))
+            before, now = now, F.softshrink(moved, float(rate) * _SPARSITY)
+            ahead = now + step / (step + 3) * (now - before)
+        is_chosen |= as_array(now != 0)
+    return is_chosen | ~is_chosen.any(axis=0)
+
+
+def classifiers(
+    features: Array, labels: Array, weights: Array, is_chosen: Array | None
+) -> tuple[Array, Array]:
+    """One logistic regression for each column of `labels`: directions and biases."""
+    x, y = torch.tensor(features), torch.tensor(np.nan_to_num(labels))
+    shares, allowed = (
+        _balanced(labels, weights),
+        torch.tensor(1 if is_chosen is None else is_chosen),
+    )
+    directions = torch.zeros(x.shape[1], y.shape[1], requires_grad=True)
+    bias = torch.zeros(y.shape[1], requires_grad=True)
+    optimiser = torch.optim.LBFGS([directions, bias], 1, STEPS, None, 0, 0, 10, "strong_wolfe")
+
+    def cost() -> torch.Tensor:
+        optimiser.zero_grad()
+        logits = x @ (directions * allowed) + bias
+        total = F.binary_cross_entropy_with_logits(logits, y, shares, reduction="sum")
+        total = total + _RIDGE * (directions**2).sum()
+        torch.autograd.backward(total)
+        return total
+
+    optimiser.step(cost)  # type: ignore[no-untyped-call]
+    return as_array(directions * allowed), as_array(bias)
+
+
+def hinted(directions: Array, features: Array, hints: Array | None, spread: Array) -> Array:
+    """Each classifier, turned part of the way towards its hint among the raw features."""
+    if hints is None:
+        return directions
+    padded = np.pad(hints * spread[:, None], ((0, len(directions) - len(hints)), (0, 0)))
+    ours, theirs = ((features @ one).std(axis=0) for one in (directions, padded))
+    return directions + _HINT_SHARE * ours / (theirs + 1e-6) * padded
+
+
+def _balanced(labels: Array, weights: Array) -> torch.Tensor:
+    """Rows with and without a word weigh one half each; none counts if either side is empty."""
+    sides = [weights[:, None] * (labels == side) for side in (0, 1)]
+    has_both = sides[0].any(axis=0) & sides[1].any(axis=0)
+    shares = sum(side / (2 * side.sum(axis=0) + 1e-9) for side in sides) * has_both
+    return torch.tensor(shares, dtype=torch.float32)
+
+
+def _calibrated(logits: Array, labels: Array, weights: Array) -> tuple[Array, Array]:
+    """Platt's gain and shift for each word. The gain is drawn towards 1, and kept positive."""
+    gain, shift = np.ones(labels.shape[1]), np.zeros(labels.shape[1])
+    shares = weights[:, None] * np.isfinite(labels) / weights.sum()
+    for _ in range(600):
+        errors = shares * (expit(logits * gain + shift) - np.nan_to_num(labels))
+        gain = np.maximum(gain - (errors * logits).sum(axis=0) - 0.01 * (gain - 1), 0.5)
+        shift -= 4 * errors.sum(axis=0)
+    return gain, shift
+
+
+def _described(
+    tables: Tables, attributes: Array, specimens: Specimen, weights: Array
+) -> list[calibration.Episode]:
+    """A few true words about one object, against it and against others that they do not fit."""
+    rng, episodes, labels = np.random.default_rng(0), [], specimens.labels
+    for row, *others in rng.choice(len(labels), (1500, 13), p=weights / weights.sum()):
+        wishes = np.zeros((1, len(WORDS)))
+        for side, count in ((1, rng.integers(2, 6)), (0, rng.integers(2))):
+            wishes[0, rng.permutation(np.flatnonzero(labels[row] == side))[:count]] = 2 * side - 1
+        misfits = [one for one in others if ((2 * labels[one] - 1) * wishes < 0).any()]
+        cues = description_cues(tables, attributes[[row, *misfits]], wishes)
+        episodes.append((cues, np.arange(len(cues))[:, None] == 0))
+    return episodes

@@ -1,0 +1,26 @@
+#!/usr/bin/env python3
+"""Prints where an enrolled object is: rosrun aga_ros find_object.py NAME [TARGET_FRAME]"""
+
+import sys
+
+import actionlib
+import rospy
+from aga_ros.msg import FindAction, FindGoal, FindResult
+
+
+def main(name: str, target_frame: str = "") -> None:
+    rospy.init_node("find_object", anonymous=True)
+    client = actionlib.SimpleActionClient("aga/find", FindAction)
+    if not client.wait_for_server(rospy.Duration(30)):
+        sys.exit("the aga node is not running")
+    client.send_goal_and_wait(FindGoal(name=name, timeout=5, target_frame=target_frame))
+    result = client.get_result()
+    if result.outcome != FindResult.FOUND:
+        sys.exit(f"{result.outcome}: {result.message}")
+    for found in result.objects:
+        at = found.position
+        print(f"{found.label} at {at.x:.3f} {at.y:.3f} {at.z:.3f} in {result.header.frame_id}")
+
+
+if __name__ == "__main__":
+    main(*rospy.myargv()[1:])

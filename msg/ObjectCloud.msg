@@ -1,0 +1,3 @@
+# The visible surface of one object.
+Object object
+sensor_msgs/PointCloud2 cloud
