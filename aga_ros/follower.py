@@ -19,13 +19,15 @@ from aga_ros.records import Region, Sighting
 from aga_ros.scene import Fix, Place, Scene
 from aga_ros.spotter import Spotter
 from aga_ros.tracking.track import Track
-from aga_ros.tracking.tracker import Tracker
+from aga_ros.tracking.tracker import MEMORY_SECONDS, Tracker
 
 # In seconds of the stamps, so that a slow camera gets more work on each of its frames.
 SEARCH_PERIOD = 0.38
 _BREAK = 0.55  # nothing is carried over a longer gap
 _RECUT_PERIOD, _STILL_PERIOD, _DESCRIBE_PERIOD = 0.3, 2.0, 1.0
-_CUTS_A_SECOND, _LEAST_CUTS = 36, 2
+_CUTS_A_SECOND, _LEAST_CUTS, _SEARCH_COST = 36, 2, 6
+_MOST_MISSING, _RETRY_PERIOD = 6, 0.25
+_SURPRISE = 0.004  # of the picture, beyond three times what usually changes
 _LOST = 0.3  # a carried mask that has changed this much is cut again at once
 _SAME_MASK, _SAME_BOX = 0.85, 0.7
 
@@ -42,6 +44,7 @@ class _Held:
     patch: Patch | None = None
     fix: Fix | None = None
     is_lost: bool = False
+    tried_at: float = -np.inf
 
 
 class Follower:
@@ -49,7 +52,9 @@ class Follower:
         self._networks, self._memory, self._spotter = networks, memory, spotter
         self._tracker, self._backlog = Tracker(), Backlog()
         self._held: list[_Held] = []
+        self._missing: list[_Held] = []  # as they last looked
         self._searched_at = -np.inf
+        self._usual_change, self._is_surprised = 0.0, False
         self._objects = memory.objects
 
     def start_over(self) -> None:
@@ -72,6 +77,11 @@ class Follower:
         tracks = tracker.update(sightings, [self._spotter.is_sure(one) for one in sightings])
         for one, track in zip(held, tracks):
             one.track = track
+        self._missing = [
+            one
+            for one in (*self._missing, *self._held)
+            if one.track and one.track not in tracks and now - one.track.seen < MEMORY_SECONDS
+        ][-_MOST_MISSING:]
         self._held = [one for one in held if one.track]
         for one, proposal in tried.items():
             if one not in self._held:
@@ -87,6 +97,9 @@ class Follower:
             tracker.reconsider({one.object_id for one in set(objects) - set(self._objects)})
         if objects is not self._objects or tracker.elapsed > _BREAK:
             self.start_over()
+        change = tracker.motion.unexplained
+        self._is_surprised = change > 3 * self._usual_change + _SURPRISE
+        self._usual_change += 0.3 * (change - self._usual_change)
         self._objects = objects
         self._backlog.advance(tracker.camera_motion, tracker.now)
         return tracker.now
@@ -100,10 +113,14 @@ class Follower:
         is_new_scene = len(lost) > max(2, 0.7 * len(carried)) or self._searched_at == -np.inf
         if is_new_scene:
             carried, lost, self._backlog, budget = {}, [], Backlog(), search.MOST_CANDIDATES
+        else:
+            lost += self._returned(scene, pyramid)
         budget = max(budget, _LEAST_CUTS) - len(lost)
-        if is_new_scene or now - self._searched_at >= SEARCH_PERIOD:
+        if is_new_scene or self._is_surprised:
             self._search(scene, list(carried))
-            budget -= _LEAST_CUTS * (not is_new_scene)  # so that this frame is not much slower
+        elif now - self._searched_at >= SEARCH_PERIOD:
+            self._search(scene, list(carried))
+            budget = budget - _SEARCH_COST  # so that this frame is not much slower
         due = sorted(
             (one for one in carried if one not in lost and _is_due(one, carried[one], now)),
             key=lambda one: (one.cut_at - now) * (0.1 + carried[one].change),
@@ -112,6 +129,16 @@ class Follower:
         again = lost + due[: max(budget - (len(fresh.scores) if fresh else 0), 0)]
         kept = [one for one in carried if one not in again]
         return self._examine(scene, kept, again, fresh, tried) if again or fresh else kept
+
+    def _returned(self, scene: Scene, pyramid: Pyramid) -> list[_Held]:
+        """The missing objects whose pixels show again where they should be."""
+        now, returned = self._tracker.now, []
+        for one in self._missing:
+            self._carry(one, scene, pyramid)
+            if not one.is_lost and now - one.tried_at > _RETRY_PERIOD:
+                one.is_lost, one.tried_at = True, now
+                returned.append(one)
+        return returned
 
     def _carry(self, one: _Held, scene: Scene, pyramid: Pyramid) -> Carried:
         assert one.patch and one.track

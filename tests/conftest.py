@@ -3,10 +3,13 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import settings
 from support import PROMPTS
 
-from aga_ros import Perceiver, Settings
+from aga_ros import Perceiver, Settings, perceiver
+from aga_ros.cli.main import aga
+from aga_ros.doctor import install
 from aga_ros.io.bags import Recording
 from aga_ros.network.runtime import fetch_weights, load_networks
 from aga_ros.paths import DEMO_BAG
@@ -45,6 +48,23 @@ def networks():
 def frames():
     with Recording([DEMO_BAG]) as recording:
         return [moment.frame() for moment in recording.moments()]
+
+
+@pytest.fixture
+def run(networks, monkeypatch, tmp_path):
+    """Runs `aga` in this process, in an empty folder, and returns what it printed."""
+    for module in (perceiver, install):
+        monkeypatch.setattr(module, "load_networks", lambda _: networks)
+    monkeypatch.chdir(tmp_path)
+
+    def invoke(*words):
+        result = CliRunner().invoke(aga, list(map(str, words)))
+        if result.exception:
+            result.exception.printed = result.stdout
+            raise result.exception
+        return result.stdout
+
+    return invoke
 
 
 @pytest.fixture

@@ -9,8 +9,10 @@ from pathlib import Path
 import numpy as np
 from rosbags.highlevel import AnyReader
 from rosbags.rosbag1 import Writer
+from rosbags.typesys import get_types_from_msg
 
 from aga_ros.io.message_types import ros1_types
+from aga_ros.io.pairing import stamp_ns as stamp_of
 from aga_ros.paths import DEMO_BAG, DEMO_PROMPTS
 from aga_ros.records import Box, Region
 
@@ -32,6 +34,13 @@ def box_mask(box, shape=(480, 640)):
 
 def box_region(box, shape=(480, 640)):
     return Region.from_mask(box_mask(box, shape))
+
+
+TF_TYPE = get_types_from_msg(
+    "geometry_msgs/TransformStamped[] transforms", "tf2_msgs/msg/TFMessage"
+)
+if "tf2_msgs/msg/TFMessage" not in ros1_types().types:
+    ros1_types().register(TF_TYPE)
 
 
 def message(kind, *values):
@@ -86,15 +95,49 @@ def rgbd_records(frames, metres=0.8):
     return records
 
 
-def write_bag(path, records):
-    with Writer(path) as bag:
+def edited(records, part, change):
+    """With `change(message)` in place of each message whose topic has `part` in it."""
+    return [(topic, change(one) if part in topic else one) for topic, one in records]
+
+
+def stamped(one, stamp_ns):
+    return replace(one, header=replace(one.header, stamp=header(stamp_ns).stamp))
+
+
+def transform(parent, child, stamp_ns, shift, turn=(0, 0, 0, 1)):
+    pose = message(
+        "geometry_msgs/Transform",
+        message("geometry_msgs/Vector3", *shift),
+        message("geometry_msgs/Quaternion", *turn),
+    )
+    own = replace(header(stamp_ns), frame_id=parent)
+    return message(
+        "tf2_msgs/TFMessage", [message("geometry_msgs/TransformStamped", own, child, pose)]
+    )
+
+
+def lines_of(folder):
+    return [json.loads(line) for line in Path(folder, "detections.jsonl").read_text().splitlines()]
+
+
+def labels(detections):
+    return sorted(found.label for found in detections if found.label)
+
+
+def write_bag(path, records, compression=None, period_ns=None):
+    """Messages are recorded at their stamps, or else one every `period_ns`."""
+    bag = Writer(path)
+    if compression:
+        bag.set_compression(Writer.CompressionFormat[compression])
+    with bag:
         connections = {}
-        for topic, one in records:
+        for number, (topic, one) in enumerate(records):
             if topic not in connections:
                 connections[topic] = bag.add_connection(
                     topic, one.__msgtype__, typestore=ros1_types()
                 )
-            stamp = one.header.stamp.sec * 10**9 + one.header.stamp.nanosec
+            own = getattr(one, "transforms", [one])[0]
+            stamp = START_NS + number * period_ns if period_ns else stamp_of(own)
             bag.write(connections[topic], stamp, ros1_types().serialize_ros1(one, one.__msgtype__))
     return path
 

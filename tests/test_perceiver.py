@@ -5,17 +5,13 @@ import cv2
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from support import PROMPTS, TRUTH, box_mask, true_box
+from support import PROMPTS, TRUTH, box_mask, labels, true_box
 
 from aga_ros import Camera, Frame, InputError, Perceiver, Settings
 
 
 def labelled(detections):
     return {found.label: found for found in detections if found.label}
-
-
-def labels(detections):
-    return sorted(found.label for found in detections if found.label)
 
 
 def test_objects_enrolled_once_are_found_from_another_side_and_strangers_stay_unknown(
@@ -40,6 +36,56 @@ def test_ids_and_axes_hold_while_the_camera_moves(taught, frames):
         assert len({found.track_id for found in seen}) == 1
         turns = Rotation.from_quat([found.orientation for found in seen])
         assert np.degrees((turns[1:] * turns[:-1].inv()).magnitude()).max() < 60
+
+
+def test_carried_objects_keep_their_boxes_and_depths_right_in_every_frame(taught, frames):
+    for number, frame in enumerate(frames[:24]):
+        found = labelled(taught.track(frame))
+        for name in PROMPTS:
+            assert found[name].box.iou(true_box(name, number)) > 0.7
+            assert found[name].depth == pytest.approx(TRUTH[number][name]["depth"], rel=0.05)
+
+
+def test_a_cut_to_another_scene_is_searched_at_once(taught, frames):
+    assert labels(taught.track(Frame(frames[0].rgb))) == sorted(PROMPTS)
+    mirrored = labelled(taught.track(Frame(np.roll(frames[0].rgb[:, ::-1], 90, axis=0))))
+    assert mirrored["mug"].box.y == pytest.approx(true_box("mug").y + 90, abs=5)
+
+
+def test_depth_follows_the_depth_image_though_the_picture_stands_still(taught, frames):
+    for metres in (0.8, 0.83, 0.6, 0):
+        depth = np.full((480, 640), float(metres))
+        frame = Frame(frames[0].rgb, depth=depth, camera=frames[0].camera)
+        mug = labelled(taught.track(frame))["mug"]
+        assert mug.depth == pytest.approx(metres) if metres else mug.position is None
+
+
+def test_settings_change_while_it_runs(taught, frames):
+    assert len(taught.track(frames[0])) > len(PROMPTS)
+    taught.adjust(discover=False, max_depth=0.5)
+    assert [one.position for one in taught.track(frames[1])] == [None] * len(PROMPTS)
+    with pytest.raises(InputError, match="cannot change while running"):
+        taught.adjust(backbone="convnext")
+
+
+@pytest.mark.parametrize("grey_first", [False, True])
+def test_colour_and_grey_cameras_share_their_objects(eye, frames, grey_first):
+    def seen(number, is_grey):
+        frame = frames[number]
+        return replace(frame, rgb=cv2.cvtColor(frame.rgb, cv2.COLOR_RGB2GRAY)) if is_grey else frame
+
+    for name, box in PROMPTS.items():
+        eye.enroll(name, seen(0, grey_first), box=box)
+    found = eye.detect(seen(24, not grey_first))
+    assert labels(found) == sorted(PROMPTS)
+    assert all(one.box.iou(true_box(one.label, 24)) > 0.5 for one in found if one.label)
+
+
+def test_an_object_is_recognised_by_a_camera_of_another_lens_and_size(taught, frames):
+    frame, lens = frames[20], frames[20].camera.intrinsics.cropped(0, 60).resized(2, 2)
+    left, right = (cv2.resize(x[60:420], (1280, 720)) for x in (frame.rgb, frame.right))
+    found = labelled(taught.detect(Frame(left, right, camera=Camera(lens, frame.camera.baseline))))
+    assert found["mug"].depth == pytest.approx(TRUTH[20]["mug"]["depth"], rel=0.03)
 
 
 def test_a_hidden_object_is_not_reported_and_comes_back_under_its_id(taught, frames):
@@ -183,6 +229,7 @@ def test_changes_by_another_program_are_picked_up(eye, networks, frames):
     [
         ({"rgb": np.zeros((48, 64, 3))}, "uint8"),
         ({"rgb": np.zeros((8, 64), np.uint8)}, "least side"),
+        ({"rgb": np.broadcast_to(np.uint8(0), (12000, 12000))}, "80 megapixels"),
         ({"right": np.zeros((40, 64), np.uint8)}, "right has shape"),
         ({"depth": np.zeros((48, 64), np.uint16)}, "divide millimetres"),
         ({"stamp": float("nan")}, "stamp"),

@@ -14,7 +14,7 @@ _IS_COLOUR = np.isin(WORDS, GROUPS["colour"])
 # A part or an opening is hidden from many sides, and light changes what looks white or shiny.
 _IS_STEADY = ~np.isin(WORDS, [*GROUPS["parts"], "hollow", "shiny", "white", "grey", "black"])
 _TYPICAL, _ATYPICAL = 0.75, 0.1
-_DOUBT = 0.02  # no one word is believed beyond this
+_DOUBT = 0.03  # so that no one word decides
 
 
 def with_discriminative(tables: Mapping[str, Array], standard: Array) -> Array:
@@ -32,15 +32,21 @@ def probabilities(tables: Mapping[str, Array], raw: Array, is_grey: bool = False
 
 
 def description_cues(tables: Mapping[str, Array], attributes: Array, wishes: Array) -> Array:
-    """(masks, descriptions, 3): 1, how much likelier the words are than usual, and the least so.
+    """(masks, descriptions, cues): how much likelier than usual each description is.
 
-    A rare word that the classifiers seldom see then counts for little either way.
+    Colours are seen more surely than the rest, and what a description leaves out counts a little.
     """
     priors = tables["attributes.priors"]
-    seen = np.where(np.isnan(attributes), priors, attributes).clip(_DOUBT, 1 - _DOUBT)[:, None]
-    fits, usual = (np.where(wishes > 0, p, np.where(wishes < 0, 1 - p, 1)) for p in (seen, priors))
-    surprises = np.log(fits / usual)
-    return np.dstack([np.ones(fits.shape[:2]), surprises.sum(axis=2), surprises.min(axis=2)])
+    seen = np.where(np.isnan(attributes), priors, attributes)[:, None]
+    present, absent = (
+        np.log((p + _DOUBT) / (usual + _DOUBT))
+        for p, usual in ((seen, priors), (1 - seen, 1 - priors))
+    )
+    said, unsaid = present * (wishes > 0) + absent * (wishes < 0), absent * (wishes == 0)
+    names_a_colour = (wishes * _IS_COLOUR > 0).any(axis=1)
+    colours = said @ _IS_COLOUR, unsaid @ _IS_COLOUR * names_a_colour
+    others = said @ ~_IS_COLOUR, unsaid @ ~_IS_COLOUR
+    return np.dstack([np.ones(said.shape[:2]), *colours, *others, said.min(axis=2)])
 
 
 def description_odds(tables: Mapping[str, Array], attributes: Array, wishes: Array) -> Array:

@@ -64,9 +64,11 @@ class LocalGraph:
         return process
 
     @staticmethod
-    def stop(process: subprocess.Popen[bytes]) -> None:
-        process.send_signal(signal.SIGINT)
-        try:
-            process.wait(20)
-        except subprocess.TimeoutExpired:
-            process.kill()
+    def stop(*processes: subprocess.Popen[bytes]) -> None:
+        for process in processes:
+            process.send_signal(signal.SIGINT)
+        for process in processes:
+            try:
+                process.wait(20)
+            except subprocess.TimeoutExpired:
+                process.kill()

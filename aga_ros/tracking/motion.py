@@ -10,27 +10,41 @@ from aga_ros.imaging import resized, scaled_size
 
 _SIDE = 240
 _LEAST_POINTS = 8
+_NOISE, _CHANGE = 8, 24  # grey levels
+_STILL = 0.02  # a camera that moves changes more of its picture
 
 
 class CameraMotion:
+    """`unexplained` is the share of the last frame that changed in another way."""
+
     def __init__(self) -> None:
         self._last: Array | None = None
+        self.unexplained = 0.0
 
     def step(self, rgb: Array) -> Array:
         """The (2, 3) similarity that takes the last frame's pixels to this one's."""
         scale = min(1, _SIDE / max(rgb.shape))
         grey = cv2.cvtColor(resized(rgb, scaled_size(rgb.shape, scale)), cv2.COLOR_RGB2GRAY)
         last, self._last = self._last, grey
-        warp = None if last is None or last.shape != grey.shape else _estimate(last, grey)
+        if last is None or last.shape != grey.shape:
+            return np.eye(2, 3)
+        warp = _estimate(last, grey) if _changed(last, grey, _NOISE) > _STILL else None
+        if warp is not None:
+            last = cv2.warpAffine(last, warp, grey.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+        self.unexplained = _changed(last, grey, _CHANGE)
         return np.eye(2, 3) if warp is None else warp / [1, 1, scale]
 
 
+def _changed(before: Array, after: Array, levels: int) -> float:
+    return np.count_nonzero(cv2.absdiff(before, after) > levels) / after.size
+
+
 def _estimate(before: Array, after: Array) -> Array | None:
-    corners = cv2.goodFeaturesToTrack(before, 80, 0.01, 10)
+    corners = cv2.goodFeaturesToTrack(before, 50, 0.01, 14)
     if corners is None:
         return None
     moved, found, _ = cv2.calcOpticalFlowPyrLK(
-        before, after, corners, corners.copy(), winSize=(13, 13)
+        before, after, corners, corners.copy(), winSize=(13, 13), criteria=(3, 10, 0.05)
     )
     followed = found.ravel() > 0
     if followed.sum() < _LEAST_POINTS:

@@ -24,7 +24,7 @@ class Tracker:
     def __init__(self) -> None:
         self._tracks: list[Track] = []
         self._ids = count(1)
-        self._motion = CameraMotion()
+        self.motion = CameraMotion()
         self._shape: tuple[int, ...] = ()
         self._stamp: float | None = None
         self.now, self.elapsed, self.camera_motion = 0.0, np.inf, np.eye(2, 3)
@@ -34,7 +34,7 @@ class Tracker:
         elapsed = (stamp - self._stamp if stamp and self._stamp else 0) or UNSTAMPED_PERIOD
         self.elapsed = elapsed if elapsed > 0 and rgb.shape == self._shape else np.inf
         self.now = now = self.now + abs(elapsed)
-        self._stamp, self._shape, self.camera_motion = stamp, rgb.shape, self._motion.step(rgb)
+        self._stamp, self._shape, self.camera_motion = stamp, rgb.shape, self.motion.step(rgb)
         self._tracks = [
             track
             for track in self._tracks

@@ -214,7 +214,7 @@ def _photographed(
 ) -> Iterator[Row]:
     """As it is, and mirrored in another light."""
     crop, mask = masked_crop(rgb, region)
-    truth = labels.with_colours(labels.parsed(words), crop[mask >= min(200, mask.max())])
+    truth = labels.with_colours(labels.parsed(words), crop, mask)
     yield kind, family, truth, UNMEASURED, np.dstack([crop, mask])
     other = np.dstack([augment.any_light(rng, crop, 0.5), mask])
     yield kind, family, truth, UNMEASURED, other[:, ::-1]
@@ -229,7 +229,5 @@ def _staged(
     amounts: Array,
 ) -> Iterator[Row]:
     if sprite.mask.sum() > 100 and (crop := crops.staged(rng, sprite, rooms, [], is_shown=True)):
-        is_grey = crop.attributes[-1]
-        rgb = augment.colourless(sprite.rgb) if is_grey else sprite.rgb
-        truth = labels.with_colours(truth, rgb[sprite.mask])
+        truth = labels.with_colours(truth, crop.rgb, crop.mask)
         yield sprite.name, family, truth, amounts, np.dstack([crop.rgb, crop.mask])

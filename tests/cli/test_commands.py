@@ -45,6 +45,8 @@ def test_enroll_from_a_bag_and_replay_it(folder):
         "detections.jsonl",
         "detections.bag",
         "annotated.mp4",
+        "report.html",
+        "summary.json",
     }
 
     text = (folder / "OUT/detections.jsonl").read_text()
@@ -105,6 +107,7 @@ def test_enroll_from_a_picture_detect_and_manage_the_default_gallery(folder, mon
         ("replay nowhere.bag --out OUT", "nowhere.bag does not exist"),
         ("replay blind.bag --out OUT", "no camera images (its topics: /stereo/left/camera_info)"),
         ("replay cut.bag --out OUT", "rosbag reindex"),
+        ("enroll lemon --description sour", "the vocabulary is colour: red"),
         ("gallery forget mug", "no enrolled object is named 'mug'"),
     ],
 )

@@ -26,7 +26,7 @@ from aga_ros.paths import DEMO_BAG
 
 def replayed(eye, *paths, **source):
     with Recording(paths, Source(**source)) as recording:
-        return [{one.label: one for one in found} for _, _, found in replay(eye, recording)]
+        return [{one.label: one for one in done.detections} for done in replay(eye, recording)]
 
 
 @pytest.mark.parametrize(
@@ -40,6 +40,18 @@ def replayed(eye, *paths, **source):
             "/c/infra1/image_rect_raw /c/infra2/image_rect_raw",
             ("/c/infra1/image_rect_raw", "/c/infra2/image_rect_raw", ""),
         ),
+        (
+            "/c/color/image_raw /c/aligned_depth_to_color/image_raw /c/infra1/i /c/infra2/i",
+            ("/c/color/image_raw", "", "/c/aligned_depth_to_color/image_raw"),
+        ),
+        (
+            "/z/left/rect /z/right/rect /z/stereo/rect /z/depth/depth_registered /z/confidence/map",
+            ("/z/left/rect", "", "/z/depth/depth_registered"),
+        ),
+        (
+            "/oak/rgb/image_raw /oak/stereo/image_raw /oak/left/image_raw /oak/right/image_raw",
+            ("/oak/rgb/image_raw", "", "/oak/stereo/image_raw"),
+        ),
         ("/c/color/image_raw /c/depth/image_rect_raw", ("/c/color/image_raw", "", "")),
         (
             "/c/rgb/image_rect_color /c/depth_registered/image",
@@ -48,13 +60,15 @@ def replayed(eye, *paths, **source):
     ],
 )
 def test_the_camera_is_found_among_a_bags_topics(topics, chosen):
-    source = find_camera(topics.split(), Source())
+    source = find_camera(dict.fromkeys(topics.split(), "sensor_msgs/Image"), Source())
     assert (source.rgb, source.right, source.depth) == chosen
 
 
 def test_several_cameras_need_a_choice():
     with pytest.raises(InputError, match="--rgb-topic"):
-        find_camera(["/front/image_raw", "/rear/image_raw"], Source())
+        find_camera(
+            dict.fromkeys(["/front/image_raw", "/rear/image_raw"], "sensor_msgs/Image"), Source()
+        )
 
 
 def test_only_a_rect_topic_counts_as_rectified():
@@ -88,7 +102,7 @@ def test_a_damaged_frame_is_explained_and_skipped(taught, tmp_path, caplog):
 
 
 @pytest.mark.parametrize(
-    ("scale", "cause"), [(0, "is uncalibrated"), ([1, 1, 1, 1000] * 3, "baseline of 80 m")]
+    ("scale", "cause"), [(np.nan, "is uncalibrated"), ([1, 1, 1, 1000] * 3, "baseline of 80 m")]
 )
 def test_a_bad_calibration_gives_2d_results_and_says_so(taught, tmp_path, caplog, scale, cause):
     records = [

@@ -5,9 +5,10 @@ import onnx
 import pytest
 
 from aga_ros import ModelError, Settings
-from aga_ros.network import graphs, tensorrt
+from aga_ros.network import engines, graphs, tensorrt
 from aga_ros.network.backbones import LARGE, SMALL
 from aga_ros.network.cuda import Gpu
+from aga_ros.network.half import halved_nodes, in_half_precision
 from aga_ros.network.onnx_runtime import OnnxRunner
 from aga_ros.network.runtime import (
     describer_graph,
@@ -42,26 +43,44 @@ def test_graphs_are_valid_and_old_enough_for_noetic(graph):
     assert all(node.op_type != "LayerNormalization" for node in graph.model.graph.node)
 
 
-def test_tensorrt_builds_a_real_engine(graph):
-    engine = tensorrt.build_engine(pytest.importorskip("tensorrt_rtx"), graph)
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+def test_tensorrt_builds_a_real_engine(graph, precision):
+    engine = engines.build_engine(pytest.importorskip("tensorrt_rtx"), graph, precision)
     assert len(engine) > graph.model.ByteSize() / 4
 
 
+def test_half_precision_is_most_of_the_weights_and_none_of_the_sums(graph):
+    model = in_half_precision(graph.model)
+    onnx.checker.check_model(model, full_check=True)
+    assert model.ByteSize() < 0.6 * graph.model.ByteSize()
+    sums = {
+        x.output[0]
+        for x in graph.model.graph.node
+        if "Global" in x.op_type or "Reduce" in x.op_type
+    }
+    assert sums and not sums & halved_nodes(graph.model)
+
+
+@pytest.mark.gpu
 @pytest.mark.skipif(not find_gpu(), reason="running an engine needs an NVIDIA GPU")
-def test_an_engine_agrees_with_onnx_runtime(graph, tmp_path, monkeypatch):
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+def test_an_engine_agrees_with_onnx_runtime(graph, precision, tmp_path, monkeypatch, caplog):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    inputs = {name: values[:1] for name, values in tensorrt.probe_inputs(graph).items()}
-    expected = OnnxRunner(graph.model, 1)(inputs)
+    probe = engines.probe_inputs(graph)
     for _ in ("built", "cached"):
-        outputs = tensorrt.load_engine(tensorrt.import_tensorrt(), Gpu(), graph)(inputs)
-        for name, values in expected.items():
-            assert np.linalg.norm(outputs[name] - values) < 0.03 * np.linalg.norm(values)
+        runner = engines.load_engine(tensorrt.import_tensorrt(), Gpu(), graph, precision)
+        for count in (2, 4, 3, 3, 9, 4):
+            rows = np.arange(1 if graph.name == "finder" else count)
+            inputs = {name: values[rows % len(values)] for name, values in probe.items()}
+            engines.check_agreement(graph.name, runner(inputs), OnnxRunner(graph.model, 1)(inputs))
+    assert "built in FP32" not in caplog.text
 
 
-@pytest.mark.parametrize("wrong", [0.0, np.nan])
-def test_an_engine_that_gives_rubbish_is_refused(wrong):
+@pytest.mark.parametrize("wrong", [0.0, np.nan, 100.0])
+def test_an_engine_that_gives_rubbish_or_a_constant_is_refused(wrong):
+    truth = {"score": 100 + np.arange(6.0).reshape(6, 1) / 6}
     with pytest.raises(ModelError, match="off the FP32 reference"):
-        tensorrt.check_agreement("finder", {"score": np.full(5, wrong)}, {"score": np.ones(5)})
+        engines.check_agreement("finder", {"score": np.full((6, 1), wrong)}, truth)
 
 
 @pytest.mark.skipif(bool(find_gpu()), reason="this machine has a GPU")

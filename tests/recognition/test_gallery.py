@@ -1,7 +1,5 @@
 import shutil
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -24,7 +22,7 @@ def add(gallery, name):
     view = View.capture(
         np.zeros((48, 64, 3), np.uint8), box_region((9, 9, 9, 9), (48, 64)), None, None, None
     )
-    return gallery.add_view(name, view, "", b"")[0]
+    return gallery.add_view(name, view.to_row(), "", b"")[0]
 
 
 def execute(folder, statement):
@@ -98,17 +96,25 @@ def test_a_newer_or_unreadable_gallery_is_left_alone(sample):
         assert path.read_bytes() == content
 
 
-def test_every_acknowledged_view_survives_a_kill(sample):
-    script = (
-        "import sys; from aga_ros import Gallery; gallery = Gallery(sys.argv[1])\n"
-        "view = gallery.view(gallery.objects()[0].view_ids[0])\n"
-        "while True: print(gallery.add_view('again', view, '', b'')[1], flush=True)"
-    )
-    with subprocess.Popen(
-        [sys.executable, "-c", script, sample], stdout=subprocess.PIPE, text=True
-    ) as writer:
-        acknowledged = [writer.stdout.readline().strip() for _ in range(5)]
-        writer.kill()
+def test_one_bad_view_is_removed_and_restored(sample):
     gallery = Gallery(sample)
-    stored = gallery.objects()[-1].view_ids
-    assert list(stored[:5]) == acknowledged and all(gallery.view(one).mask.any() for one in stored)
+    mug, banana = gallery.objects()[:2]
+    before = gallery.content_hash()
+    gallery.remove_view(mug.view_ids[0])
+    assert gallery.objects()[0].view_ids == mug.view_ids[1:] and gallery.content_hash() != before
+    with pytest.raises(GalleryError, match="only view"):
+        gallery.remove_view(banana.view_ids[0])
+    gallery.restore_view(mug.view_ids[0])
+    assert gallery.content_hash() == before
+
+
+@pytest.mark.parametrize(
+    ("limit", "name"), [("OBJECTS", "b"), ("VIEWS", "b"), ("VIEWS_OF_ONE", "a")]
+)
+def test_a_full_gallery_refuses_more(tmp_path, monkeypatch, limit, name):
+    monkeypatch.setattr(f"aga_ros.recognition.gallery.MAX_{limit}", 1)
+    gallery = Gallery(tmp_path)
+    add(gallery, "a")
+    with pytest.raises(GalleryError, match="at most"):
+        add(gallery, name)
+    assert [(one.name, len(one.view_ids)) for one in gallery.objects()] == [("a", 1)]

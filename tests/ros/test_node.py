@@ -4,108 +4,23 @@ import json
 import math
 import subprocess
 import time
-from itertools import count
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
-import rosbag
 import rospy
 from aga_ros.msg import BoxArray, ObjectArray
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from clients import DEMO_CAMERA, roi, wait_until
+from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import Point
-from sensor_msgs.msg import CompressedImage, Image, RegionOfInterest
-from support import LEFT, PROMPTS, START_NS, aga, demo_records, rgbd_records, true_box, write_bag
+from sensor_msgs.msg import CompressedImage, Image
+from support import LEFT, PROMPTS, aga, demo_records, true_box
 
 from aga_ros import srv
 from aga_ros.evaluation.streams import conveyor_figures
 from aga_ros.paths import DEMO_BAG
 from aga_ros.records import Box
-from aga_ros.ros.local_graph import LocalGraph
-
-DEMO_CAMERA = {"stereo": "/stereo", "image": "image_rect_color", "transport": "compressed"}
-NAMES = (f"aga{number}" for number in count())
-
-
-def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.05)
-    return result
-
-
-def roi(box):
-    return RegionOfInterest(x_offset=box[0], y_offset=box[1], width=box[2], height=box[3])
-
-
-class Client:
-    def __init__(self, graph, folder, **arguments):
-        self.name, self.arrays, self.statuses = next(NAMES), [], []
-        words = [
-            f"{key}:={value}"
-            for key, value in {"name": self.name, "respawn": "false", **arguments}.items()
-        ]
-        self.launcher = graph.start("roslaunch", "aga_ros", "aga.launch", *words, folder=folder)
-        self.subscribers = [
-            rospy.Subscriber(f"/{self.name}/objects", ObjectArray, self.arrays.append),
-            rospy.Subscriber(
-                "/diagnostics", DiagnosticArray, lambda report: self.statuses.extend(report.status)
-            ),
-        ]
-
-    def ready(self):
-        rospy.wait_for_service(f"/{self.name}/enroll", 60)
-        wait_until(self.subscribers[0].get_num_connections)
-        return self
-
-    def call(self, service, **request):
-        return rospy.ServiceProxy(f"/{self.name}/{service}", getattr(srv, service.title()))(
-            **request
-        )
-
-    def next_objects(self):
-        seen = len(self.arrays)
-        return wait_until(lambda: self.arrays[seen + 1 :])[0].objects
-
-    def status(self, text):
-        return wait_until(
-            lambda: [
-                one
-                for one in self.statuses
-                if one.name.startswith(f"{self.name}:") and text in one.message
-            ]
-        )[-1]
-
-
-@pytest.fixture(scope="module")
-def graph(tmp_path_factory, networks):
-    with LocalGraph(tmp_path_factory.mktemp("ros")) as started:
-        rospy.init_node("tests", disable_signals=True)
-        yield started
-        rospy.signal_shutdown("done")
-
-
-@pytest.fixture
-def ros(graph, tmp_path):
-    """Starts nodes and players, and stops them after the test."""
-    clients, players = [], []
-
-    class Programs:
-        def launch(self, **arguments):
-            clients.append(Client(graph, tmp_path, **arguments))
-            return clients[-1]
-
-        def play(self, *arguments):
-            players.append(graph.start("rosbag", "play", "--quiet", "--delay", 0.5, *arguments))
-            return players[-1]
-
-    yield Programs()
-    for process in [*players, *(client.launcher for client in clients)]:
-        graph.stop(process)
-    for subscriber in (one for client in clients for one in client.subscribers):
-        subscriber.unregister()
 
 
 def test_enrolling_by_each_prompt_while_frames_flow(ros, tmp_path):
@@ -149,6 +64,16 @@ def test_enrolling_by_each_prompt_while_frames_flow(ros, tmp_path):
     assert aga("gallery", "--gallery", tmp_path / "my objects").stdout.startswith(
         "Tasse grün  2 views"
     )
+
+    told = node.call("enroll", name="fruit", prompt="description", description="yellow, elongated")
+    assert told.success and "description" in {one.match_source for one in node.next_objects()}
+    assert (
+        "vocabulary" in node.call("enroll", name="a", prompt="description", description="x").message
+    )
+    ranked = node.call("rank", attribute="distance")
+    assert len(ranked.objects) == 6 and list(ranked.scores) == sorted(ranked.scores, reverse=True)
+    assert node.call("rank", attribute="boxy").objects[0].track_id == ranked.objects[0].track_id
+    assert "known: boxy" in node.call("rank", attribute="riper").message
 
     picture = rospy.wait_for_message(f"/{node.name}/image_annotated", Image, 30)
     assert (picture.width, picture.height, picture.header.frame_id) == (640, 480, "left_optical")
@@ -222,22 +147,6 @@ def test_a_flood_is_dropped_for_the_newest_frame_and_a_bad_frame_is_survived(ros
     camera.unregister()
 
 
-def test_an_rgbd_camera_gives_live_what_replay_gives(ros, frames, demo_gallery, tmp_path):
-    bag = write_bag(tmp_path / "rgbd.bag", rgbd_records(frames[:1]))
-    topics = {"rgb": "/camera/color/image_raw", "depth": "/camera/aligned_depth_to_color/image_raw"}
-    node = ros.launch(gallery=demo_gallery, **topics).ready()
-    ros.play("--loop", bag)
-    live = wait_until(lambda: node.arrays)[0]
-    assert aga("replay", bag, "--gallery", demo_gallery, "--out", tmp_path / "out").returncode == 0
-    with rosbag.Bag(str(tmp_path / "out/detections.bag")) as results:
-        ((_, replayed, _),) = results.read_messages()
-    assert replayed._md5sum == ObjectArray._md5sum and live.header.stamp.to_nsec() == START_NS
-    assert [(one.label, one.box.width, one.depth) for one in live.objects] == [
-        (one.label, one.box.width, one.depth) for one in replayed.objects
-    ]
-    assert {one.label for one in live.objects} >= set(PROMPTS)
-
-
 def test_another_nodes_boxes_replace_the_search(ros, demo_gallery):
     node = ros.launch(gallery=demo_gallery, boxes="/boxes", **DEMO_CAMERA).ready()
     publisher = rospy.Publisher("/boxes", BoxArray, queue_size=10)
@@ -282,7 +191,7 @@ def test_the_conveyor_live(ros, data, tmp_path):
     node = ros.launch(
         gallery="G", stereo="/stereo", image="image_raw", transport="compressed"
     ).ready()
-    ros.play("--rate", 0.5, bag).wait()
+    ros.play(bag).wait()
 
     def as_json(one):
         box = [one.box.x_offset, one.box.y_offset, one.box.width, one.box.height]

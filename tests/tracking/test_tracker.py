@@ -9,7 +9,8 @@ BLANK = np.zeros((480, 640, 3), np.uint8)
 
 
 def sighting(x, y=200, look=0, belief=0.0):
-    return Sighting(box_region((x, y, 40, 40)), 1.0, np.empty(0), np.eye(4)[look], {"mug": belief})
+    region, nothing = box_region((x, y, 40, 40)), np.empty(0)
+    return Sighting(region, 1.0, nothing, np.eye(4)[look], nothing, {"mug": belief})
 
 
 def step(tracker, stamp, *sightings, rgb=BLANK, sure=True):

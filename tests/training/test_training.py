@@ -9,8 +9,9 @@ from support import PROMPTS
 from aga_ros import Perceiver, Settings
 from aga_ros.evaluation import ablation, rival_augmenters
 from aga_ros.evaluation.trial import Trial
-from aga_ros.network import tensorrt
+from aga_ros.network import engines
 from aga_ros.network.backbones import BACKBONES
+from aga_ros.network.half import in_half_precision
 from aga_ros.network.onnx_runtime import OnnxRunner
 from aga_ros.network.runtime import describer_graph, load_graphs, load_tables
 from aga_ros.paths import TRAINED_MODELS
@@ -28,8 +29,11 @@ from aga_ros.training import (
     masking,
     paper_aga,
     poser,
+    ranker,
     recogniser,
+    semantic,
     shapes,
+    specimens,
     stages,
     synthesizer,
 )
@@ -62,11 +66,37 @@ def test_torch_computes_what_onnx_runtime_does(backbone):
     backbone.weights.fetch()
     tables = load_tables(TRAINED_MODELS / backbone.name)
     graph = describer_graph(backbone, backbone.weights.load(), tables)
-    inputs = {name: values[:2] for name, values in tensorrt.probe_inputs(graph).items()}
+    inputs = {name: values[:2] for name, values in engines.probe_inputs(graph).items()}
     ours, theirs = (
         run(inputs)["features"] for run in (Eager(graph.model), OnnxRunner(graph.model, 1))
     )
     assert np.linalg.norm(ours - theirs) < 1e-3 * np.linalg.norm(theirs)
+
+
+def test_graphs_in_half_precision_agree_with_fp32(networks):
+    for graph in load_graphs(Settings(), networks.tables):
+        inputs = engines.probe_inputs(graph)
+        if graph.name == "finder":
+            inputs = {
+                name: x[..., : x.shape[2] // 5, : x.shape[3] // 5] for name, x in inputs.items()
+            }
+        halved = Eager(in_half_precision(graph.model))(inputs)
+        engines.check_agreement(graph.name, halved, getattr(networks, graph.name)(inputs))
+
+
+def test_selection_keeps_a_word_from_learning_its_companion():
+    """Wheels and metal go together, and metal is the easier to see; but some cars lack wheels."""
+    rng = np.random.default_rng(0)
+    is_metal = rng.random(2000) < 0.5
+    has_wheel = is_metal & (rng.random(2000) < 0.9)
+    features = rng.normal(size=(2000, 20)).astype(np.float32)
+    features[:, 0] += 1.5 * has_wheel
+    features[:, 1:6] += 3 * is_metal[:, None]
+    own = features, has_wheel[:, None].astype(np.float32), np.ones(2000, np.float32)
+    chosen = semantic.selection(*own, np.where(is_metal, "cars", "plants"))
+    plain, selected = (np.abs(semantic.classifiers(*own, x)[0][:, 0]) for x in (None, chosen))
+    assert plain[1:6].sum() > plain[0] and chosen[0, 0]
+    assert selected[1:6].sum() / selected[0] < plain[1:6].sum() / plain[0]
 
 
 def test_the_blend_weights_that_hide_the_most_clutter_are_found():
@@ -109,7 +139,8 @@ def test_every_stage_runs_and_leaves_models_that_load(data, frames, tmp_path, mo
     real = sorted((data / "eth80").iterdir())
     for folder in [
         data / "coco",
-        data / "categories",
+        data / "categories/flowers",
+        data / "categories/textures",
         data / "coil",
         data / "lmo",
         *scans[::3],
@@ -131,6 +162,13 @@ def test_every_stage_runs_and_leaves_models_that_load(data, frames, tmp_path, mo
         (masking, "LEAST_VIEWS", 2),
         (masking, "ROUNDS", 1),
         (paper_aga, "STEPS", 1),
+        (specimens, "MADE_UP", 8),
+        (specimens, "SCAN_VIEWS", 2),
+        (specimens, "REAL_VIEWS", 2),
+        (specimens, "_LEAST_AREA", 30_000),
+        (ranker, "STEPS", 1),
+        (semantic, "STEPS", 2),
+        (semantic, "SPLITS_TRIED", 50),
         (basis, "IDENTITY_FEATURES", 24),
         (rival_augmenters, "_EPISODES", 1),
         (recogniser, "STEPS", dict.fromkeys(recogniser.STEPS, 2)),
@@ -139,7 +177,7 @@ def test_every_stage_runs_and_leaves_models_that_load(data, frames, tmp_path, mo
         monkeypatch.setattr(module, name, value)
     models, cache = tmp_path / "models", tmp_path / "cache"
     settings, shipped = Settings(trained=models), load_tables(TRAINED_MODELS / "mobilenet")
-    stages.run(["render", "finder", "cutter", "poser"], small, cache, models, ["mobilenet"])
+    stages.run(stages.SHARED_STAGES, small, cache, models, ["mobilenet"])
     assert len(load_graphs(settings, shipped)) == 4
     # Heads of two steps find nothing to calibrate on.
     for head in TRAINED_MODELS.glob("*.onnx"):

@@ -1,0 +1,86 @@
+import json
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from support import PROMPTS, labels, true_box
+
+from aga_ros import Frame, InputError
+from aga_ros.attributes.vocabulary import WORDS, in_words, wishes_of
+from aga_ros.io.pictures import encode_picture
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["grey, wheel, not metal", "Gray with wheels; non-metallic", " no metal and WHEELS,grey,"],
+)
+def test_a_description_is_read_however_it_is_put(text):
+    assert in_words(wishes_of(text)) == ("grey", "wheel", "not metal")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("yellow, sour", "unknown word 'sour'; the vocabulary is colour: red, .* blade, screen"),
+        ("red, not red", "both"),
+        ("not metal", "needs a word"),
+        ("", "needs a word"),
+        ("red, not", "ends before"),
+    ],
+)
+def test_a_bad_description_is_refused(eye, text, cause):
+    with pytest.raises(InputError, match=cause):
+        eye.enroll("thing", description=text)
+    assert not eye.gallery.objects()
+
+
+def test_strangers_have_attributes_too_and_a_grey_camera_gives_no_colours(eye, frames):
+    box = true_box("banana")
+    banana = max(eye.detect(frames[0]), key=lambda one: one.box.iou(box))
+    assert tuple(banana.attributes) == WORDS
+    assert min(banana.attributes["yellow"], banana.attributes["elongated"]) > 0.5
+    assert max(banana.attributes["blue"], banana.attributes["boxy"]) < 0.2
+    grey = eye.describe(Frame(cv2.cvtColor(frames[0].rgb, cv2.COLOR_RGB2GRAY)), box=box)
+    assert "elongated" in grey.attributes and "grey" not in grey.attributes
+
+
+def test_words_find_an_object_until_a_view_takes_over(eye, frames):
+    words = "yellow, elongated, not text"
+    assert not eye.enroll("banana", description=words, dry_run=True).is_stored
+    assert not eye.gallery.objects()
+    assert eye.enroll("banana", description=words).summary().endswith(words)
+    eye.enroll("ball", description="blue, round")
+    (told,) = [one for one in eye.track(frames[0]) if one.label]
+    assert (told.label, told.match_source) == ("banana", "description")
+    assert told.box.iou(true_box("banana")) > 0.7 and told.viewpoint is None
+    eye.enroll("banana", frames[0], box=PROMPTS["banana"])
+    (shown,) = [one for one in eye.track(frames[1]) if one.label]
+    assert (shown.match_source, shown.object_id) == ("view", told.object_id)
+
+
+def test_words_never_take_the_name_of_an_object_that_was_shown(eye, frames):
+    eye.enroll("fruit", description="yellow, elongated, not text")
+    eye.enroll("banana", frames[0], box=PROMPTS["banana"])
+    assert labels(eye.detect(frames[8])) == ["banana"]
+
+
+def test_a_stain_and_a_missing_attribute_are_unusual(eye, frames):
+    mask = eye.enroll("bottle", frames[0], box=PROMPTS["mustard_bottle"]).detection.mask
+    assert eye.identify(frames[0], [mask])[0].unusual == ()
+    rgb, rows = frames[0].rgb.copy(), np.indices(mask.shape)[0]
+    stain = mask & (rows > np.percentile(rows[mask], 62))
+    rgb[stain] = rgb[stain].mean(axis=1, keepdims=True) * [0.25, 0.55, 1.3]
+    assert "blue" in eye.identify(replace(frames[0], rgb=rgb), [mask])[0].unusual
+    eye.enroll("bottle", description="purple")
+    assert eye.identify(frames[0], [mask])[0].unusual == ("not purple",)
+
+
+def test_the_commands(run, frames, tmp_path):
+    (tmp_path / "a.png").write_bytes(encode_picture(frames[0].rgb, ".png"))
+    assert "by description" in run(
+        "enroll", "lemon", "--description", "yellow, round", "--gallery", "G"
+    )
+    assert run("gallery", "--gallery", "G").rstrip().endswith("yellow, round")
+    assert "colour:   yellow" in run("describe", "a.png", "--box", *PROMPTS["banana"])
+    assert len(json.loads(run("describe", "a.png", "--json"))["attributes"]) == len(WORDS)

@@ -1,0 +1,70 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from support import LEFT, RIGHT, demo_records, edited, image, stamped, write_bag
+
+from aga_ros import InputError, Settings
+from aga_ros.doctor import install
+from aga_ros.doctor.camera import has_projector_dots
+from aga_ros.io.images import decode_colour
+from aga_ros.io.pairing import stamp_ns
+from aga_ros.io.pictures import read_picture
+
+
+def dotted(rgb):
+    dots = (np.random.default_rng(0).random(rgb.shape[:2]) < 0.008).astype(np.float32)
+    light = 1 + 9 * cv2.GaussianBlur(dots, (0, 0), 1.2)
+    return np.clip(0.6 * cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) * light, 0, 255).astype(np.uint8)
+
+
+FAULTS = {
+    "swapped.*\n.*fix: exchange": lambda records: [
+        ({LEFT: RIGHT, RIGHT: LEFT}.get(topic, topic), one) for topic, one in records
+    ],
+    "50 ms apart.*\n.*fix: have the driver": lambda records: edited(
+        records, RIGHT, lambda one: stamped(one, stamp_ns(one) + 5 * 10**7)
+    ),
+    "uncalibrated\n.*fix: calibrate": lambda records: edited(
+        records, "info", lambda one: replace(one, K=0 * one.K, P=0 * one.P)
+    ),
+    "projector's dots.*\n.*fix: use colour": lambda records: edited(
+        records, "compressed", lambda x: image(dotted(decode_colour(x)), "8UC1", stamp_ns(x))
+    ),
+}
+
+
+def test_a_healthy_bag_passes(run, demo_gallery, tmp_path):
+    printed = run(
+        "doctor", write_bag(tmp_path / "a.bag", demo_records(5)), "--gallery", demo_gallery
+    )
+    for fact in ("4 objects", "5 of 5 frames pair", "baseline of 0.080 m", "share a row to 0."):
+        assert fact in printed
+
+
+@pytest.mark.parametrize("words", FAULTS)
+def test_each_fault_comes_with_its_fix(run, tmp_path, words):
+    with pytest.raises(InputError, match="checks failed") as failure:
+        run("doctor", write_bag(tmp_path / "a.bag", FAULTS[words](demo_records(3))))
+    failure.value.args = (failure.value.printed,)
+    failure.match(words)
+
+
+def test_real_pictures_have_no_projector_dots_until_some_are_added(data):
+    paths = [*data.glob("middlebury/*/im0.png"), *sorted(data.glob("osd/rgb/*"))[::20]]
+    for rgb in map(read_picture, paths):
+        assert not has_projector_dots(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY))
+        assert has_projector_dots(dotted(rgb))
+
+
+def test_a_broken_install_is_named(tmp_path, monkeypatch):
+    (tmp_path / "cv_bridge").mkdir()
+    (tmp_path / "cv_bridge/__init__.py").write_text("raise AttributeError('_ARRAY_API not found')")
+    (tmp_path / "gallery.sqlite3").write_text("not a database" * 99)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    found = install.findings(Settings(models=tmp_path), tmp_path)
+    faults = {one.subject: str(one) for one in found if one.level == "FAULT"}
+    assert "numpy<2" in faults["cv_bridge"] and "aga models fetch" in faults["models"]
+    assert "cannot read" in faults["gallery"]

@@ -1,0 +1,46 @@
+"""Forks a child that enrolls, kills it at a random moment, and checks the gallery."""
+
+import os
+import random
+import signal
+import sys
+import time
+
+import numpy as np
+
+from aga_ros import Frame, Gallery, Perceiver, Settings
+from aga_ros.network.runtime import load_networks
+from aga_ros.recognition.templates import Template
+
+folder, kills, settings = sys.argv[1], int(sys.argv[2]), Settings(threads=1, runtime="onnxruntime")
+eye = Perceiver(folder, settings, networks=load_networks(settings))
+rgb = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
+mask = np.pad(np.ones((24, 32), bool), ((12, 12), (16, 16)))
+acknowledged = [eye.enroll("first", Frame(rgb), mask=mask).view_id]
+# The networks touch no file, so their answers are kept, and most kills fall among the writes.
+(template,) = eye.gallery.cached_features(eye._memory._fingerprint).values()
+Template.of = lambda *_: Template.from_bytes(template)
+random.seed(0)
+interrupted = 0
+
+for kill in range(kills):
+    reader, writer = os.pipe()
+    if not (child := os.fork()):
+        while True:
+            view_id = eye.enroll(f"object {kill % 7}", Frame(rgb), mask=mask).view_id
+            os.write(writer, f"{view_id}\n".encode())
+    os.close(writer)
+    journal, deadline = f"{eye.gallery.path}-journal", time.monotonic() + random.uniform(0, 0.08)
+    while time.monotonic() < deadline or (kill % 2 and not os.access(journal, os.F_OK)):
+        time.sleep(0.0001)
+    os.kill(child, signal.SIGKILL)
+    os.waitpid(child, 0)
+    interrupted += os.access(journal, os.F_OK)
+    with os.fdopen(reader) as said:
+        acknowledged += said.read().split()
+    stored = {view for one in Gallery(folder).objects() for view in one.view_ids}
+    assert stored >= set(acknowledged), f"kill {kill} lost a view"
+    eye.refresh()
+
+assert all(eye.gallery.view(view).mask.any() for view in stored)
+print(len(acknowledged), interrupted)

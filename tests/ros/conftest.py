@@ -1,0 +1,40 @@
+import pytest
+import rospy
+from clients import Client, StillCamera
+
+from aga_ros.ros.local_graph import LocalGraph
+
+
+@pytest.fixture(scope="session")
+def graph(tmp_path_factory, networks):
+    with LocalGraph(tmp_path_factory.mktemp("ros")) as started:
+        rospy.init_node("tests", disable_signals=True)
+        yield started
+        rospy.signal_shutdown("done")
+
+
+@pytest.fixture
+def ros(graph, tmp_path):
+    """Starts nodes and players, and stops them after the test."""
+    clients, players = [], []
+
+    class Programs:
+        def launch(self, *more, **arguments):
+            clients.append(Client(graph, tmp_path, *more, **arguments))
+            return clients[-1]
+
+        def play(self, *arguments):
+            players.append(graph.start("rosbag", "play", "--quiet", "--delay", 0.5, *arguments))
+            return players[-1]
+
+    yield Programs()
+    graph.stop(*players, *(client.launcher for client in clients))
+    for subscriber in (one for client in clients for one in client.subscribers):
+        subscriber.unregister()
+
+
+@pytest.fixture
+def camera(graph, frames):
+    still = StillCamera(frames[0])
+    yield still
+    still.close()

@@ -1,0 +1,34 @@
+"""Generates Noetic's vision_msgs, which Debian lacks, from their fields."""
+
+import rospkg
+from genpy.generate_initpy import write_modules
+from genpy.generator import MsgGenerator
+
+FIELDS = {
+    "ObjectHypothesisWithPose": "int64 id,float64 score,geometry_msgs/PoseWithCovariance pose",
+    "BoundingBox2D": "geometry_msgs/Pose2D center,float64 size_x,float64 size_y",
+    "BoundingBox3D": "geometry_msgs/Pose center,geometry_msgs/Vector3 size",
+    "Detection2D": "Header header,ObjectHypothesisWithPose[] results,BoundingBox2D bbox,"
+    "sensor_msgs/Image source_img",
+    "Detection3D": "Header header,ObjectHypothesisWithPose[] results,BoundingBox3D bbox,"
+    "sensor_msgs/PointCloud2 source_cloud",
+    "Detection2DArray": "Header header,Detection2D[] detections",
+    "Detection3DArray": "Header header,Detection3D[] detections",
+    "VisionInfo": "Header header,string method,string database_location,int32 database_version",
+}
+
+
+def generate(folder):
+    out = folder / "vision_msgs/msg"
+    out.mkdir(parents=True)
+    for name, fields in FIELDS.items():
+        (folder / f"{name}.msg").write_text(fields.replace(",", "\n"))
+    packages = rospkg.RosPack()
+    search = {
+        x: [f"{packages.get_path(x)}/msg"] for x in ("std_msgs", "geometry_msgs", "sensor_msgs")
+    }
+    files = list(map(str, folder.glob("*.msg")))
+    assert not MsgGenerator().generate_messages(
+        "vision_msgs", files, str(out), {**search, "vision_msgs": [str(folder)]}
+    )
+    write_modules(str(out))
