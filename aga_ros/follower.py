@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from aga_ros.arrays import Array
 from aga_ros.attention import search
 from aga_ros.attention.backlog import Backlog
 from aga_ros.attention.carry import Carried, Patch, Pyramid
 from aga_ros.attention.cutter import Candidate
 from aga_ros.attention.finder import Proposals
+from aga_ros.attention.lookout import Lookout
 from aga_ros.imaging import box_ious
 from aga_ros.network.runtime import Networks
 from aga_ros.recognition.memory import Memory
@@ -22,10 +24,13 @@ from aga_ros.tracking.track import Track
 from aga_ros.tracking.tracker import MEMORY_SECONDS, Tracker
 
 # In seconds of the stamps, so that a slow camera gets more work on each of its frames.
-SEARCH_PERIOD = 0.38
+SEARCH_PERIOD, _EAGER_PERIOD = 0.45, 0.28  # the second while an established track is missing
+_ESTABLISHED = 4
+_BACKING, _DECAY = 0.45, 0.5
 _BREAK = 0.55  # nothing is carried over a longer gap
-_RECUT_PERIOD, _STILL_PERIOD, _DESCRIBE_PERIOD = 0.3, 2.0, 1.0
-_CUTS_A_SECOND, _LEAST_CUTS, _SEARCH_COST = 36, 2, 6
+_RECUT_PERIOD, _STILL_PERIOD, _DESCRIBE_PERIOD = 0.38, 3.0, 1.5
+_CUTS_A_SECOND, _LEAST_CUTS = 24, 2
+_REFIT_PERIOD = 0.7
 _MOST_MISSING, _RETRY_PERIOD = 6, 0.25
 _SURPRISE = 0.004  # of the picture, beyond three times what usually changes
 _LOST = 0.3  # a carried mask that has changed this much is cut again at once
@@ -43,19 +48,33 @@ class _Held:
     track: Track | None = None
     patch: Patch | None = None
     fix: Fix | None = None
+    fixed_at: float = -np.inf
+    guide: Array | None = None  # from its box to the one that the finder last proposed for it
+    is_doubted: bool = False
     is_lost: bool = False
     tried_at: float = -np.inf
 
 
 class Follower:
-    def __init__(self, networks: Networks, memory: Memory, spotter: Spotter) -> None:
+    def __init__(self, networks: Networks, memory: Memory, spotter: Spotter, threads: int) -> None:
         self._networks, self._memory, self._spotter = networks, memory, spotter
         self._tracker, self._backlog = Tracker(), Backlog()
+        # A GPU's one stream belongs to the calling thread.
+        self._lookout = Lookout(networks, threads > 1 and networks.is_on_cpu)
         self._held: list[_Held] = []
         self._missing: list[_Held] = []  # as they last looked
-        self._searched_at = -np.inf
+        self._searched_at = self._refitted_at = -np.inf
         self._usual_change, self._is_surprised = 0.0, False
         self._objects = memory.objects
+
+    @property
+    def searches_next(self) -> bool:
+        return self._tracker.now + self._tracker.elapsed - self._searched_at >= self._period
+
+    @property
+    def _period(self) -> float:
+        is_awaited = any(one.track and one.track.hits > _ESTABLISHED for one in self._missing)
+        return _EAGER_PERIOD if is_awaited else SEARCH_PERIOD
 
     def start_over(self) -> None:
         """The next frame is searched whole. Tracks are kept."""
@@ -116,11 +135,10 @@ class Follower:
         else:
             lost += self._returned(scene, pyramid)
         budget = max(budget, _LEAST_CUTS) - len(lost)
-        if is_new_scene or self._is_surprised:
-            self._search(scene, list(carried))
-        elif now - self._searched_at >= SEARCH_PERIOD:
-            self._search(scene, list(carried))
-            budget = budget - _SEARCH_COST  # so that this frame is not much slower
+        proposals = self._search(scene, is_urgent=is_new_scene or self._is_surprised)
+        if proposals:
+            self._queue(proposals, list(carried))
+            lost += [one for one in carried if one.is_doubted and not one.is_lost]
         due = sorted(
             (one for one in carried if one not in lost and _is_due(one, carried[one], now)),
             key=lambda one: (one.cut_at - now) * (0.1 + carried[one].change),
@@ -153,14 +171,29 @@ class Follower:
         one.is_lost = bool(is_hidden) or carried.change > _LOST
         return carried
 
-    def _search(self, scene: Scene, held: Sequence[_Held]) -> None:
-        self._searched_at = self._tracker.now
-        proposals = search.visible_proposals(self._networks, scene.picture)
+    def _search(self, scene: Scene, is_urgent: bool) -> Proposals | None:
+        now = self._tracker.now
+        if is_urgent:
+            self._searched_at = now
+            return self._lookout.look(scene.picture)
+        proposals = self._lookout.collect(self._tracker.camera_motion, now)
+        if now - self._searched_at >= self._period:
+            self._searched_at = now
+            self._lookout.start(scene.picture, now)
+        return proposals
+
+    def _queue(self, proposals: Proposals, held: Sequence[_Held]) -> None:
         if held:
             boxes = np.array([one.sighting.region.box.corners for one in held])
             overlaps = box_ious(boxes, proposals.corners)
-            for one, backing in zip(held, (overlaps > 0.5) * proposals.scores):
-                one.score = max(float(backing.max(initial=0)), 0.6 * one.score)
+            for one, row in zip(held, overlaps):
+                backing = (row > _BACKING) * row * proposals.scores
+                one.score, one.guide = _DECAY * one.score, None
+                if backing.any():
+                    best = int(backing.argmax())
+                    one.score = float(proposals.scores[best])
+                    one.guide = proposals.corners[best] - one.sighting.region.box.corners
+                one.is_doubted = not backing.any() or row[best] < _SAME_BOX
         proposals = search.shortlist(proposals, self._memory.looks, self._tracker.expected())
         if held:
             proposals = proposals.take(box_ious(boxes, proposals.corners).max(axis=0) < _SAME_BOX)
@@ -176,7 +209,7 @@ class Follower:
     ) -> list[_Held]:
         """Cuts held objects again and fresh proposals, and describes the masks that are new."""
         now = self._tracker.now
-        prompts = [search.Prompt.on(one.sighting.region, one.score) for one in again]
+        prompts = [search.Prompt.on(one.sighting.region, one.score, one.guide) for one in again]
         prompts += search.prompts_of(fresh) if fresh else []
         found = search.candidates_at(self._networks, scene.picture, prompts)
         new: dict[int, Candidate] = {}
@@ -185,7 +218,11 @@ class Follower:
             others = [*(one.sighting.region for one in kept), *(x.region for x in new.values())]
             if old and candidate and _is_same(old, candidate.region, now):
                 sighting = old.sighting._replace(**candidate._asdict())
-                kept.append(_Held(sighting, old.score, now, old.described_at))
+                kept.append(
+                    replace(
+                        old, sighting=sighting, cut_at=now, patch=None, guide=None, is_doubted=False
+                    )
+                )
             elif candidate and not search.is_duplicate(candidate.region, others):
                 new[place] = candidate
             elif fresh and not old:
@@ -194,6 +231,8 @@ class Follower:
             return kept
         for place, sighting in zip(new, self._spotter.describe(scene, list(new.values()))):
             kept.append(_Held(sighting, prompts[place].score, now, now))
+            if place < len(again) and not again[place].is_lost:
+                kept[-1].fix = again[place].fix
             if fresh and place >= len(again):
                 tried[kept[-1]] = fresh.take(np.array([place - len(again)]))
         by_region, settled = {one.sighting.region: one for one in kept}, []
@@ -205,8 +244,15 @@ class Follower:
         return settled
 
     def _located(self, scene: Scene) -> list[tuple[Sighting, Place, int]]:
+        """Refits come in rounds, which share the work of finding the planes."""
+        now = self._tracker.now
+        is_round = now - self._refitted_at >= _REFIT_PERIOD
+        self._refitted_at = now if is_round else self._refitted_at
         places = {
-            one: one.fix and scene.followed(one.fix, one.sighting.region) for one in self._held
+            one: scene.followed(one.fix, one.sighting.region)
+            if one.fix and not (is_round and one.cut_at > one.fixed_at)
+            else None
+            for one in self._held
         }
         unplaced = [one for one, place in places.items() if place is None]
         regions = [one.sighting.region for one in unplaced]
@@ -214,7 +260,7 @@ class Follower:
         for one, place in zip(unplaced, scene.locate(regions, others)):
             solid = one.track.steadied(place.solid) if place.solid and one.track else None
             places[one] = place = Place(place.depth, solid)
-            one.fix = scene.fix(place, one.sighting.region)
+            one.fix, one.fixed_at = scene.fix(place, one.sighting.region), now
         return [
             (one.track.gathered(one.sighting), place, one.track.track_id)
             for one, place in places.items()
@@ -223,12 +269,14 @@ class Follower:
 
 
 def _is_due(one: _Held, carried: Carried, now: float) -> bool:
-    return now - one.cut_at >= (_STILL_PERIOD if carried.is_still else _RECUT_PERIOD)
+    """More of an object at the picture's edge may be coming into view."""
+    period = _RECUT_PERIOD / (2.5 if one.sighting.region.reaches_edge else 1)
+    return now - one.cut_at >= (_STILL_PERIOD if carried.is_still else period)
 
 
 def _is_same(old: _Held, region: Region, now: float) -> bool:
     """Its features then still hold. A young track needs more evidence."""
-    is_young = old.track is not None and now - old.track.born < _DESCRIBE_PERIOD
+    is_young = old.track is not None and now - old.track.born < 2 * _RECUT_PERIOD
     is_recent = now - old.described_at < _DESCRIBE_PERIOD
     return (
         is_recent

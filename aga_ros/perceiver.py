@@ -51,7 +51,7 @@ class Perceiver:
         self.rankers = relative.Rankers(self.settings)
         self._memory = Memory(self.gallery, self.networks, self.settings.matcher)
         self._spotter = Spotter(self.networks, self._memory, self.settings.threshold)
-        self._follower = Follower(self.networks, self._memory, self._spotter)
+        self._follower = Follower(self.networks, self._memory, self._spotter, self.settings.threads)
         self._reporter = Reporter(self.networks, self._memory, self.settings.threshold)
         self._watch = StereoWatch()
 
@@ -64,6 +64,7 @@ class Perceiver:
     def look_afresh(self) -> None:
         """The next `track` searches its whole frame, as `detect` would. Tracks are kept."""
         self._follower.start_over()
+        self._watch.expect((), in_full=True)
 
     @one_blas_thread
     def enroll(
@@ -156,6 +157,7 @@ class Perceiver:
         given = prompts.given(self.networks, scene.picture, masks, boxes)
         followed = self._follower.step(scene, given)
         sightings, places = [one[0] for one in followed], [one[1] for one in followed]
+        self._watch.expect((place.depth for place in places), self._follower.searches_next)
         return [
             replace(found, track_id=track_id)
             for found, (_, place, track_id) in zip(

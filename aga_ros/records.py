@@ -35,6 +35,10 @@ class Box(NamedTuple):
         """(left, top, right, bottom), on pixel edges."""
         return np.array([self.x, self.y, self.x + self.w, self.y + self.h], float)
 
+    @property
+    def centre(self) -> Array:
+        return np.array([self.x + self.w / 2, self.y + self.h / 2])
+
     def iou(self, other: Box) -> float:
         return float(box_ious(self.corners[None], other.corners[None])[0, 0])
 

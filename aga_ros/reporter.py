@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from aga_ros.attributes import semantic
 from aga_ros.network.runtime import Networks
@@ -82,7 +81,7 @@ def measured(detection: Detection, sighting: Sighting, place: Place) -> Detectio
         detection,
         position=tuple(place.solid.centre.tolist()),
         covariance=tuple(place.solid.covariance.ravel().tolist()),
-        orientation=tuple(Rotation.from_matrix(place.solid.axes).as_quat().tolist()),
+        orientation=place.solid.quaternion,
         yaw_ambiguous=place.solid.yaw_ambiguous,
         size=tuple(place.solid.size.tolist()),
     )

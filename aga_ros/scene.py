@@ -22,6 +22,7 @@ from aga_ros.records import Frame, Region
 from aga_ros.settings import Settings
 
 _CLOUD_SIDE = 128
+_GROWN = 0.06
 _AGREES, _FOLLOWED = 0.05, 0.1  # how far, in the log, the coarse depth may be off and may move
 
 
@@ -52,10 +53,11 @@ class Scene:
         rectified, camera = rectify(frame), frame.camera
         self.stamp, self._range = frame.stamp, (settings.min_depth, settings.max_depth)
         self._intrinsics = camera.intrinsics if camera else None
-        self._depth = depth_of(rectified, settings.min_depth, settings.max_depth)
+        watch = watch or StereoWatch()
+        self._depth = depth_of(rectified, *self._range, watch.nearest)
         self.stereo_problem = ""
         if rectified.grey_pair and camera and self._depth:
-            self.stereo_problem = (watch or StereoWatch()).check(
+            self.stereo_problem = watch.check(
                 rectified.grey_pair, camera.disparity_offset, self._depth.coarse
             )
         if self.stereo_problem:
@@ -87,7 +89,8 @@ class Scene:
     def followed(self, fix: Fix, region: Region) -> Place | None:
         """The place of a carried mask, from how the coarse depth moved. None if that cannot say."""
         place, coarse = fix.place, median_under(self.picture.depth, region)
-        if fix.camera != self._camera or region.box[2:] != fix.region.box[2:]:
+        growth = max(abs(new / old - 1) for new, old in zip(region.box[2:], fix.region.box[2:]))
+        if fix.camera != self._camera or growth > _GROWN:
             return None
         if np.isnan(coarse) and np.isnan(fix.coarse):
             is_still = region is fix.region and self._depth is not None
@@ -104,7 +107,7 @@ class Scene:
             return None
         if not (solid and lens):
             return Place(depth)
-        (x, y, z), move = solid.centre, np.subtract(region.box[:2], fix.region.box[:2]) / lens[:2]
+        (x, y, z), move = solid.centre, (region.box.centre - fix.region.box.centre) / lens[:2]
         centre = np.array([x / z + move[0], y / z + move[1], 1]) * (z + depth - place.depth)
         return Place(depth, solid._replace(centre=centre))
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints where an enrolled object is: rosrun aga_ros find_object.py NAME [TARGET_FRAME]"""
+"""Prints where an enrolled object is: find_object.py NAME [TARGET_FRAME]"""
 
 import sys
 

@@ -8,7 +8,8 @@ from aga_ros.arrays import Array
 from aga_ros.attention.finder import Proposals
 from aga_ros.imaging import box_ious
 
-_REJECTED_SECONDS = 2.0
+_REJECTED_SECONDS = 5.0
+_CLEAR, _MOST_CLEAR = 0.55, 3
 _SAME_BOX, _SAME_LOOK, _BETTER = 0.6, 0.85, 0.12
 
 
@@ -18,9 +19,9 @@ class Backlog:
         self._rejected: list[tuple[Proposals, float]] = []  # with when they may be tried again
 
     def advance(self, camera_motion: Array, now: float) -> None:
-        self._waiting = self._waiting and _moved(self._waiting, camera_motion)
+        self._waiting = self._waiting and self._waiting.moved(camera_motion)
         self._rejected = [
-            (_moved(rows, camera_motion), until) for rows, until in self._rejected if until > now
+            (rows.moved(camera_motion), until) for rows, until in self._rejected if until > now
         ]
 
     def replace(self, proposals: Proposals) -> None:
@@ -36,19 +37,15 @@ class Backlog:
         self._waiting = proposals
 
     def take(self, count: int) -> Proposals | None:
-        if self._waiting is None or not len(self._waiting.scores) or count <= 0:
+        """The first few, and the clear objects, which must not wait behind doubtful ones."""
+        if self._waiting is None:
             return None
-        first, rest = np.split(np.arange(len(self._waiting.scores)), [count])
-        taken, self._waiting = self._waiting.take(first), self._waiting.take(rest)
-        return taken
+        is_clear = self._waiting.scores > _CLEAR
+        is_taken = is_clear & (np.cumsum(is_clear) <= _MOST_CLEAR)
+        is_taken |= np.cumsum(~is_taken) <= count - is_taken.sum()
+        taken, self._waiting = self._waiting.take(is_taken), self._waiting.take(~is_taken)
+        return taken if is_taken.any() else None
 
     def reject(self, proposals: Proposals, now: float) -> None:
         if len(proposals.scores):
             self._rejected.append((proposals, now + _REJECTED_SECONDS))
-
-
-def _moved(proposals: Proposals, motion: Array) -> Proposals:
-    shift = proposals.points @ motion[:, :2].T + motion[:, 2] - proposals.points
-    return proposals._replace(
-        corners=proposals.corners + np.hstack([shift, shift]), points=proposals.points + shift
-    )

@@ -10,9 +10,10 @@ import numpy as np
 from aga_ros.arrays import Array
 from aga_ros.records import Box, Region
 
-_MOST_SIDE = 44  # of an object, at the level of the pyramid that it is matched on
-_MARGIN, _REACH = 2, 4  # there: the context that is watched, and how far it is looked for
+_MOST_SIDE = 36  # of an object, at the level of the pyramid that it is matched on
+_MARGIN, _REACHES = 2, (4, 14)  # there: the context that is watched, and how far it is looked for
 _NOISE, _CHANGE = 10, 26  # grey levels
+_FOUND = 0.2  # a match with more change is tried again from farther
 
 
 class Pyramid:
@@ -47,29 +48,39 @@ class Patch:
         own = region.within(Box(*(step * value for value in self._box)))[::step, ::step]
         # With its outline, which is all that places a plain object.
         self._mask = cv2.dilate(own.astype(np.uint8), np.ones((3, 3), np.uint8))
+        self._weights = cv2.merge([self._mask] * 3)
         self._area = cv2.countNonZero(self._mask)
         self._shift = np.zeros(2)
 
     def find(self, pyramid: Pyramid, expected: Array) -> Carried:
         """`expected` is the move since the last frame, in pixels."""
+        if not self._shift.any():
+            difference = cv2.absdiff(pyramid.part(self._level, self._box), self._pixels)
+            if np.count_nonzero(difference > _NOISE) < 0.01 * difference.size:
+                return Carried(self._region, 0.0, is_still=True)
+        self._shift, change = self._shift + expected, 1.0
+        for reach in _REACHES if self._area >= 9 else ():
+            shift, change = self._matched(pyramid, reach)
+            if change < _FOUND:
+                break
+        if change < 2 * _FOUND:
+            self._shift = shift
+        return Carried(self._moved(), change, is_still=False)
+
+    def _matched(self, pyramid: Pyramid, reach: int) -> tuple[Array, float]:
         step, box = 2**self._level, self._box
-        difference = cv2.absdiff(pyramid.part(self._level, box), self._pixels)
-        if not self._shift.any() and np.mean(difference > _NOISE) < 0.01:
-            return Carried(self._region, 0.0, is_still=True)
-        self._shift = self._shift + expected
-        if self._area < 9:
-            return Carried(self._moved(), 1.0, is_still=False)
-        x, y = (np.round(self._shift / step).astype(int) + box[:2] - _REACH).tolist()
-        around = pyramid.part(self._level, Box(x, y, box.w + 2 * _REACH, box.h + 2 * _REACH))
-        costs = cv2.matchTemplate(around, self._pixels, cv2.TM_SQDIFF, mask=self._mask)
+        x, y = (np.round(self._shift / step).astype(int) + box[:2] - reach).tolist()
+        around = pyramid.part(self._level, Box(x, y, box.w + 2 * reach, box.h + 2 * reach))
+        costs = cv2.matchTemplate(around, self._pixels, cv2.TM_SQDIFF, mask=self._weights)
         column, row = cv2.minMaxLoc(costs)[2]
         best = column + _vertex(costs[row], column), row + _vertex(costs[:, column], row)
         centre = best[0] + (box.w - 1) / 2, best[1] + (box.h - 1) / 2
         difference = cv2.absdiff(cv2.getRectSubPix(around, box[2:], centre), self._pixels)
-        change = np.count_nonzero((difference.max(axis=2) > _CHANGE) & self._mask) / self._area
-        if change < 0.5:
-            self._shift = step * (np.array([x - box.x, y - box.y]) + best)
-        return Carried(self._moved(), change, is_still=False)
+        red, green, blue = cv2.split(difference)
+        changed = (np.maximum(np.maximum(red, green), blue) > _CHANGE) & self._mask
+        change = np.count_nonzero(changed) / self._area
+        is_cut_short = max(abs(column - reach), abs(row - reach)) == reach
+        return step * (np.array([x - box.x, y - box.y]) + best), max(change, _FOUND * is_cut_short)
 
     def _moved(self) -> Region | None:
         region = self._region

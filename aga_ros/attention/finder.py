@@ -35,6 +35,11 @@ class Proposals(NamedTuple):
     def take(self, rows: Array) -> Proposals:
         return Proposals(*(column[rows] for column in self))
 
+    def moved(self, motion: Array) -> Proposals:
+        shift = self.points @ motion[:, :2].T + motion[:, 2] - self.points
+        corners = self.corners + np.hstack([shift, shift])
+        return self._replace(corners=corners, points=self.points + shift)
+
     @classmethod
     def joined(cls, parts: Sequence[Proposals]) -> Proposals:
         return cls(*map(np.concatenate, zip(*parts)))
@@ -99,30 +104,37 @@ def _sides(cells: Proposals) -> Array:
 
 def _vote(cells: Proposals) -> Proposals:
     """The cells that propose nearly the same box become one proposal. `cells` are best first."""
-    waiting = np.arange(len(cells.scores))
-    all_edges, all_areas = np.ascontiguousarray(cells.corners.T), box_areas(cells.corners)
-    corners, points, looks = [], [], []
-    scores: list[float] = []
-    while waiting.size and len(scores) < _MOST_PROPOSALS:
-        left, top, right, bottom = edges = all_edges[:, waiting]
-        first = edges[:, 0].tolist()
-        width = np.minimum(right, first[2]) - np.maximum(left, first[0])
-        height = np.minimum(bottom, first[3]) - np.maximum(top, first[1])
-        shared, areas = np.maximum(width, 0) * np.maximum(height, 0), all_areas[waiting]
-        agrees = shared > _SAME_OBJECT_IOU * (areas + areas[0] - shared)
-        agrees[0] = True
-        voters, waiting = cells.take(waiting[agrees]), waiting[~agrees]
-        weights = voters.scores**3 / np.sum(voters.scores**3)
-        # The voter nearest to the middle: the middle itself may be a hole or an occluder.
-        offsets = np.linalg.norm(voters.points - weights @ voters.points, axis=1)
-        corners.append(weights @ voters.corners)
-        points.append(voters.points[np.argmin((offsets + CELL) / voters.scores)])
-        scores.append(voters.scores[:3].sum() / 3)
-        looks.append(voters.scores @ voters.looks)
+    groups = _agreeing(cells.corners)
+    if not groups:
+        return cells
+    voters, counts = cells.take(np.concatenate(groups)), np.array([len(rows) for rows in groups])
+    starts, owners = np.cumsum(counts) - counts, np.repeat(np.arange(len(counts)), counts)
+
+    def sums(values: Array) -> Array:
+        return np.add.reduceat(values, starts)
+
+    weights = (voters.scores**3 / sums(voters.scores**3)[owners])[:, None]
+    # The voter nearest to the middle: the middle itself may be a hole or an occluder.
+    offsets = np.linalg.norm(voters.points - sums(weights * voters.points)[owners], axis=1)
+    nearest = np.lexsort(((offsets + CELL) / voters.scores, owners))[starts]
     found = Proposals(
-        np.reshape(corners, (-1, 4)),
-        np.reshape(points, (-1, 2)),
-        np.array(scores),
-        unit(np.reshape(looks, (-1, cells.looks.shape[1]))),
+        sums(weights * voters.corners),
+        voters.points[nearest],
+        sums(voters.scores * (np.arange(len(owners)) - starts[owners] < 3)) / 3,
+        unit(sums(voters.scores[:, None] * voters.looks)),
     )
     return found.take(np.argsort(-found.scores, kind="stable"))
+
+
+def _agreeing(corners: Array) -> list[Array]:
+    """The rows that overlap the best row left, again and again."""
+    waiting, groups = np.arange(len(corners)), []
+    boxes = np.vstack([corners.T, box_areas(corners)]).astype(np.float32)
+    while waiting.size and len(groups) < _MOST_PROPOSALS:
+        sides = np.minimum(boxes[2:4], boxes[2:4, :1]) - np.maximum(boxes[:2], boxes[:2, :1])
+        shared = np.maximum(sides[0], 0) * sides[1]
+        differs = shared * (1 + 1 / _SAME_OBJECT_IOU) <= boxes[4] + boxes[4, 0]
+        differs[0] = False
+        groups.append(waiting[~differs])
+        waiting, boxes = waiting[differs], boxes.compress(differs, axis=1)
+    return groups

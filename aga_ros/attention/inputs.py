@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.imaging import window
+from aga_ros.imaging import median, window
 from aga_ros.network.graphs import CROP_SIDE, HINT_CHANNELS, MASK_SIDE, RELIEF_CHANNELS
 
 # The side of the cutter's crop, in sides of the box that it is asked about.
@@ -28,7 +28,7 @@ class Picture:
         """The depth inside a box of rgb pixels, stretched to side x side."""
         if self.depth is None:
             return None
-        scale = np.tile(np.divide(self.depth.shape, self.rgb.shape[:2])[::-1], 2)
+        scale = np.divide(self.depth.shape * 2, self.rgb.shape[:2] * 2)[::-1]
         return window(self.depth, corners * scale, side, np.nan, smooth=False)
 
 
@@ -73,7 +73,7 @@ def cutter_inputs(picture: Picture, crop: Array, point: Array | None) -> tuple[A
         nearby = depth[row - 4 : row + 4, column - 4 : column + 4]
         nearby = nearby[np.isfinite(nearby)]
         if nearby.size:
-            reference = float(np.median(nearby))
+            reference = median(nearby)
             crop_metres = reference * float(extent.mean()) / picture.focal
             hints[-2] = cv2.patchNaNs(np.tanh(2 * (depth - reference) / crop_metres), 0)
     return window(picture.rgb, crop, CROP_SIDE, outside=120), hints

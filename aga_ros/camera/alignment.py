@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import cv2
@@ -70,16 +71,29 @@ def alignment_of(left: Array, right: Array, disparity_offset: float = 0) -> Alig
 
 
 class StereoWatch:
-    """Checks a stream now and then, and at once when the matcher suddenly finds less or more."""
+    """Checks a stream now and then, and at once when the matcher suddenly finds less or more.
+
+    Most frames need not be matched nearer than `nearest`, which is a little before the last one's.
+    """
 
     def __init__(self) -> None:
-        self.problem = ""
+        self.problem, self.nearest = "", 0.0
         self._wait, self._matched = 0, 0.0
 
+    def expect(self, depths: Iterable[float | None], in_full: bool) -> None:
+        """The next frame must reach these objects, or else be matched `in_full`."""
+        self.nearest = 0 if in_full else min([self.nearest, *(0.8 * one for one in depths if one)])
+
     def check(self, pair: tuple[Array, Array], disparity_offset: float, coarse: Array) -> str:
-        matched = float(np.isfinite(coarse[::4, ::4]).mean())
-        self._wait -= 1
-        if self._wait <= 0 or abs(matched - self._matched) > 0.2 * self._matched:
+        sample = coarse[::3, ::3]
+        known = sample[np.isfinite(sample)]
+        matched, self._wait = known.size / sample.size, self._wait - 1
+        is_changed = abs(matched - self._matched) > 0.2 * self._matched
+        if known.size < 100 or (is_changed and self.nearest):
+            self.nearest = 0.0
+        else:
+            self.nearest = 0.8 * float(np.partition(known, known.size // 50)[known.size // 50])
+        if self._wait <= 0 or is_changed:
             alignment = alignment_of(*pair, disparity_offset)
             self.problem = alignment.problem if alignment else self.problem
             self._wait = _CHECK_FAULTY_EVERY if self.problem else _CHECK_EVERY

@@ -41,11 +41,14 @@ class Depth(Protocol):
         """The depth of every pixel in a window around an object."""
 
 
-def depth_of(frame: RectifiedFrame, nearest: float, farthest: float) -> Depth | None:
+def depth_of(
+    frame: RectifiedFrame, nearest: float, farthest: float, expected: float = 0
+) -> Depth | None:
+    """Where a stream says how near things are `expected`, a pair's coarse map is a rough one."""
     if frame.depth is not None:
         return ImageDepth(frame.depth, nearest, farthest)
     if frame.grey_pair and frame.camera:
-        return StereoDepth(frame.grey_pair, frame.camera, nearest, farthest)
+        return StereoDepth(frame.grey_pair, frame.camera, nearest, farthest, expected)
     return None
 
 
@@ -69,13 +72,21 @@ class ImageDepth:
 
 class StereoDepth:
     def __init__(
-        self, pair: tuple[Array, Array], camera: Camera, nearest: float, farthest: float
+        self,
+        pair: tuple[Array, Array],
+        camera: Camera,
+        nearest: float,
+        farthest: float,
+        expected: float = 0,
     ) -> None:
         self._pair, self._range = pair, (nearest, farthest)
         self._focal, self._offset = camera.intrinsics.fx, camera.disparity_offset
         self._product = self._focal * (camera.baseline or 0)
         self._disparity = stereo.scene_disparity(
-            *pair, 1 - self._offset, self._product / nearest - self._offset
+            *pair,
+            1 - self._offset,
+            self._product / max(nearest, expected) - self._offset,
+            bool(expected),
         )
         self.coarse = self._metres(self._disparity)
 
@@ -87,7 +98,7 @@ class StereoDepth:
         if np.isnan(depths).all():
             return None
         pixels = 0.2 * best.step / max(best.agreement, 0.4) ** 2
-        error = float(np.nanmedian(depths)) ** 2 / self._product * pixels
+        error = median(depths[np.isfinite(depths)]) ** 2 / self._product * pixels
         return _surface(region, depths, error, self._range)
 
     def around(self, region: Region, window: Box) -> Array:
@@ -101,7 +112,7 @@ class StereoDepth:
         """Pixel by pixel where the object has the texture for it, and otherwise as one plane."""
         under = values_under(self._disparity, region)
         coarse = under[np.isfinite(under)]
-        guess = float(np.median(coarse)) if coarse.size else np.nan
+        guess = median(coarse) if coarse.size else np.nan
         matches = [self._match(region, guess)] if coarse.size else []
         if matches and matches[0].agreement * matches[0].coverage > _CLEAR_AGREEMENT:
             return matches[0]
@@ -149,8 +160,9 @@ def median_under(coarse: Array | None, region: Region) -> float:
 
 def reduced_window(shape: tuple[int, ...], region: Region) -> Box:
     """The region's box in a reduced map of this shape."""
-    scale = np.tile(np.divide(shape[:2], region.image_shape)[::-1], 2)
-    left, top, right, bottom = np.round(region.box.corners * scale).astype(int).tolist()
+    (x, y, w, h), (height, width) = region.box, region.image_shape
+    left, right = (round(edge * (shape[1] / width)) for edge in (x, x + w))
+    top, bottom = (round(edge * (shape[0] / height)) for edge in (y, y + h))
     left, top = min(left, shape[1] - 1), min(top, shape[0] - 1)
     return Box(left, top, max(right - left, 1), max(bottom - top, 1))
 
@@ -184,5 +196,5 @@ def _surface(
         (~known).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
     filled = np.where(inside, depths[known][nearest - 1], np.float32(np.nan))
-    depth = float(np.median(filled[inside]))
+    depth = median(filled[inside])
     return Surface(filled, depth, error) if limits[0] <= depth <= limits[1] else None

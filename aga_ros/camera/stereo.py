@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from aga_ros.arrays import Array
-from aga_ros.imaging import resized, sampled, scaled_size
+from aga_ros.imaging import median, resized, sampled, scaled_size
 from aga_ros.records import Box, Region
 
 SCENE_WIDTH = 320
@@ -39,9 +39,15 @@ class ObjectMatch(NamedTuple):
     step: float
 
 
-def scene_disparity(left: Array, right: Array, low: float, high: float) -> Array:
-    """A map at most SCENE_WIDTH wide of disparities in full-size pixels, NaN where unknown."""
-    size = scaled_size(left.shape, min(1.0, SCENE_WIDTH / left.shape[1]))
+def scene_disparity(
+    left: Array, right: Array, low: float, high: float, is_rough: bool = False
+) -> Array:
+    """A map at most SCENE_WIDTH wide of disparities in full-size pixels, NaN where unknown.
+
+    One that `is_rough` is matched on half as many rows.
+    """
+    whole = scaled_size(left.shape, min(1.0, SCENE_WIDTH / left.shape[1]))
+    size = (whole[0], whole[1] // 2) if is_rough and whole[1] > 100 else whole
     scale = size[0] / left.shape[1]
     first = int(np.floor(low * scale)) - 1
     count = _multiple_of_16(min((high - low) * scale + 3, size[0] / 2))
@@ -51,9 +57,11 @@ def scene_disparity(left: Array, right: Array, low: float, high: float) -> Array
         cv2.copyMakeBorder(_levelled(image, size), 0, 0, before, after, cv2.BORDER_REPLICATE)
         for image in (left, right)
     ]
-    disparity = _match(padded[0], padded[1], first, count, speckle=40)[:, before : before + size[0]]
+    disparity = _match(padded[0], padded[1], first, count, speckle=40 * size[1] // whole[1])[
+        :, before : before + size[0]
+    ]
     disparity[disparity > np.arange(size[0])] = np.nan  # matched to the padding
-    return disparity / np.float32(scale)
+    return sampled(disparity / np.float32(scale), whole)
 
 
 def match_plane(left: Array, right: Array, region: Region, low: float) -> tuple[ObjectMatch, float]:
@@ -132,7 +140,7 @@ def match_object(left: Array, right: Array, region: Region, low: float, high: fl
 
     # Smoothed, or chance matches of single pixels would seem to agree.
     weight = cv2.blur(known.astype(np.float32), (9, 9)) + 1e-3
-    typical = float(np.median(found[known]))
+    typical = median(found[known])
     smooth = (cv2.blur(np.where(known, found, 0), (9, 9)) + 1e-3 * typical) / weight
     seen = inside & (smooth <= room)
     ours = _edges(near)[:, count:][seen]
@@ -151,6 +159,8 @@ def match_object(left: Array, right: Array, region: Region, low: float, high: fl
 
 def _strip(image: Array, x: int, width: int, rows: slice) -> Array:
     """Columns beyond the picture repeat its edge."""
+    if 0 <= x <= image.shape[1] - width:
+        return image[rows, x : x + width]
     return image[rows].take(np.arange(x, x + width), axis=1, mode="clip")
 
 

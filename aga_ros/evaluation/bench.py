@@ -8,8 +8,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -56,29 +57,35 @@ def run(data: Path, settings: Settings, count: int) -> Iterator[tuple[str, Outco
 
 def _stages(trial: Trial, name: str, workload: Workload) -> tuple[Outcome, dict[str, float]]:
     """The passes take turns, so that a machine whose speed drifts treats them alike."""
-    watch, laps, whole, stock = Stopwatch(), [], [], []
+    watch, laps, stock = Stopwatch(), [], []
+    whole: list[float] = []
+    firsts: list[float] = []
     for repeat in range(_REPEATS):
         stock += [_seconds(_stock_stack, frame) for frame in workload.frames[repeat::4]]
         seconds, results = _tracked(trial, workload)
-        whole += seconds
-        eye = Perceiver(workload.gallery, trial.settings, networks=watch.on(trial.networks))
-        watch.keeps_calls = not repeat
+        whole, firsts = whole + seconds[1:], [*firsts, seconds[0]]
+        # The networks keep their threads, but the finder runs in line, so that no stages overlap.
+        in_line = replace(trial.settings, threads=1)
+        eye = Perceiver(workload.gallery, in_line, networks=watch.on(trial.networks))
+        watch.keeps_calls = False
+        eye.track(workload.frames[0])
+        watch.lap, watch.keeps_calls = defaultdict(float), not repeat
         with watch.on_stages():
-            for frame in workload.frames:
-                watch.lap.clear()
+            for frame in workload.frames[1:]:
                 watch.timed("the rest", eye.track)(frame)
-                laps.append(dict(watch.lap))
+                lap, watch.lap = watch.lap, defaultdict(float)
+                laps.append(lap)
     stages = [*FLOOR, *sorted({stage for lap in laps for stage in lap} - set(FLOOR))]
     rows = {stage: np.array([lap.get(stage, 0) for lap in laps]) for stage in stages}
     floor = np.sum([rows[stage] for stage in FLOOR], axis=0)
     outside = np.sum(list(rows.values()), axis=0) - floor
     rows.update({"floor": floor, "outside the floor": outside, _WHOLE: np.array(whole)})
-    rows["stock stack"] = np.array(stock)
+    rows.update({"a stream's first frame": np.array(firsts), "stock stack": np.array(stock)})
     figures = {
         "times faster than the stock stack": np.mean(stock) / np.mean(whole),
         "outside the floor, % of the stock stack": 100 * outside.mean() / np.mean(stock),
         "networks, ms": 1000 * sum(rows[stage].mean() for stage in NETWORKS),
-        **_eager(trial, watch.calls, len(workload.frames)),
+        **_eager(trial, watch.calls, len(workload.frames) - 1),
         **_rightness(workload, results),
     }
     title = f"{name.title()} 640x480 stereo, {workloads.ENROLLED} enrolled, ms"
@@ -100,7 +107,7 @@ def _scaling(trial: Trial, real: Workload, simulated: Workload, count: int) -> O
     for (name, workload), own in zip(cases.items(), zip(*passes)):
         start, memory = _fresh_start(trial, workload)
         outcome.figures[name] = {
-            "frame, ms": 1000 * float(np.mean([seconds for seconds, _ in own])),
+            "frame, ms": 1000 * float(np.mean([seconds[1:] for seconds, _ in own])),
             "start-up, s": start,
             "peak memory, MB": memory,
             **_rightness(workload, own[0][1]),
@@ -143,7 +150,7 @@ def _eager(trial: Trial, calls: Sequence[tuple[str, Any]], frames: int) -> dict[
     from aga_ros.training.eager import eager_runners
 
     graphs = load_graphs(trial.settings, trial.networks.tables)
-    on_gpu = trial.networks.runtime.startswith("TensorRT")
+    on_gpu = not trial.networks.is_on_cpu
     with eager_runners(graphs, on_gpu, trial.settings.threads) as runners:
         for _ in ("to warm up", "to time"):
             seconds = sum(_seconds(runners[name], inputs) for name, inputs in calls)

@@ -13,7 +13,7 @@ from aga_ros.camera.depth import reduced_window
 from aga_ros.imaging import sampled, unit
 from aga_ros.records import Intrinsics, Region
 
-_SAMPLES, _TRIALS, _MOST_PLANES = 1500, 150, 3
+_SAMPLES, _VOTERS, _TRIALS, _MOST_PLANES = 1500, 400, 150, 3
 _LEAST_SHARE = 0.08
 
 
@@ -37,12 +37,11 @@ def find_planes(
         window = reduced_window(depth.shape, region)
         taken[window.slices] |= sampled(region.pixels, window[2:])
     free = cv2.dilate(taken.view(np.uint8), np.ones((5, 5), np.uint8)) == 0
-    rows, columns = np.nonzero(free & np.isfinite(depth))
-    if len(rows) < max(0.02 * depth.size, 50):
+    places = np.flatnonzero(free & np.isfinite(depth))
+    if len(places) < max(0.02 * depth.size, 50):
         return []
     rng = np.random.default_rng(0)
-    chosen = rng.integers(len(rows), size=_SAMPLES)
-    rows, columns = rows[chosen], columns[chosen]
+    rows, columns = np.divmod(places[rng.integers(len(places), size=_SAMPLES)], depth.shape[1])
     points = intrinsics.points(columns, rows, depth[rows, columns])
     planes: list[Plane] = []
     while len(planes) < _MOST_PLANES and len(points) >= _LEAST_SHARE * _SAMPLES:
@@ -59,19 +58,29 @@ def tolerance(points: Array) -> Array:
     return 0.003 + 0.005 * points[:, 2]
 
 
+def thinnest_direction(points: Array) -> Array:
+    """Towards the camera."""
+    centre = points.mean(axis=0)
+    direction = np.linalg.eigh((points - centre).T @ (points - centre))[1][:, 0]
+    return -direction if direction @ centre > 0 else direction
+
+
 def _best_plane(points: Array, rng: np.random.Generator) -> tuple[Plane, Array]:
     a, b, c = points[rng.integers(len(points), size=(3, _TRIALS))]
     normals = unit(np.cross(b - a, c - a))
-    distances = np.abs(normals @ points.T - np.sum(normals * a, axis=1, keepdims=True))
-    near = (distances < tolerance(points)) & normals.any(axis=1, keepdims=True)
-    members = near[np.argmax(near.sum(axis=1))]
+    offsets, some = np.sum(normals * a, axis=1, keepdims=True), points[:_VOTERS]
+    votes = np.count_nonzero(np.abs(normals @ some.T - offsets) < tolerance(some), axis=1)
+    best = np.argmax(votes * normals.any(axis=1))
+    members = (np.abs(points @ normals[best] - offsets[best]) < tolerance(points)) & normals[
+        best
+    ].any()
     plane = Plane(normals[0], 0.0, points[:0])
     for _ in range(3):
         if members.sum() < 3:
             break
-        centre = points[members].mean(axis=0)
-        normal = np.linalg.eigh(np.cov(points[members].T))[1][:, 0]
-        normal = -normal if normal @ centre > 0 else normal
-        plane = Plane(normal, float(-normal @ centre), points[members])
+        own = points[members]
+        centre = own.mean(axis=0)
+        normal = thinnest_direction(own)
+        plane = Plane(normal, float(-normal @ centre), own)
         members = np.abs(plane.heights(points)) < tolerance(points)
     return plane, members

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.camera.depth import Surface
-from aga_ros.geometry.planes import Plane
-from aga_ros.imaging import unit
+from aga_ros.geometry.planes import Plane, thinnest_direction
+from aga_ros.imaging import median, unit
 from aga_ros.records import Box, Intrinsics
 
 _LEAST_SIDE = 0.005
@@ -32,13 +33,20 @@ class Solid(NamedTuple):
     yaw_ambiguous: bool
     is_flat: bool
 
+    @property
+    def quaternion(self) -> tuple[float, ...]:
+        """xyzw. SciPy's conversion would take as long as carrying the object does."""
+        turn = cv2.Rodrigues(self.axes)[0].ravel()
+        half = float(np.linalg.norm(turn)) / 2
+        return (*(turn * np.sinc(half / np.pi) / 2).tolist(), float(np.cos(half)))
+
 
 def fit_solid(surface: Surface, box: Box, intrinsics: Intrinsics, planes: Sequence[Plane]) -> Solid:
     points = surface_points(surface, box, intrinsics)
     support = support_of(points, planes)
-    up = support.normal if support else _thinnest_direction(points)
+    up = support.normal if support else thinnest_direction(points)
     axes = _upright_axes(points, up)
-    low, high = np.percentile(points @ axes, [_TRIM, 100 - _TRIM], axis=0)
+    low, high = _quantiles(points @ axes, _TRIM, 100 - _TRIM)
     # The samples are pixel centres, so the outline lies half a sample farther out.
     margin = 0.5 * surface.depth * box.w / surface.depths.shape[1] / intrinsics.fx
     low, high = low - margin, high + margin
@@ -53,7 +61,7 @@ def fit_solid(surface: Surface, box: Box, intrinsics: Intrinsics, planes: Sequen
     covariance = _covariance(centre, size, surface.error, supported=support is not None)
     # The wider a patch, the more a small error in the plane's tilt lifts it.
     slack = 0.003 + 0.015 * size[0]
-    is_flat = any(np.percentile(np.abs(plane.heights(points)), 65) < slack for plane in planes)
+    is_flat = any(np.mean(np.abs(plane.heights(points)) < slack) > 0.65 for plane in planes)
     return Solid(centre, axes, size, covariance, bool(size[1] > _SQUARE * size[0]), is_flat)
 
 
@@ -76,7 +84,7 @@ def surface_points(surface: Surface, box: Box, intrinsics: Intrinsics) -> Array:
     rows, columns = np.nonzero(np.isfinite(surface.depths))
     depths = surface.depths[rows, columns]
     offsets = np.abs(depths - surface.depth)
-    near = offsets <= 4 * np.median(offsets) + 0.15 * surface.depth * max(box[2:]) / intrinsics.fx
+    near = offsets <= 4 * median(offsets) + 0.15 * surface.depth * max(box[2:]) / intrinsics.fx
     return grid.points(columns[near], rows[near], depths[near].astype(float))
 
 
@@ -84,11 +92,11 @@ def support_of(points: Array, planes: Sequence[Plane]) -> Plane | None:
     """The plane that the object stands on, or on which the pile under it does."""
     centre, best, least = points.mean(axis=0), None, 0.35
     for plane in planes:
-        bottom, top = np.percentile(plane.heights(points), [5, 95])
+        bottom, top = _quantiles(plane.heights(points), 5, 95)
         if top < -0.01 or bottom < -0.02 - 0.3 * top or plane.normal[1] > 0.5:
             continue
         foot = centre - plane.heights(centre) * plane.normal
-        aside = np.percentile(np.linalg.norm(plane.points - foot, axis=1), 2)
+        (aside,) = _quantiles(np.linalg.norm(plane.points - foot, axis=1), 2)
         # Cameras are mostly upright, so a surface that faces up in the picture is likelier.
         cost = abs(bottom) + 0.3 * aside + 0.05 * plane.normal[1]
         if cost < least:
@@ -96,15 +104,14 @@ def support_of(points: Array, planes: Sequence[Plane]) -> Plane | None:
     return best
 
 
+def _quantiles(values: Array, *percents: float) -> Array:
+    places = [round(one / 100 * (len(values) - 1)) for one in percents]
+    return np.partition(values, places, axis=0)[places]
+
+
 def _rests_on(bottom: float, top: float) -> bool:
     """The underside is never seen, and a neighbour often hides the foot."""
     return bottom < max(0.025, 0.4 * top)
-
-
-def _thinnest_direction(points: Array) -> Array:
-    spread = points - points.mean(axis=0)
-    direction = np.linalg.eigh(spread.T @ spread)[1][:, 0]
-    return -direction if direction @ points.mean(axis=0) > 0 else direction
 
 
 def _upright_axes(points: Array, up: Array) -> Array:
@@ -114,8 +121,9 @@ def _upright_axes(points: Array, up: Array) -> Array:
     level = np.stack([right, np.cross(up, right)], axis=1)
     flat = (points @ level)[:: len(points) // 400 + 1]
     turns = np.concatenate([_YAWS, _YAWS + np.pi / 2])
-    along = np.sort(np.stack([np.cos(turns), np.sin(turns)], axis=1) @ flat.T, axis=1)
+    along = np.stack([np.cos(turns), np.sin(turns)], axis=1) @ flat.T
     stray = int(len(flat) * _TRIM / 100)
+    along.partition([stray, -1 - stray], axis=1)
     first, second = np.split(along[:, -1 - stray] - along[:, stray] + _LEAST_SIDE, 2)
     areas = first * second
     # Around a round object every yaw fits alike, and noise would choose a new one in each frame.

@@ -50,6 +50,10 @@ class Networks:
     runtime: str
     warning: str | None = None
 
+    @property
+    def is_on_cpu(self) -> bool:
+        return self.runtime.startswith("ONNX Runtime")
+
 
 def run_in_batches(runner: Runner, inputs: Mapping[str, Array]) -> dict[str, Array]:
     """One call, unless there are more rows than an engine takes."""

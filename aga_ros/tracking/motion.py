@@ -9,7 +9,7 @@ from aga_ros.arrays import Array
 from aga_ros.imaging import resized, scaled_size
 
 _SIDE = 240
-_LEAST_POINTS = 8
+_LEAST_POINTS, _CORNERS_KEPT = 8, 3
 _NOISE, _CHANGE = 8, 24  # grey levels
 _STILL = 0.02  # a camera that moves changes more of its picture
 
@@ -19,7 +19,8 @@ class CameraMotion:
 
     def __init__(self) -> None:
         self._last: Array | None = None
-        self.unexplained = 0.0
+        self._corners: Array | None = None
+        self._age, self.unexplained = 0, 0.0
 
     def step(self, rgb: Array) -> Array:
         """The (2, 3) similarity that takes the last frame's pixels to this one's."""
@@ -27,29 +28,35 @@ class CameraMotion:
         grey = cv2.cvtColor(resized(rgb, scaled_size(rgb.shape, scale)), cv2.COLOR_RGB2GRAY)
         last, self._last = self._last, grey
         if last is None or last.shape != grey.shape:
+            self._corners = None
             return np.eye(2, 3)
-        warp = _estimate(last, grey) if _changed(last, grey, _NOISE) > _STILL else None
+        warp = self._estimate(last, grey) if _changed(last, grey, _NOISE) > _STILL else None
         if warp is not None:
             last = cv2.warpAffine(last, warp, grey.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
         self.unexplained = _changed(last, grey, _CHANGE)
         return np.eye(2, 3) if warp is None else warp / [1, 1, scale]
 
+    def _estimate(self, before: Array, after: Array) -> Array | None:
+        """Corners are followed for a few frames, since finding them costs as much again."""
+        corners, self._corners, self._age = self._corners, None, self._age + 1
+        if corners is None or self._age > _CORNERS_KEPT:
+            corners, self._age = cv2.goodFeaturesToTrack(before, 70, 0.01, 11), 0
+        if corners is None:
+            return None
+        moved, found, _ = cv2.calcOpticalFlowPyrLK(
+            before, after, corners, corners.copy(), winSize=(13, 13), criteria=(3, 12, 0.03)
+        )
+        followed = found.ravel() > 0
+        if followed.sum() < _LEAST_POINTS:
+            return None
+        warp, inliers = cv2.estimateAffinePartial2D(
+            corners[followed], moved[followed], ransacReprojThreshold=1.5
+        )
+        if warp is None or inliers.sum() < _LEAST_POINTS:
+            return None
+        self._corners = moved[followed]
+        return warp
+
 
 def _changed(before: Array, after: Array, levels: int) -> float:
     return np.count_nonzero(cv2.absdiff(before, after) > levels) / after.size
-
-
-def _estimate(before: Array, after: Array) -> Array | None:
-    corners = cv2.goodFeaturesToTrack(before, 50, 0.01, 14)
-    if corners is None:
-        return None
-    moved, found, _ = cv2.calcOpticalFlowPyrLK(
-        before, after, corners, corners.copy(), winSize=(13, 13), criteria=(3, 10, 0.05)
-    )
-    followed = found.ravel() > 0
-    if followed.sum() < _LEAST_POINTS:
-        return None
-    warp, inliers = cv2.estimateAffinePartial2D(
-        corners[followed], moved[followed], ransacReprojThreshold=1.5
-    )
-    return warp if warp is not None and inliers.sum() >= _LEAST_POINTS else None

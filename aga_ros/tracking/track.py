@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.special import expit, logit
 
 from aga_ros.arrays import Array
 from aga_ros.geometry.solids import Solid, nearest_equivalent
@@ -29,6 +28,7 @@ class Track:
         self.diagonal = float(np.hypot(*sighting.region.box[2:]))
         self._weight = _weight_of(sighting)
         self._solid: Solid | None = None
+        self._flatness = 0.0
         self.unjudged: set[str] = set()  # objects that were taught since the last sighting
 
     def predict(self, camera_motion: Array, elapsed: float) -> None:
@@ -60,22 +60,26 @@ class Track:
         return sighting._replace(beliefs=self.evidence, attributes=self._attributes)
 
     def steadied(self, solid: Solid) -> Solid:
-        """The same box, with its axes named as they last were."""
+        """The same box, with its axes named as they last were, and flat only if it mostly is."""
+        self._flatness += (0.35 if self._solid else 1) * (solid.is_flat - self._flatness)
         self._solid = nearest_equivalent(solid, self._solid.axes) if self._solid else solid
-        return self._solid
+        return self._solid._replace(is_flat=self._flatness > 0.5)
 
     def _weigh(self, beliefs: dict[str, float], share: float) -> None:
         evidence = {}
         for key in {**self.evidence, **beliefs}:
-            odds = logit(
-                np.clip([self.evidence.get(key, 0), beliefs.get(key, 0)], _DOUBT, 1 - _DOUBT)
-            )
             new = 1 if key in self.unjudged else share
-            evidence[key] = float(expit(odds @ [1 - new, new]))
+            odds = _odds(self.evidence.get(key, 0)) ** (1 - new) * _odds(beliefs.get(key, 0)) ** new
+            evidence[key] = odds / (1 + odds)
         self.unjudged = set()
         self.evidence = {
             key: value for key, value in evidence.items() if value > 2 * _DOUBT or key in beliefs
         }
+
+
+def _odds(belief: float) -> float:
+    belief = min(max(belief, _DOUBT), 1 - _DOUBT)
+    return belief / (1 - belief)
 
 
 def _weight_of(sighting: Sighting) -> float:

@@ -6,6 +6,7 @@ import os
 import subprocess
 import time
 from importlib.util import find_spec
+from pathlib import Path
 
 import actionlib
 import numpy as np
@@ -143,7 +144,12 @@ def test_finding_tells_its_failures_apart_and_two_of_a_kind_get_two_frames(
     assert found.header.stamp > asked
     outcomes = [find("ball"), find("../Tasse grün", "moon"), find("teapot")]
     assert [one.outcome for one in outcomes] == ["not_seen", "no_transform", "not_enrolled"]
-    example = "rosrun", "aga_ros", "find_object.py", "../Tasse grün", "odom"
+    example = (
+        "/usr/bin/python3",
+        Path(__file__).parents[2] / "examples/find_object.py",
+        "../Tasse grün",
+        "odom",
+    )
     assert subprocess.check_output(example, encoding="utf-8").count(" in odom") == 2
 
     tf, name = node.listen("/tf", TFMessage), "aga/..%2FTasse%20gr%C3%BCn"
@@ -179,9 +185,7 @@ def test_two_nodes_are_taught_and_controlled_apart(ros, graph, camera, frames, t
         Box(named.x_offset, named.y_offset, named.width, named.height).iou(true_box("banana")) > 0.7
     )
 
-    teacher = graph.start(
-        "rosrun", "aga_ros", "aga", "teach", "fruit", "--click", "--node", "/left/aga"
-    )
+    teacher = graph.start("aga", "teach", "fruit", "--click", "--node", "/left/aga")
     wait_until(lambda: clicked("/left/clicked_point", on_banana) or teacher.poll() is not None)
     held_up = aga(
         "teach", "held", "--wait", 0, "--node", "/left/aga", "--preview", tmp_path / "seen.png"

@@ -72,7 +72,8 @@ def test_enrolling_by_each_prompt_while_frames_flow(ros, tmp_path):
     )
     ranked = node.call("rank", attribute="distance")
     assert len(ranked.objects) == 6 and list(ranked.scores) == sorted(ranked.scores, reverse=True)
-    assert node.call("rank", attribute="boxy").objects[0].track_id == ranked.objects[0].track_id
+    boxiest = node.call("rank", attribute="boxy").objects[0]
+    assert boxiest.box.x_offset == pytest.approx(true_box("sugar_box").x, abs=15)
     assert "known: boxy" in node.call("rank", attribute="riper").message
 
     picture = rospy.wait_for_message(f"/{node.name}/image_annotated", Image, 30)
