@@ -26,13 +26,15 @@ add_service_files(FILES Enroll.srv Forget.srv List.srv Rank.srv)
 add_action_files(FILES Find.action)
 generate_messages(DEPENDENCIES actionlib_msgs geometry_msgs sensor_msgs std_msgs)
 generate_dynamic_reconfigure_options(cfg/Aga.cfg)
-catkin_package(CATKIN_DEPENDS actionlib_msgs geometry_msgs message_runtime sensor_msgs std_msgs)
+catkin_package(CATKIN_DEPENDS
+  actionlib_msgs dynamic_reconfigure geometry_msgs message_runtime sensor_msgs std_msgs
+)
 
 # Each script's first line names this package's own venv, so that none need be active, and the
 # workspace's other packages keep their Python.
 if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/.venv/bin/python")
-  get_filename_component(aga_ros_VENV .venv REALPATH)
-  set(PYTHON_EXECUTABLE "${aga_ros_VENV}/bin/python")
+  get_filename_component(VENV .venv REALPATH)
+  set(PYTHON_EXECUTABLE "${VENV}/bin/python")
 endif()
 catkin_install_python(PROGRAMS examples/find_object.py scripts/aga_node
   DESTINATION ${CATKIN_PACKAGE_BIN_DESTINATION}

@@ -2,7 +2,8 @@
 SHELL := bash
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
-.PHONY: demo setup test lint test-python test-rostest test-python38 test-wheel system
+.PHONY: demo setup system development test lint soak
+.PHONY: test-python test-ros test-python38 test-install test-gpu
 
 # The Python that ROS is installed for.
 PYTHON ?= /usr/bin/python3
@@ -16,34 +17,49 @@ demo: setup
 setup: system .venv/run-time .ws/built
 	"$(BIN)/aga" models fetch
 
-# In two lanes, since most tests keep only one core busy.
-test: lint
-	$(MAKE) test-python38 test-wheel & lane=$$!; \
-	    $(MAKE) test-python test-rostest; status=$$?; wait $$lane && exit $$status
+# In two lanes, each of which keeps about one core busy.
+test: export OMP_NUM_THREADS := 1
+test: export OPENBLAS_NUM_THREADS := 1
+test: export LP_NUM_THREADS := 0
+test: development
+	$(MAKE) lint test-ros test-python38 test-install & lane=$$!; \
+	    $(MAKE) test-python; status=$$?; wait $$lane && exit $$status
 
-lint: setup .venv/development
+development: setup .venv/development
+	sh scripts/install_system_packages libosmesa6 chromium catkin-lint
+
+lint: development
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports" --no-cache
 
-test-python: setup .venv/development
-	scripts/install_system_packages libosmesa6
-	$(IN_WORKSPACE) python -c "import aga_ros.srv" && pytest
+test-python: development
+	"$(BIN)/pytest" -p no:cacheprovider --ignore tests/ros
 
-test-rostest: setup
-	$(IN_WORKSPACE) gallery=$$(mktemp -d) && trap 'rm -rf "$$gallery"' EXIT && \
-	    ROS_HOME="$$gallery" rostest aga_ros replay.test gallery:="$$gallery"
+test-ros: development
+	$(IN_WORKSPACE) python -c "import aga_ros.srv" && pytest tests/ros
 
+# On Noetic's Python and OpenCV.
 test-python38: setup .venv38/run-time
-	env -u PYTHONPATH .venv38/bin/python -m pytest -p no:cacheprovider \
-	    --ignore tests/ros --ignore tests/accuracy --ignore tests/training
+	env -u PYTHONPATH .venv38/bin/python -m pytest -p no:cacheprovider tests/test_perceiver.py \
+	    tests/{attributes,camera,doctor,io,recognition/test_transfer.py}
 
-test-wheel: setup .venv/development
-	scripts/check_wheel
+test-install: development
+	sh scripts/check_aarch64_wheels
+	sh scripts/check_wheel
+	bash scripts/check_robot_install
+
+test-gpu: development
+	"$(BIN)/aga" models build
+	"$(BIN)/pytest" -m gpu tests/network
+	"$(BIN)/aga" bench --runtime tensorrt
+
+soak: development
+	$(IN_WORKSPACE) AGA_SOAK_MINUTES=20 pytest -s tests/ros/test_faults.py -k keeps_publishing
 
 system:
-	scripts/install_system_packages
+	sh scripts/install_system_packages
 
 .venv/run-time: pyproject.toml setup.py | system
 	$(PYTHON) -m venv --system-site-packages .venv
@@ -52,12 +68,13 @@ system:
 	touch $@
 
 .venv/development: .venv/run-time
-	"$(BIN)/pip" install --quiet --editable '.[dev]'
+	"$(BIN)/pip" install --quiet --no-compile --editable '.[dev]'
 	touch $@
 
 .venv38/run-time: .venv/development
 	"$(BIN)/python" scripts/create_python38.py .venv38
-	env -u PYTHONPATH .venv38/bin/python -m pip install --quiet --editable '.[test]'
+	env -u PYTHONPATH .venv38/bin/python -m pip install --quiet --no-compile --editable '.[test]' \
+	    opencv-python-headless==4.2.0.34
 	touch $@
 
 .ws/built: CMakeLists.txt package.xml scripts/aga_node $(wildcard action/* cfg/* msg/* srv/*) .venv/run-time

@@ -49,10 +49,21 @@ class _Held:
     patch: Patch | None = None
     fix: Fix | None = None
     fixed_at: float = -np.inf
-    guide: Array | None = None  # from its box to the one that the finder last proposed for it
+    guide: Array | None = None  # the finder's last box and point for it, from its own centre
     is_doubted: bool = False
     is_lost: bool = False
     tried_at: float = -np.inf
+
+    def guide_to(self, corners: Array, point: Array) -> None:
+        self.guide = np.vstack([corners.reshape(2, 2), point]) - self.sighting.region.box.centre
+
+    def prompt(self) -> search.Prompt:
+        """A mask that is cut from its own box, again and again, drifts."""
+        region = self.sighting.region
+        if self.guide is None or region.reaches_edge:
+            return search.Prompt.on(region, self.score)
+        places = self.guide + region.box.centre
+        return search.Prompt(places[:2].ravel(), places[2], self.score)
 
 
 class Follower:
@@ -192,7 +203,7 @@ class Follower:
                 if backing.any():
                     best = int(backing.argmax())
                     one.score = float(proposals.scores[best])
-                    one.guide = proposals.corners[best] - one.sighting.region.box.corners
+                    one.guide_to(proposals.corners[best], proposals.points[best])
                 one.is_doubted = not backing.any() or row[best] < _SAME_BOX
         proposals = search.shortlist(proposals, self._memory.looks, self._tracker.expected())
         if held:
@@ -209,7 +220,7 @@ class Follower:
     ) -> list[_Held]:
         """Cuts held objects again and fresh proposals, and describes the masks that are new."""
         now = self._tracker.now
-        prompts = [search.Prompt.on(one.sighting.region, one.score, one.guide) for one in again]
+        prompts = [one.prompt() for one in again]
         prompts += search.prompts_of(fresh) if fresh else []
         found = search.candidates_at(self._networks, scene.picture, prompts)
         new: dict[int, Candidate] = {}
@@ -219,10 +230,9 @@ class Follower:
             if old and candidate and _is_same(old, candidate.region, now):
                 sighting = old.sighting._replace(**candidate._asdict())
                 kept.append(
-                    replace(
-                        old, sighting=sighting, cut_at=now, patch=None, guide=None, is_doubted=False
-                    )
+                    replace(old, sighting=sighting, cut_at=now, patch=None, is_doubted=False)
                 )
+                kept[-1].guide_to(*prompts[place][:2])
             elif candidate and not search.is_duplicate(candidate.region, others):
                 new[place] = candidate
             elif fresh and not old:
@@ -231,6 +241,7 @@ class Follower:
             return kept
         for place, sighting in zip(new, self._spotter.describe(scene, list(new.values()))):
             kept.append(_Held(sighting, prompts[place].score, now, now))
+            kept[-1].guide_to(*prompts[place][:2])
             if place < len(again) and not again[place].is_lost:
                 kept[-1].fix = again[place].fix
             if fresh and place >= len(again):

@@ -10,6 +10,7 @@ from PIL import Image
 
 from aga_ros.arrays import Array
 
+_NEAREST = getattr(cv2, "INTER_NEAREST_EXACT", cv2.INTER_NEAREST)  # Noetic's OpenCV 4.2 lacks it
 _ALIASING_STEP = 1.6  # source pixels for each pixel of the result
 
 
@@ -37,7 +38,7 @@ def sampled(values: Array, size: tuple[int, int]) -> Array:
     """Depths, labels or a mask at (width, height): values are picked, never mixed."""
     if values.dtype == bool:
         return sampled(values.view(np.uint8), size).view(bool)
-    return cv2.resize(values, size, interpolation=cv2.INTER_NEAREST_EXACT)
+    return cv2.resize(values, size, interpolation=_NEAREST)
 
 
 def scaled_size(shape: tuple[int, ...], scale: float) -> tuple[int, int]:

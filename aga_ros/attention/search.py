@@ -36,11 +36,11 @@ class Prompt(NamedTuple):
     score: float
 
     @classmethod
-    def on(cls, region: Region, score: float, guide: Array | None) -> Prompt:
+    def on(cls, region: Region, score: float) -> Prompt:
         small = sampled(region.pixels, (16, 16)).view(np.uint8)
         deepest = cv2.minMaxLoc(cv2.distanceTransform(np.pad(small, 1), cv2.DIST_L2, 3))[3]
         point = (np.array(deepest) - 0.5) / 16 * region.box[2:] + region.box[:2]
-        return cls(region.box.corners + (0 if guide is None else guide), point, score)
+        return cls(region.box.corners, point, score)
 
 
 def search(networks: Networks, picture: Picture, looks: Array) -> list[Candidate]:

@@ -71,14 +71,14 @@ def alignment_of(left: Array, right: Array, disparity_offset: float = 0) -> Alig
 
 
 class StereoWatch:
-    """Checks a stream now and then, and at once when the matcher suddenly finds less or more.
+    """Checks a stream now and then, and at once when its rows or its matches suddenly change.
 
     Most frames need not be matched nearer than `nearest`, which is a little before the last one's.
     """
 
     def __init__(self) -> None:
         self.problem, self.nearest = "", 0.0
-        self._wait, self._matched = 0, 0.0
+        self._wait, self._matched, self._shift = 0, 0.0, 0
 
     def expect(self, depths: Iterable[float | None], in_full: bool) -> None:
         """The next frame must reach these objects, or else be matched `in_full`."""
@@ -93,9 +93,19 @@ class StereoWatch:
             self.nearest = 0.0
         else:
             self.nearest = 0.8 * float(np.partition(known, known.size // 50)[known.size // 50])
-        if self._wait <= 0 or is_changed:
+        shift = _row_shift(*pair)
+        if self._wait <= 0 or is_changed or abs(shift - self._shift) > 1:
             alignment = alignment_of(*pair, disparity_offset)
             self.problem = alignment.problem if alignment else self.problem
             self._wait = _CHECK_FAULTY_EVERY if self.problem else _CHECK_EVERY
-            self._matched = matched
+            self._matched, self._shift = matched, shift
         return self.problem
+
+
+def _row_shift(left: Array, right: Array) -> int:
+    """Between the pictures' mean rows. Parallax blurs it, so it only says when to look closer."""
+    ours, theirs = (
+        np.diff(cv2.reduce(x, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32F)[:, 0]) for x in (left, right)
+    )
+    reach = len(ours) // 30 + 1
+    return int(np.correlate(ours, theirs[reach:-reach]).argmax())

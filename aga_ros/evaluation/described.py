@@ -20,7 +20,7 @@ from aga_ros.evaluation.one_view import coil_exam
 from aga_ros.evaluation.trial import PRODUCT, Outcome, Trial, percent, region_of, share_of
 from aga_ros.io.labelled import folder_instances
 from aga_ros.recognition.features import masked_crop, raw_features
-from aga_ros.records import Frame, Region
+from aga_ros.records import Detection, Frame, Region
 from aga_ros.training import augment
 from aga_ros.training.labels import parsed
 from aga_ros.yaml_files import read_mapping
@@ -81,19 +81,25 @@ def group_means(areas: Array) -> dict[str, float]:
 
 
 def words(trial: Trial) -> Outcome:
-    """All ten objects are enrolled from words alone. Each photo's main object is then named."""
+    """All ten objects are enrolled from words alone, and every photo is then named in two ways."""
     outcome, eye = Outcome("From words alone, photos"), trial.perceiver()
     for name, description in truths()["descriptions"].items():
         eye.enroll(name, description=description)
-    nearest, labelled = [], []
+    named: dict[str, list[tuple[str, Detection | None]]] = {PRODUCT: [], "best detection": []}
     for one in trial.slice(folder_instances(trial.folder("photos"))):
         frame = one.frame()
-        (found,) = eye.identify(frame, [_main_or_whole(trial, frame.rgb).full()])
-        nearest.append(found.nearest == one.name)
-        labelled.append(found.label == one.name)
-        if not nearest[-1]:
-            outcome.note_failure(found.score or 0, f"called {found.nearest}", frame.rgb, [found])
-    outcome.figures[PRODUCT] = {"top-1 %": share_of(nearest), "right label %": share_of(labelled)}
+        (main,) = eye.identify(frame, [_main_or_whole(trial, frame.rgb).full()])
+        best = max(eye.detect(frame), key=lambda found: found.score or 0, default=None)
+        for own, found in zip(named.values(), (main, best)):
+            own.append((one.name, found))
+        if main.nearest != one.name:
+            outcome.note_failure(main.score or 0, f"called {main.nearest}", frame.rgb, [main])
+    for method, own in named.items():
+        outcome.figures[method] = {
+            "top-1 %": share_of([x and x.nearest == name for name, x in own]),
+            "right label %": share_of([x and x.label == name for name, x in own]),
+            "wrong label %": share_of([x and x.label not in (name, None) for name, x in own]),
+        }
     return outcome
 
 

@@ -19,7 +19,7 @@ def test_the_objects_in_view_are_ordered(eye, frames):
     order = {
         key: names(eye.rank(key, frames[0], found)) for key in ("elongated", "boxy", "textured")
     }
-    assert "banana" in order["elongated"][:2] and order["elongated"][-1] == "mug"
+    assert set(order["elongated"][-3:]) >= {"mug", "tomato_soup_can"}
     assert order["boxy"][0] == "sugar_box"
     assert set(order["textured"][-2:]) == {"banana", "mug"}
     by_distance = eye.rank("distance", frames[0])

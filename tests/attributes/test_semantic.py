@@ -70,8 +70,8 @@ def test_a_stain_and_a_missing_attribute_are_unusual(eye, frames):
     assert eye.identify(frames[0], [mask])[0].unusual == ()
     rgb, rows = frames[0].rgb.copy(), np.indices(mask.shape)[0]
     stain = mask & (rows > np.percentile(rows[mask], 62))
-    rgb[stain] = rgb[stain].mean(axis=1, keepdims=True) * [0.25, 0.55, 1.3]
-    assert "blue" in eye.identify(replace(frames[0], rgb=rgb), [mask])[0].unusual
+    rgb[stain] = rgb[stain].mean(axis=1, keepdims=True) * [0.3, 1.0, 0.35]
+    assert "green" in eye.identify(replace(frames[0], rgb=rgb), [mask])[0].unusual
     eye.enroll("bottle", description="purple")
     assert eye.identify(frames[0], [mask])[0].unusual == ("not purple",)
 

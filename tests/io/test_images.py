@@ -17,6 +17,13 @@ def compressed(data, kind):
     return message("sensor_msgs/CompressedImage", header(), kind, np.frombuffer(data, np.uint8))
 
 
+def uyvy():
+    luma, u, v = np.split(
+        cv2.cvtColor(RGB, cv2.COLOR_RGB2YUV_I420).ravel(), [RGB.size // 3, -RGB.size // 12]
+    )
+    return np.dstack([np.resize([u[0], v[0]], RGB.shape[:2]), luma.reshape(RGB.shape[:2])])
+
+
 def mosaic(pattern):
     return np.tile(RGB[0, 0, ["rgb".index(letter) for letter in pattern]].reshape(2, 2), (10, 15))
 
@@ -28,7 +35,7 @@ def mosaic(pattern):
         image(RGB[..., ::-1], "bgr8", padding=2),
         image(cv2.cvtColor(RGB, cv2.COLOR_RGB2BGRA), "bgra8"),
         image((RGB.astype(int) * 256).astype(">u2"), "rgb16"),
-        image(cv2.cvtColor(RGB, cv2.COLOR_RGB2YUV_UYVY), "yuv422"),
+        image(uyvy(), "yuv422"),
         *(
             image(mosaic(pattern), f"bayer_{pattern}8")
             for pattern in ("rggb", "bggr", "gbrg", "grbg")
