@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import logging
 import math
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,6 @@ from aga_ros.io.bags import Recording
 from aga_ros.io.replay import Selection
 from aga_ros.io.results import require_room
 from aga_ros.io.runs import Run
-from aga_ros.io.source import Source
 from aga_ros.paths import DEMO_BAG, DEMO_PROMPTS
 from aga_ros.perceiver import Perceiver
 from aga_ros.settings import Settings
@@ -69,7 +67,7 @@ def replay(
 
 
 @click.command()
-@click.option("--out", type=PATH, metavar="DIR", default="demo_out", show_default=True)
+@click.option("--out", type=PATH, metavar="DIR", default="aga_demo", show_default=True)
 @_overwrite_option
 @options.settings_options
 def demo(out: Path, overwrite: bool, settings: Settings) -> None:
@@ -77,12 +75,12 @@ def demo(out: Path, overwrite: bool, settings: Settings) -> None:
     require_room(out, overwrite)
     with Recording([DEMO_BAG]) as recording:
         frame = recording.moment_at(0).frame()
-    with tempfile.TemporaryDirectory() as gallery:
-        eye = Perceiver(gallery, settings)
-        for name, box in json.loads(DEMO_PROMPTS.read_bytes()).items():
+    eye = Perceiver(out / "gallery", settings)
+    enrolled = {one.name for one in eye.gallery.objects()}
+    for name, box in json.loads(DEMO_PROMPTS.read_bytes()).items():
+        if name not in enrolled:
             click.echo(eye.enroll(name, frame, box=box).summary())
-        run = Run([DEMO_BAG], out, Path(gallery), settings, Source(), overwrite=overwrite)
-        _print(run.execute(), out)
+    _print(Run([DEMO_BAG], out, eye.gallery.folder, settings, overwrite=overwrite).execute(), out)
 
 
 def _print(summary: dict[str, Any], out: Path) -> None:

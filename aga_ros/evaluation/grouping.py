@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -68,11 +67,12 @@ def grouping(trial: Trial) -> Outcome:
 
 def matchers(trial: Trial) -> Outcome:
     outcome, exams = Outcome("The matchers"), {"COIL": coil_exam(trial), "LM-O": lmo_exam(trial)}
+    candidates = {name: Candidate(trial, exam) for name, exam in exams.items()}
     for matcher in MATCHERS:
-        own = replace(trial, settings=replace(trial.settings, matcher=matcher))
         figures = outcome.figures[matcher] = {}
         for name, exam in exams.items():
-            candidate = Candidate(own, exam)
+            candidate = candidates[name]
+            candidate.metric = musl.metric_for(matcher, trial.networks.tables)
             figures[f"{name} top-1 %"] = mean_of(exam.marks(candidate.probabilities))
         metric, features = candidate.metric, trial.networks.tables["metric.strangers"]
         seen, packed = metric.seen(features[-10:]), metric.packed(metric.enrolled(features[:1000]))

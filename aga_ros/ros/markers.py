@@ -29,7 +29,7 @@ def to_markers(outcome: Outcome) -> Any:
         shared = {"header": header, "id": (found.track_id or 0) % 2**31, "color": colour}
         ends = [Point(*end) for end in _EDGES.reshape(-1, 3) * found.size]
         above = found.position + Rotation.from_quat(found.orientation).apply(
-            [0, 0, found.size[2] / 2 + 0.025]
+            [0, 0, found.size[2] / 2 + found.size[1] / 2 + 0.02]
         )
         markers += [
             Marker(

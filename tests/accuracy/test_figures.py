@@ -1,4 +1,4 @@
-"""Each figure of docs/accuracy.md on a slice. A slice is noisy, so its bar is a little lower."""
+"""Each figure of docs/results.md on a slice. A slice is noisy, so its bar is a little lower."""
 
 import json
 
