@@ -116,9 +116,9 @@ class Perceiver:
             is_stored=not dry_run,
         )
 
-    def refresh(self) -> None:
-        """Picks up changes to the gallery now. Every call that takes a frame does so anyway."""
-        self._memory.refresh()
+    def refresh(self) -> str:
+        """Picks up changes to the gallery, as each frame does anyway, and returns its revision."""
+        return self._memory.refresh()
 
     def forget(self, name: str) -> None:
         """`gallery.restore(name)` undoes it."""

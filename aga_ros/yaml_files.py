@@ -17,7 +17,7 @@ class _Loader(yaml.SafeLoader):
     pass
 
 
-_Loader.add_constructor("tag:yaml.org,2002:opencv-matrix", lambda it, x: it.construct_yaml_map(x))
+_Loader.add_constructor("tag:yaml.org,2002:opencv-matrix", _Loader.construct_yaml_map)  # type: ignore[type-var]
 
 
 def read_small_file(path: Path) -> bytes:

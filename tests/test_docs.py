@@ -2,13 +2,13 @@ import re
 import shlex
 
 import pytest
-from examples import PAGES, ROOT, commands, fenced
 from support import PROMPTS, START_NS, demo_records, transform, write_bag
 
 from aga_ros import Perceiver
 from aga_ros.cli.main import aga
 from aga_ros.io.pictures import encode_picture
 from aga_ros.records import Box
+from examples import PAGES, ROOT, commands, fenced
 
 
 @pytest.fixture

@@ -47,7 +47,7 @@ class Patch:
         self._pixels = pyramid.part(self._level, self._box)
         own = region.within(Box(*(step * value for value in self._box)))[::step, ::step]
         # With its outline, which is all that places a plain object.
-        self._mask = cv2.dilate(own.astype(np.uint8), np.ones((3, 3), np.uint8))
+        self._mask: Array = cv2.dilate(own.astype(np.uint8), np.ones((3, 3), np.uint8))
         self._weights = cv2.merge([self._mask] * 3)
         self._area = cv2.countNonZero(self._mask)
         self._shift = np.zeros(2)

@@ -128,7 +128,8 @@ def _vote(cells: Proposals) -> Proposals:
 
 def _agreeing(corners: Array) -> list[Array]:
     """The rows that overlap the best row left, again and again."""
-    waiting, groups = np.arange(len(corners)), []
+    waiting = np.arange(len(corners))
+    groups: list[Array] = []
     boxes = np.vstack([corners.T, box_areas(corners)]).astype(np.float32)
     while waiting.size and len(groups) < _MOST_PROPOSALS:
         sides = np.minimum(boxes[2:4], boxes[2:4, :1]) - np.maximum(boxes[:2], boxes[:2, :1])

@@ -56,7 +56,9 @@ def read_lenses(paths: Sequence[Path]) -> list[Lens]:
 
 
 def _ini(path: Path) -> dict[str, Any]:
-    text = re.sub(r"[#;].*", "", read_small_file(path).decode("utf-8-sig", "replace"))
+    text = re.sub(
+        r"[#;].*", "", read_small_file(path).decode("utf-8-sig", "replace").replace("\r", "\n")
+    )
     entries = re.findall(
         rf"^[ \t]*({'|'.join(_INI_KEYS)})\s+([-+.\deE\s]+?)\s*$(?!\s*[-+.\d])", text, re.M
     )

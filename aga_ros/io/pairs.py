@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import csv
 import io
+import re
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +13,8 @@ from aga_ros.errors import InputError
 from aga_ros.io.pictures import PICTURE_SUFFIXES
 
 _VERDICTS = {"more": 1.0, ">": 1.0, "equal": 0.5, "=": 0.5, "less": 0.0, "<": 0.0}
+# Headers of the two columns of pictures.
+_FIRST, _SECOND = r"first.*|left.*|(.*[ _])?a|.*1", r"second.*|right.*|(.*[ _])?b|.*2"
 
 
 class Pair(NamedTuple):
@@ -30,10 +34,12 @@ def read_pairs(path: Path) -> list[Pair]:
     tables = [_rows(path, text, delimiter) for delimiter in ",;\t|"]
     rows = max(tables, key=lambda rows: sum(len(_pictures(cells)) == 2 for _, cells in rows))
     pairs: list[Pair] = []
+    order = 1
     for line, cells in rows:
-        pictures = [path.parent / name.replace("\\", "/") for name in _pictures(cells)]
+        pictures = [_found(path.parent, name) for name in _pictures(cells)[::order]]
         verdicts = [_VERDICTS[word] for cell in cells if (word := cell.casefold()) in _VERDICTS]
         if not pictures and not (pairs and verdicts):
+            order = _order_in(cells) or order
             continue
         if len(pictures) != 2 or len(verdicts) != 1:
             raise InputError(
@@ -55,6 +61,22 @@ def _rows(path: Path, text: str, delimiter: str) -> list[tuple[int, list[str]]]:
         return [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}") from error
+
+
+def _order_in(header: list[str]) -> int:
+    """-1 if it puts the second picture's column before the first's, and 0 if it names neither."""
+    first, second = (
+        [place for place, cell in enumerate(header) if re.fullmatch(pattern, cell.casefold())]
+        for pattern in (_FIRST, _SECOND)
+    )
+    return (1 if first < second else -1) if len(first) == len(second) == 1 else 0
+
+
+def _found(folder: Path, name: str) -> Path:
+    """Windows writes backslashes, and macOS splits accents from their letters."""
+    forms = [name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))]
+    paths = [folder / form.replace("\\", "/") for form in forms]
+    return next(filter(Path.exists, paths), paths[0])
 
 
 def _pictures(cells: list[str]) -> list[str]:

@@ -40,9 +40,8 @@ def replay(
     """A bad frame is counted in `recording.dropped` and skipped. Each problem is explained once."""
     selection, done, explained = selection or Selection(), 0, {""}
     moments = recording.moments(with_transforms=bool(target_frame))
-    quiet = None if shows_progress else True  # None hides it where there is no terminal
     for moment in tqdm(
-        moments, total=recording.frame_count, unit=" frames", delay=0.5, disable=quiet
+        moments, total=recording.frame_count, unit=" frames", delay=0.5, disable=not shows_progress
     ):
         if moment.offset >= selection.start + selection.duration - 1e-6:
             break

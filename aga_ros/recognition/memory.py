@@ -45,11 +45,11 @@ class Memory:
         self._revision: str | None = None
         self.refresh()
 
-    def refresh(self) -> None:
-        """Picks up what this process or another has changed."""
+    def refresh(self) -> str:
+        """Picks up what this process or another has changed, and returns the revision."""
         revision = self._gallery.revision()
         if revision == self._revision:
-            return
+            return revision
         objects = self._gallery.objects()
         self._templates = self._load([view for one in objects for view in one.view_ids])
         self._views = {
@@ -68,6 +68,7 @@ class Memory:
         self.objects, self.by_id = objects, {one.object_id: one for one in objects}
         self.looks = np.array([template.look for template in self._templates.values()])
         self._revision = revision
+        return revision
 
     def beliefs(
         self, sightings: Sequence[Sighting], lengths: Array, were_given: bool

@@ -101,7 +101,7 @@ def _rows(archive: zipfile.ZipFile, views: Sequence[Any]) -> Iterator[dict[str, 
             entry = f"{view['id']}/{name}"
             is_absent = column == "depth" and entry not in archive.NameToInfo
             row[column] = None if is_absent else _entry(archive, entry)
-        yield {**row, "stamp": View.from_row(row).stamp}
+        yield {**row, "stamp": View.from_row(row).stamp, "intrinsics": row["intrinsics"] or None}
 
 
 def _checked_id(text: str) -> str:

@@ -18,6 +18,10 @@ def after_now() -> Callable[[Arrival], bool]:
     Stamps that are far from ROS's time, as an old bag's are, say nothing about that.
     """
     asked, asked_ns = time.monotonic(), rospy.Time.now().to_nsec()
-    return lambda arrival: (
-        arrival.time > asked and not 0 < asked_ns - arrival.moment.stamp_ns < _SAME_CLOCK_NS
-    )
+
+    def is_new(arrival: Arrival) -> bool:
+        is_early = 0 < asked_ns - arrival.moment.stamp_ns < _SAME_CLOCK_NS
+        has_looped = rospy.Time.now().to_nsec() < asked_ns
+        return arrival.time > asked and (has_looped or not is_early)
+
+    return is_new

@@ -79,8 +79,7 @@ class Node:
     def _catch_up(self) -> None:
         """Not watched, since many imported views can take minutes to learn."""
         try:
-            self._eye.refresh()
-            self._outputs.announce(self._eye)
+            self._outputs.announce(self._eye, self._eye.refresh())
         except FatalError:
             raise
         except (AgaError, OSError, rospy.ROSException) as error:

@@ -69,9 +69,8 @@ class Outputs:
             if _has_audience(publisher) and (message := make(outcome)) is not None:
                 publisher.publish(message)
 
-    def announce(self, eye: Perceiver) -> None:
+    def announce(self, eye: Perceiver, revision: str) -> None:
         """Latches the settings, the models' fingerprint and the gallery's revision, on a change."""
-        revision = eye.gallery.revision()
         if (revision, eye.settings) != self._announced:
             self._announced, self.state = (revision, eye.settings), state_of(eye)
             self._state.publish(json.dumps(self.state))

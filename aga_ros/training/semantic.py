@@ -25,7 +25,7 @@ def train(raw: Array, specimens: Specimen, hints: Array | None) -> Tables:
     """The probabilities are calibrated on classes that the classifiers were not fitted to."""
     mean, spread = (x.astype(np.float16).astype(np.float32) for x in basis.scales(raw))
     standard, labels, weights = (raw - mean) / spread, specimens.labels, weights_of(specimens.kind)
-    tables = {"attributes.mean": mean, "attributes.spread": spread}
+    tables: Tables = {"attributes.mean": mean, "attributes.spread": spread}
     tables.update(discriminative(standard, specimens.kind))
     parts = np.array_split(standard, len(standard) // 500 + 1)
     features = np.vstack([with_discriminative(tables, part) for part in parts])
@@ -39,7 +39,8 @@ def train(raw: Array, specimens: Specimen, hints: Array | None) -> Tables:
     folds = specimens.folds(_FOLDS)
     for fold in range(_FOLDS):
         directions, bias = fitted(folds != fold)
-        held_out[folds == fold] = features[folds == fold] @ directions + bias
+        rows = np.flatnonzero(folds == fold)
+        held_out[rows] = features[rows] @ directions + bias
     gain, shift = _calibrated(held_out, labels, weights)
     directions, bias = fitted(np.arange(len(features)))
     tables["attributes.weights"], tables["attributes.bias"] = directions * gain, bias * gain + shift

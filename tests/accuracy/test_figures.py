@@ -30,6 +30,10 @@ GUARDS = {
     "lmo": (0.12, {"unchanged": (90, 100)}),
     "photos": (0.5, {"right nearest %": (85, 100), "right label %": (70, 100)}),
     "strangers": (0.3, {"right label %": (78, 100), "strangers named %": (0, 7)}),
+    "attributes": (0.1, dict.fromkeys(("colour", "shape", "material", "parts"), (0.82, 1))),
+    "words": (0.3, {"top-1 %": (40, 100)}),
+    "unusual": (0.15, {"right %": (70, 100)}),
+    "ranking": (0.25, dict.fromkeys(("elongated", "textured", "shiny", "boxy"), (82, 100))),
     "tracking": (0.15, {"IDF1": (82, 100)}),
 }
 

@@ -63,6 +63,7 @@ def table(tmp_path):
     "text",
     [
         'pics/a.jpg,"pics/grün, 2.JPG",more\npics/a.jpg,pics/a.jpg,equal',
+        "Image B;Image A;\npics/gru\u0308n, 2.JPG;pics/a.jpg;more\npics/a.jpg;pics/a.jpg;equal",
         "\ufeffsep=;\r\nRipeness;;\r\n\r\nfirst;second;verdict\r\n"
         "pics\\a.jpg;pics\\grün, 2.JPG;More \r\n;;\r\n pics/a.jpg ;pics/a.jpg;EQUAL;\r\n",
         "id\tfirst\tverdict\tsecond\r1\tpics/a.jpg\t>\tpics/grün, 2.JPG\r"

@@ -4,9 +4,9 @@ import subprocess
 from unittest import mock
 
 import roslaunch
-from examples import ROOT, commands, fenced
 
 from aga_ros.ros.parameters import Parameters
+from examples import ROOT, commands, fenced
 
 
 def test_every_roslaunch_line_gives_valid_parameters_and_every_argument_is_documented(graph):
