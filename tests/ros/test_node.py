@@ -10,14 +10,14 @@ import cv2
 import numpy as np
 import pytest
 import rospy
-from aga_ros.msg import BoxArray, ObjectArray
+from aga_ros.msg import BoxArray
 from clients import DEMO_CAMERA, roi, wait_until
 from diagnostic_msgs.msg import DiagnosticStatus
+from genpy.message import get_message_class, get_service_class
 from geometry_msgs.msg import Point
 from sensor_msgs.msg import CompressedImage, Image
 from support import LEFT, PROMPTS, aga, demo_records, true_box
 
-from aga_ros import srv
 from aga_ros.evaluation.streams import conveyor_figures
 from aga_ros.paths import DEMO_BAG
 from aga_ros.records import Box
@@ -168,8 +168,8 @@ def test_a_misspelt_setting_stops_the_node_with_its_cause(ros, graph, tmp_path):
 def test_the_released_messages_are_unchanged():
     """A ROS 1 message that changes breaks every subscriber and recorded bag."""
     released = json.loads((Path(__file__).parents[1] / "data/message_md5sums.json").read_bytes())
-    kinds = (ObjectArray, BoxArray, srv.Enroll, srv.Forget, srv.List)
-    assert {kind._type: kind._md5sum for kind in kinds} == released
+    kinds = {name: get_message_class(name) or get_service_class(name) for name in released}
+    assert {name: kind._md5sum for name, kind in kinds.items()} == released
 
 
 def test_the_conveyor_live(ros, data, tmp_path):
