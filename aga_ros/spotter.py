@@ -68,7 +68,7 @@ class Spotter:
             are_alike = a.embedding @ b.embedding > _PIECES_LIKENESS and (
                 self.is_sure(a) or self.is_sure(b)
             )
-            match_alike = a.nearest == b.nearest and max(a.score, b.score) > _PIECE_BELIEF
+            match_alike = a.nearest == b.nearest and self._by_view(a, b) > _PIECE_BELIEF
             if (are_alike or match_alike) and pieces.are_close(a.region, b.region):
                 is_split = are_alike and pieces.continue_behind(scene.picture, a.region, b.region)
                 if is_split or (match_alike and a.region.touches(b.region)):
@@ -82,14 +82,18 @@ class Spotter:
         kept = {one.region: one for one in sightings}
         for (a, b, is_split), whole in zip(pairs, judged[len(sightings) :]):
             best = max(scores[a.region], scores[b.region])
-            is_better = (
-                whole.score > self.threshold and logit(whole.score) > logit(best) + _JOIN_GAIN
-            )
+            score = self._by_view(whole)
+            is_better = score > self.threshold and logit(score) > logit(best) + _JOIN_GAIN
             is_one = is_better or (is_split and best < self.threshold)
             if is_one and a.region in kept and b.region in kept:
                 del kept[a.region], kept[b.region]
                 kept[whole.region] = whole
         return list(kept.values())
+
+    def _by_view(self, *sightings: Sighting) -> float:
+        """Their best score. Words do not count, since two neighbours can fit them better as one."""
+        objects = self._memory.by_id
+        return max(x.score if x.nearest and objects[x.nearest].view_ids else 0 for x in sightings)
 
 
 def _union(a: Sighting, b: Sighting) -> Candidate:

@@ -63,8 +63,10 @@
     <param if="$(eval trained != '')" name="trained" value="$(arg trained)" type="str"/>
     <param if="$(eval threads != '')" name="threads" value="$(arg threads)" type="int"/>
     <param if="$(eval max_rate != '')" name="max_rate" value="$(arg max_rate)" type="double"/>
-    <!-- NumPy's idle threads would spin on the cores that the networks need. -->
+    <!-- NumPy's and OpenCV's idle threads would spin on the cores that the networks need. -->
     <env name="OPENBLAS_NUM_THREADS" value="1"/>
+    <env name="OPENCV_THREAD_POOL_ACTIVE_WAIT_WORKER" value="0"/>
+    <env name="OPENCV_THREAD_POOL_ACTIVE_WAIT_MAIN" value="0"/>
   </node>
 
   <node if="$(arg rviz)" pkg="rviz" type="rviz" name="$(arg name)_rviz"

@@ -62,7 +62,11 @@ def build(settings: Settings) -> None:
 @click.command()
 @click.option("--frames", type=click.IntRange(10), default=120, help="Of each sequence, at most.")
 @click.option(
-    "--live", type=click.FloatRange(0), default=0, metavar="SECONDS", help="Run the node."
+    "--live",
+    type=click.FloatRange(0),
+    default=0,
+    metavar="SECONDS",
+    help="Measure the node instead, at its default settings. Needs ROS.",
 )
 @click.option("--out", type=PATH, metavar="DIR", default="eval_out", show_default=True)
 @_data_option
@@ -73,12 +77,13 @@ def bench(frames: int, live: float, out: Path, data: Path, settings: Settings) -
         from aga_ros.evaluation import bench as benchmark
         from aga_ros.evaluation import suite
 
-        for name, outcome in benchmark.run(_existing(data), settings, frames):
-            click.echo(suite.written(outcome, out, f"bench_{name}"))
         if live:
             from aga_ros.ros import live_bench
 
-            click.echo(suite.written(live_bench.run(live, data), out, "bench_live"))
+            click.echo(suite.written(live_bench.run(live, _existing(data)), out, "bench_live"))
+            return
+        for name, outcome in benchmark.run(_existing(data), settings, frames):
+            click.echo(suite.written(outcome, out, f"bench_{name}"))
 
 
 @click.command("eval")

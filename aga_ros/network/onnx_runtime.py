@@ -9,6 +9,9 @@ import onnxruntime
 
 from aga_ros.arrays import Array
 
+# More crops leave the cache, and a session keeps the memory of its largest batch.
+CPU_BATCH = 4
+
 
 class OnnxRunner:
     def __init__(self, model: onnx.ModelProto, threads: int) -> None:

@@ -6,6 +6,7 @@ import hashlib
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -20,7 +21,7 @@ from aga_ros.imaging import network_input
 from aga_ros.network import engines, graphs, tensorrt
 from aga_ros.network.backbones import BACKBONES, SMALL, Backbone
 from aga_ros.network.cuda import Gpu
-from aga_ros.network.onnx_runtime import OnnxRunner
+from aga_ros.network.onnx_runtime import CPU_BATCH, OnnxRunner
 from aga_ros.settings import Settings
 
 _SHARED_FILES = ("finder.onnx", "cutter.onnx", "poser.onnx", "poser.safetensors")
@@ -55,12 +56,14 @@ class Networks:
         return self.runtime.startswith("ONNX Runtime")
 
 
-def run_in_batches(runner: Runner, inputs: Mapping[str, Array]) -> dict[str, Array]:
-    """One call, unless there are more rows than an engine takes."""
+def run_in_batches(
+    runner: Runner, inputs: Mapping[str, Array], size: int = graphs.MAX_BATCH
+) -> dict[str, Array]:
+    """One call, unless there are more rows than that."""
     count = len(next(iter(inputs.values())))
     parts = [
-        runner({name: rows[start : start + graphs.MAX_BATCH] for name, rows in inputs.items()})
-        for start in range(0, count, graphs.MAX_BATCH)
+        runner({name: rows[start : start + size] for name, rows in inputs.items()})
+        for start in range(0, count, size)
     ]
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
@@ -160,4 +163,5 @@ def _start(
         else:
             return built, f"TensorRT {trt.__version__} on the {gpu.name}", None
     sessions = [OnnxRunner(graph.model, settings.threads) for graph in networks]
-    return sessions, f"ONNX Runtime on the CPU{reason}", warning
+    runners = [partial(run_in_batches, session, size=CPU_BATCH) for session in sessions]
+    return runners, f"ONNX Runtime on the CPU{reason}", warning

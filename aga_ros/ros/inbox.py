@@ -17,7 +17,7 @@ from aga_ros.io.rig import Rig, camera_from_info
 from aga_ros.io.source import Source
 from aga_ros.records import Detection
 
-HISTORY_BYTES, HISTORY_FRAMES = 96 * 2**20, 300
+HISTORY_BYTES, HISTORY_FRAMES = 80 * 2**20, 300
 _CALIBRATION_WAIT = 1.0  # seconds after the first frame; then frames are processed in 2D
 _MOST_CAUSES = 20
 

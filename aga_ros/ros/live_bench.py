@@ -26,7 +26,7 @@ from aga_ros.ros.conversions import to_image
 from aga_ros.ros.local_graph import LocalGraph
 from aga_ros.settings import Settings
 
-_RATE, _IDLE_SECONDS, _PARTS, _SIDES = 30, 10, 4, ("left", "right")
+_RATE, _IDLE_SECONDS, _PARTS, _SIDES = 30, 30, 4, ("left", "right")
 
 
 class Process:

@@ -10,16 +10,13 @@ from typing import Any
 import cv2
 import rospy
 from dynamic_reconfigure.server import Server
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_srvs.srv import Trigger, TriggerResponse
 
 from aga_ros.cfg import AgaConfig
 from aga_ros.errors import AgaError, FatalError, InputError
-from aga_ros.io.source import Source, is_compressed
-from aga_ros.msg import BoxArray
 from aga_ros.network.runtime import load_networks
 from aga_ros.perceiver import Perceiver
-from aga_ros.ros import watchdog
+from aga_ros.ros import heap, watchdog
 from aga_ros.ros.diagnostics import Diagnostics
 from aga_ros.ros.enrolling import Enrolling
 from aga_ros.ros.inbox import Arrival, Inbox, Job
@@ -27,10 +24,9 @@ from aga_ros.ros.listener import Listener
 from aga_ros.ros.outputs import Outputs
 from aga_ros.ros.parameters import Parameters
 from aga_ros.ros.queries import TF_PATIENCE, Queries
+from aga_ros.ros.subscriptions import subscribe
 from aga_ros.settings import ADJUSTABLE
 
-# With rospy's 64 KiB default, old images wait in the socket whatever the queue's size.
-_BUFFER_BYTES = 2**26
 _IDLE_SECONDS = 0.5
 
 
@@ -43,13 +39,14 @@ class Node:
         networks = load_networks(settings, progress=diagnostics.report_start)
         diagnostics.report_start("opening the gallery")
         self._eye = Perceiver(parameters.gallery, settings, networks=networks)
+        heap.keep_freed_images()
         self._outputs = Outputs(parameters)
         self._inbox.is_wanted = lambda: not diagnostics.is_paused and self._outputs.is_wanted()
         diagnostics.facts.update(runtime=networks.runtime, models=networks.fingerprint)
         diagnostics.warning = networks.warning or ""
         if parameters.target_frame:
             self._listener.transforms()
-        _subscribe(parameters.source, self._inbox)
+        subscribe(parameters.source, self._inbox)
         self._offer_control()
         Queries(self._eye, self._inbox, self._listener)
         Enrolling(self._eye, self._inbox, self._listener, parameters.read_only)
@@ -130,15 +127,6 @@ class Node:
                 rospy.logwarn("%s", error)
         config.update({key: getattr(self._eye.settings, key) for key in ADJUSTABLE})
         return config
-
-
-def _subscribe(source: Source, inbox: Inbox) -> None:
-    for role, topic in source.calibrations.items():
-        rospy.Subscriber(topic, CameraInfo, inbox.add_info, role, queue_size=1)
-    for role, topic in source.streams.items():
-        kind = BoxArray if role == "boxes" else CompressedImage if is_compressed(topic) else Image
-        options = {"queue_size": 2, "buff_size": _BUFFER_BYTES, "tcp_nodelay": True}
-        rospy.Subscriber(topic, kind, inbox.add_message, role, **options)
 
 
 def _run(job: Job) -> None:

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from aga_ros.arrays import Array
 from aga_ros.network.graphs import CROP_SIDE, MAX_BATCH
-from aga_ros.network.onnx_runtime import OnnxRunner
+from aga_ros.network.onnx_runtime import CPU_BATCH, OnnxRunner
 from aga_ros.network.runtime import Runner
 from aga_ros.recognition.colours import colour_features
 from aga_ros.recognition.features import responses
@@ -77,7 +77,7 @@ class CropStore:
 
     def responses(self, describer: onnx.ModelProto, rows: Array, title: str = "") -> Array:
         runner = runner_for(describer)
-        size = 4 if isinstance(runner, OnnxRunner) else MAX_BATCH  # more leave a CPU's cache
+        size = CPU_BATCH if isinstance(runner, OnnxRunner) else MAX_BATCH
         batches = np.array_split(rows, len(rows) // size + 1)
         return np.concatenate(
             [

@@ -65,14 +65,19 @@ def test_words_never_take_the_name_of_an_object_that_was_shown(eye, frames):
     assert labels(eye.detect(frames[8])) == ["banana"]
 
 
+def test_words_do_not_join_two_neighbours(eye, frames):
+    eye.enroll("fruit", description="yellow, elongated")
+    assert len(eye.detect(frames[0])) == 6
+
+
 def test_a_stain_and_a_missing_attribute_are_unusual(eye, frames):
-    mask = eye.enroll("bottle", frames[0], box=PROMPTS["mustard_bottle"]).detection.mask
+    mask = eye.enroll("banana", frames[0], box=PROMPTS["banana"]).detection.mask
     assert eye.identify(frames[0], [mask])[0].unusual == ()
     rgb, rows = frames[0].rgb.copy(), np.indices(mask.shape)[0]
     stain = mask & (rows > np.percentile(rows[mask], 62))
     rgb[stain] = rgb[stain].mean(axis=1, keepdims=True) * [0.3, 1.0, 0.35]
     assert "green" in eye.identify(replace(frames[0], rgb=rgb), [mask])[0].unusual
-    eye.enroll("bottle", description="purple")
+    eye.enroll("banana", description="purple")
     assert eye.identify(frames[0], [mask])[0].unusual == ("not purple",)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import random
+import select
 import signal
 import sys
 import time
@@ -30,6 +31,8 @@ for kill in range(kills):
             view_id = eye.enroll(f"object {kill % 7}", Frame(rgb), mask=mask).view_id
             os.write(writer, f"{view_id}\n".encode())
     os.close(writer)
+    if kill % 4 == 0:  # so that views are acknowledged on a busy machine too
+        select.select([reader], [], [])
     journal, deadline = f"{eye.gallery.path}-journal", time.monotonic() + random.uniform(0, 0.08)
     while time.monotonic() < deadline or (kill % 2 and not os.access(journal, os.F_OK)):
         time.sleep(0.0001)
