@@ -15,7 +15,7 @@ from aga_ros.imaging import median, unit
 from aga_ros.records import Box, Intrinsics
 
 _LEAST_SIDE = 0.005
-_SQUARE = 0.85  # sides more alike than this leave the yaw ambiguous
+_SQUARE, _STILL_SQUARE = 0.85, 0.75  # sides more alike leave the yaw ambiguous, or keep it so
 _TRIM = 1.5  # percent of the points, at each end of an axis, that may be stray
 _YAWS = np.radians(np.arange(0, 90, 2.0))
 
@@ -65,8 +65,10 @@ def fit_solid(surface: Surface, box: Box, intrinsics: Intrinsics, planes: Sequen
     return Solid(centre, axes, size, covariance, bool(size[1] > _SQUARE * size[0]), is_flat)
 
 
-def nearest_equivalent(solid: Solid, axes: Array) -> Solid:
+def nearest_equivalent(solid: Solid, axes: Array, was_ambiguous: bool = False) -> Solid:
     """The same box, with its axes named so that they lie closest to `axes`."""
+    if was_ambiguous and solid.size[1] > _STILL_SQUARE * solid.size[0]:
+        solid = solid._replace(yaw_ambiguous=True)
     x, y, z = solid.axes.T
     options = [solid, solid._replace(axes=np.stack([-x, -y, z], axis=1))]
     if solid.yaw_ambiguous:

@@ -62,7 +62,8 @@ class Track:
     def steadied(self, solid: Solid) -> Solid:
         """The same box, with its axes named as they last were, and flat only if it mostly is."""
         self._flatness += (0.35 if self._solid else 1) * (solid.is_flat - self._flatness)
-        self._solid = nearest_equivalent(solid, self._solid.axes) if self._solid else solid
+        last = self._solid
+        self._solid = nearest_equivalent(solid, last.axes, last.yaw_ambiguous) if last else solid
         return self._solid._replace(is_flat=self._flatness > 0.5)
 
     def _weigh(self, beliefs: dict[str, float], share: float) -> None:
