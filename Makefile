@@ -10,6 +10,8 @@ PYTHON ?= /usr/bin/python3
 BIN := $(CURDIR)/.venv/bin
 IN_WORKSPACE := source .ws/devel/setup.bash && export PATH="$(BIN):$$PATH" ROS_HOSTNAME=127.0.0.1 &&
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
+# Or each process that a test starts would compile torch anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 demo: setup
 	$(IN_WORKSPACE) python -m aga_ros.ros.demo demo_out

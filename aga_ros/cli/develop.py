@@ -94,7 +94,7 @@ def bench(frames: int, live: float, out: Path, data: Path, settings: Settings) -
 )
 @click.option("--validation", is_flag=True, help="Simulate with the objects that are for tuning.")
 @click.option(
-    "--baselines/--no-baselines", default=True, help="Run the baselines of identification too."
+    "--baselines/--no-baselines", default=True, help="Run the slow baselines too."
 )
 @_data_option
 @_cache_option

@@ -23,7 +23,8 @@ def search(trial: Trial) -> Outcome:
     outcome = Outcome("Search, LM-O; ghosts in OSD")
     instances = bop_instances(trial.folder("lmo"))
     photos = sorted({one.photo for one in instances})
-    tallies = {PRODUCT: Tally(), "SIFT and homography": Tally()}
+    names = [PRODUCT, "SIFT and homography"] if trial.with_baselines else [PRODUCT]
+    tallies = {name: Tally() for name in names}
     ghosts: dict[str, list[int]] = {method: [] for method in tallies}
     for episode in range(_EPISODES):
         rng, eye = np.random.default_rng(episode), trial.perceiver()
