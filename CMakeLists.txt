@@ -36,7 +36,11 @@ if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/.venv/bin/python")
   get_filename_component(VENV .venv REALPATH)
   set(PYTHON_EXECUTABLE "${VENV}/bin/python")
 endif()
-catkin_install_python(PROGRAMS examples/find_object.py scripts/aga_node
+# Debian's catkin would install the node's first line unchanged.
+file(READ scripts/aga_node NODE)
+string(REGEX REPLACE "^#![^\n]*" "#!${PYTHON_EXECUTABLE}" NODE "${NODE}")
+file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/aga_node" "${NODE}")
+catkin_install_python(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/aga_node" examples/find_object.py
   DESTINATION ${CATKIN_PACKAGE_BIN_DESTINATION}
 )
 install(DIRECTORY config launch rviz DESTINATION ${CATKIN_PACKAGE_SHARE_DESTINATION})

@@ -20,7 +20,7 @@ class Replay(unittest.TestCase):
         truths = [json.loads(line)["power_drill"] for line in TRUTH.read_text().splitlines()]
         arrays = queue.Queue()
         rospy.init_node("replay_test")
-        rospy.wait_for_service("/aga/enroll", 120)
+        rospy.wait_for_service("/aga/enroll", 60)
         rospy.Subscriber("/aga/objects", ObjectArray, arrays.put)
 
         def truth_of(header):
