@@ -39,7 +39,7 @@ class Node:
         networks = load_networks(settings, progress=diagnostics.report_start)
         diagnostics.report_start("opening the gallery")
         self._eye = Perceiver(parameters.gallery, settings, networks=networks)
-        heap.keep_freed_images()
+        heap.release_unused()
         self._outputs = Outputs(parameters)
         self._inbox.is_wanted = lambda: not diagnostics.is_paused and self._outputs.is_wanted()
         diagnostics.facts.update(runtime=networks.runtime, models=networks.fingerprint)
@@ -139,6 +139,7 @@ def _run(job: Job) -> None:
 
 
 def main() -> int:
+    heap.reuse_freed_images()
     rospy.init_node("aga")
     watchdog.exit_soon_after_shutdown()
     try:
