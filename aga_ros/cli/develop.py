@@ -93,9 +93,7 @@ def bench(frames: int, live: float, out: Path, data: Path, settings: Settings) -
     "--share", type=click.FloatRange(0, 1, min_open=True), default=1.0, help="Run on a slice."
 )
 @click.option("--validation", is_flag=True, help="Simulate with the objects that are for tuning.")
-@click.option(
-    "--baselines/--no-baselines", default=True, help="Run the slow baselines too."
-)
+@click.option("--baselines/--no-baselines", default=True, help="Run the slow baselines too.")
 @_data_option
 @_cache_option
 @settings_options
