@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -150,7 +151,8 @@ class Frame:
 
     `rgb` and `right` are uint8 RGB or grey. `depth` is in metres, aligned with `rgb`, with 0 or NaN
     for holes. `stamp` is in seconds. Nothing is reported where the `ignore` mask, which refers to
-    the rectified image, is set.
+    the rectified image, is set. `up` is the direction against gravity in the optical frame, and is
+    kept as a unit vector.
     """
 
     rgb: Array = field(repr=False)
@@ -159,8 +161,11 @@ class Frame:
     camera: Camera | None = None
     stamp: float | None = None
     ignore: Array | None = field(default=None, repr=False)
+    up: Sequence[float] | Array | None = None
 
     def __post_init__(self) -> None:
+        if self.up is not None:
+            object.__setattr__(self, "up", _direction("up", self.up))
         _check_image("rgb", self.rgb)
         if self.right is not None:
             _check_image("right", self.right)
@@ -292,6 +297,16 @@ def check_limits(name: str, width: int, height: int) -> None:
             f"{name} is {width}x{height}; the limits are {MAX_IMAGE_SIDE} px a side and "
             f"{MAX_IMAGE_PIXELS // 10**6} megapixels"
         )
+
+
+def _direction(name: str, values: Sequence[float] | Array) -> Array:
+    try:
+        vector = np.array(values, float).reshape(3)
+    except (TypeError, ValueError):
+        vector = np.zeros(3)
+    if not 0 < (length := np.linalg.norm(vector)) < np.inf:
+        raise InputError(f"{name} must be three finite numbers that are not all 0, not {values!r}")
+    return vector / length
 
 
 def _check_image(name: str, image: Array) -> None:

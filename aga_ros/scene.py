@@ -47,7 +47,10 @@ class Fix(NamedTuple):
 
 
 class Scene:
-    """`stereo_problem` says why a stereo pair's depth is withheld, if it is."""
+    """`stereo_problem` says why a stereo pair's depth is withheld, if it is.
+
+    `problems` has that and every other cause of a result being withheld, each with its fix.
+    """
 
     def __init__(self, frame: Frame, settings: Settings, watch: StereoWatch | None = None) -> None:
         rectified, camera = rectify(frame), frame.camera
@@ -60,8 +63,10 @@ class Scene:
             self.stereo_problem = watch.check(
                 rectified.grey_pair, camera.disparity_offset, self._depth.coarse
             )
+        self.problems: list[str] = []
         if self.stereo_problem:
             self._depth = None
+            self.problems.append(f"no depth: {self.stereo_problem}")
         self._camera = camera if self._depth else None
         # Attention reads only the shape of the relief, for which a usual lens is guess enough.
         focal = self._intrinsics.fx if self._intrinsics else 0.85 * rectified.rgb.shape[1]

@@ -8,7 +8,7 @@ import sys
 import click
 
 from aga_ros import __version__
-from aga_ros.cli import attributes, develop, gallery, perceive, replay, robot
+from aga_ros.cli import attributes, develop, doctor, gallery, perceive, replay, teach
 from aga_ros.errors import AgaError
 
 
@@ -25,8 +25,8 @@ for command in (
     attributes.rank,
     replay.replay,
     replay.demo,
-    robot.doctor,
-    robot.teach,
+    doctor.doctor,
+    teach.teach,
     gallery.gallery,
     develop.models,
     develop.evaluate,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
@@ -173,3 +174,11 @@ bag_options = _group(
     click.option("--ignore-topic", metavar="TOPIC", help="An ignore mask for each frame."),
     click.option("--pair-by-arrival", is_flag=True, help="For a camera whose stamps are all 0."),
 )
+
+
+@contextmanager
+def needing_ros() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(f"{error.name} is missing; source your workspace's setup.bash") from error

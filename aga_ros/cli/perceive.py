@@ -74,7 +74,7 @@ def enroll(
     _log.info("runtime: %s", eye.networks.runtime)
     click.echo(enrolled.summary())
     if enrolled.detection:
-        _explain_depth(eye)
+        _explain_problems(eye)
     if preview and enrolled.detection:
         picture = annotated(eye.scene.picture.rgb, [enrolled.detection])
         preview.write_bytes(encode_picture(picture, ".png"))
@@ -98,12 +98,12 @@ def detect(
     for path, frame in frames:
         objects = [found.to_json() for found in eye.detect(frame)]
         click.echo(json.dumps({"image": str(path), "objects": objects}, allow_nan=False))
-        _explain_depth(eye)
+        _explain_problems(eye)
     if not eye.gallery.objects():
         _log.warning("nothing is enrolled in %s, so every object is unknown", eye.gallery.folder)
     _log.info("runtime: %s", eye.networks.runtime)
 
 
-def _explain_depth(eye: Perceiver) -> None:
-    if eye.scene.stereo_problem:
-        _log.warning("no depth: %s", eye.scene.stereo_problem)
+def _explain_problems(eye: Perceiver) -> None:
+    for problem in eye.scene.problems:
+        _log.warning("%s", problem)

@@ -81,10 +81,9 @@ class Moment:
             if len(boxes) > MOST_MASKS:
                 raise InputError(f"a frame has more than {MOST_MASKS} boxes")
         detections = eye.track(frame, masks=masks, boxes=boxes)
-        stereo = eye.scene.stereo_problem
         problems = (
             self.rig.problem,
-            stereo and f"no depth: {stereo}",
+            *eye.scene.problems,
             "" if self.stamp_ns else "the stamps are 0, so frames count as 0.1 s apart",
         )
         frame_id = self.header.frame_id

@@ -123,6 +123,9 @@ class Memory:
         self._templates[view_id] = template
         return object_id, view_id
 
+    def templates_of(self, object_id: str) -> Sequence[Template]:
+        return self._views.get(object_id, ())
+
     def length(self, object_id: str, sighting: Sighting) -> float:
         """That of the most similar view that has one, or NaN."""
         measured = [one for one in self._views[object_id] if np.isfinite(one.length[0])]

@@ -14,9 +14,12 @@ from typing import Any, TypeVar
 from aga_ros.io.moments import Moment, Outcome
 from aga_ros.io.pairing import Pairer
 from aga_ros.io.rig import Rig, camera_from_info
-from aga_ros.io.source import Source
+from aga_ros.perceiver import Perceiver
 from aga_ros.records import Detection
+from aga_ros.ros.listener import Listener
+from aga_ros.ros.parameters import Parameters
 
+TF_PATIENCE = 0.2  # seconds that a transform may lag behind its image
 HISTORY_BYTES, HISTORY_FRAMES = 80 * 2**20, 300
 _CALIBRATION_WAIT = 1.0  # seconds after the first frame; then frames are processed in 2D
 _MOST_CAUSES = 20
@@ -42,7 +45,10 @@ class Job:
 class Inbox:
     """`requests` counts the callers that wait for processed frames."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, parameters: Parameters, listener: Listener) -> None:
+        source, self._target, self._listener = parameters.source, parameters.target_frame, listener
+        if self._target:
+            listener.transforms()
         self._rig, self._pairer = Rig(source), Pairer(source.streams, source.pair_by_arrival)
         self._changed = threading.Condition()
         self._infos: dict[str, Any] = {}
@@ -96,10 +102,15 @@ class Inbox:
                 newest, self._newest = self._newest, None
             return job, newest
 
-    def finish(self, arrival: Arrival, outcome: Outcome) -> None:
+    def process(self, arrival: Arrival, eye: Perceiver) -> Outcome:
+        """Tracks a frame in the worker, and wakes the requests that wait for it."""
+        outcome = arrival.moment.track(eye)
+        if self._target:
+            outcome = outcome.placed_in(self._target, self._listener.transforms(), TF_PATIENCE)
         with self._changed:
             arrival.detections, self._finished = outcome.detections, (arrival, outcome)
             self._changed.notify_all()
+        return outcome
 
     def drop(self, cause: str) -> bool:
         """Counts a frame that could not be used. True if this cause is new."""

@@ -23,7 +23,7 @@ from aga_ros.ros.inbox import Arrival, Inbox, Job
 from aga_ros.ros.listener import Listener
 from aga_ros.ros.outputs import Outputs
 from aga_ros.ros.parameters import Parameters
-from aga_ros.ros.queries import TF_PATIENCE, Queries
+from aga_ros.ros.queries import Queries
 from aga_ros.ros.subscriptions import subscribe
 from aga_ros.settings import ADJUSTABLE
 
@@ -34,7 +34,8 @@ class Node:
     def __init__(self, parameters: Parameters) -> None:
         self._parameters, settings = parameters, parameters.settings
         cv2.setNumThreads(settings.threads)
-        self._inbox, self._listener = Inbox(parameters.source), Listener()
+        self._listener = Listener()
+        self._inbox = Inbox(parameters, self._listener)
         self._diagnostics = diagnostics = Diagnostics(self._inbox)
         networks = load_networks(settings, progress=diagnostics.report_start)
         diagnostics.report_start("opening the gallery")
@@ -44,8 +45,6 @@ class Node:
         self._inbox.is_wanted = lambda: not diagnostics.is_paused and self._outputs.is_wanted()
         diagnostics.facts.update(runtime=networks.runtime, models=networks.fingerprint)
         diagnostics.warning = networks.warning or ""
-        if parameters.target_frame:
-            self._listener.transforms()
         subscribe(parameters.source, self._inbox)
         self._offer_control()
         Queries(self._eye, self._inbox, self._listener)
@@ -87,10 +86,7 @@ class Node:
 
     def _process(self, arrival: Arrival) -> None:
         try:
-            outcome = arrival.moment.track(self._eye)
-            if target := self._parameters.target_frame:
-                outcome = outcome.placed_in(target, self._listener.transforms(), TF_PATIENCE)
-            self._inbox.finish(arrival, outcome)
+            outcome = self._inbox.process(arrival, self._eye)
             if not self._diagnostics.is_paused:
                 self._outputs.publish(outcome)
             self._diagnostics.processed(arrival.time, outcome.problems)

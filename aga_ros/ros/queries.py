@@ -17,10 +17,8 @@ from aga_ros.perceiver import Perceiver
 from aga_ros.ros.conversions import header_of, to_object
 from aga_ros.ros.enrolling import FRAME_WAIT
 from aga_ros.ros.freshness import after_now
-from aga_ros.ros.inbox import Arrival, Inbox
+from aga_ros.ros.inbox import TF_PATIENCE, Arrival, Inbox
 from aga_ros.ros.listener import Listener
-
-TF_PATIENCE = 0.2  # seconds that a transform may lag behind its image
 
 
 class Queries:

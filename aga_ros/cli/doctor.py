@@ -1,0 +1,46 @@
+"""`aga doctor`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from aga_ros.cli import options
+from aga_ros.cli.options import PATH
+from aga_ros.doctor import camera, install
+from aga_ros.doctor.findings import FAULT, Finding
+from aga_ros.errors import InputError
+from aga_ros.io.source import Source
+from aga_ros.settings import Settings
+
+
+@click.command()
+@click.argument("bags", type=PATH, nargs=-1)
+@click.option("--live", is_flag=True, help="Check the camera of the running ROS graph.")
+@options.gallery_option
+@options.bag_options
+@options.settings_options
+def doctor(
+    bags: tuple[Path, ...], live: bool, gallery: Path | None, source: Source, settings: Settings
+) -> None:
+    """Check the install, the models, the gallery and a camera, and say how to fix each problem."""
+
+    def findings() -> Iterator[Finding]:
+        yield from install.findings(settings, gallery)
+        if bags:
+            yield from camera.of_bag(bags, source)
+        if live:
+            with options.needing_ros():
+                from aga_ros.ros import probe
+            yield from probe.findings(source)
+
+    faults = 0
+    for finding in findings():
+        click.echo(finding)
+        faults += finding.level == FAULT
+    if not (bags or live):
+        click.echo("No camera was checked; name a bag, or add --live.")
+    if faults:
+        raise InputError(f"{faults} of the checks failed")

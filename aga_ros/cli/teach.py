@@ -1,0 +1,48 @@
+"""`aga teach`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from aga_ros.cli import options
+from aga_ros.cli.options import Prompt
+from aga_ros.errors import InputError
+
+
+@click.command()
+@click.argument("name")
+@click.option("--click", "by_click", is_flag=True, help="Wait for a click in RViz or the image.")
+@click.option("--track", type=int, metavar="ID", help="A stranger's track id.")
+@click.option("--description", metavar="WORDS", help='In place of a view: "yellow, not metal".')
+@options.prompt_options
+@click.option(
+    "--wait", type=click.FloatRange(0), default=3.0, help="Seconds to hold the object up."
+)
+@options.preview_option
+@click.option("--dry-run", is_flag=True, help="Store nothing.")
+@click.option("--node", default="aga", show_default=True)
+def teach(
+    name: str,
+    by_click: bool,
+    track: int | None,
+    description: str | None,
+    prompt: Prompt,
+    wait: float,
+    preview: Path | None,
+    dry_run: bool,
+    node: str,
+) -> None:
+    """Enroll an object through a running node. With no option, hold it up to the camera."""
+    given = {"click": by_click or None, "track": track, "description": description}
+    prompts = {
+        key: x for key, x in {**given, "box": prompt.box, "point": prompt.point}.items() if x
+    }
+    if prompt.mask or len(prompts) > 1:
+        raise InputError("give at most one of --click, --track, --description, --box and --point")
+    with options.needing_ros():
+        from aga_ros.ros import teacher
+    kind, value = next(iter(prompts.items()), ("main", wait))
+    for line in teacher.teach(node, name, kind, value, dry_run, preview):
+        click.echo(line)
