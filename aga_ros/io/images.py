@@ -52,8 +52,32 @@ _DEPTH_HEADER = struct.Struct("<iff")
 _IMPLAUSIBLE_METRES = 100
 
 
-def decode_colour(message: Any) -> Array:
-    """uint8 RGB or grey."""
+class BitDepth:
+    """Scales the 16-bit images of one stream to 8 bits. Keep one for each stream.
+
+    Cameras put 10 or 12 bits into 16 without saying so, and the first image suggests how many. If
+    it was merely dark, white rises with later images, by no more than they need. It never falls.
+    """
+
+    def __init__(self) -> None:
+        self._white = 0.0
+
+    def eight_bit(self, pixels: Array) -> Array:
+        if pixels.dtype == np.uint8:
+            return pixels
+        if pixels.dtype != np.uint16:
+            raise InputError(f"a picture must have 8 or 16 bits a channel, not {pixels.dtype}")
+        brightest = int(pixels.max())
+        if not self._white:
+            self._white = next(2**bits for bits in (8, 10, 12, 16) if brightest < 2**bits)
+        elif brightest > self._white:
+            # A glint may burn out. The odd stride meets every colour of a Bayer pattern.
+            self._white = max(self._white, float(np.percentile(pixels[::7, ::7], 99)))
+        return cv2.convertScaleAbs(pixels, alpha=256 / self._white, beta=-0.499)  # rounds down
+
+
+def decode_colour(message: Any, bit_depth: BitDepth | None = None) -> Array:
+    """uint8 RGB or grey. Without its stream's `bit_depth`, a 16-bit image is scaled by itself."""
     if _is_compressed(message):
         pixels = _decompressed(message.data)
         name = re.sub(r"\d*;.*", "", message.format)
@@ -68,21 +92,12 @@ def decode_colour(message: Any) -> Array:
             raise InputError(f"the image encoding {message.encoding!r} is not supported")
         name = parts[1]
         pixels = _unpacked(message, "u1" if parts[2] == "8" else "u2", _LAYOUTS[name][0])
-    if pixels.dtype != np.uint8:
-        pixels = eight_bit(pixels)
+    pixels = (bit_depth or BitDepth()).eight_bit(pixels)
     conversion = _LAYOUTS[name][1]
     try:
         return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
     except cv2.error as error:
         raise InputError(f"a {name} image cannot have the shape {pixels.shape}") from error
-
-
-def eight_bit(pixels: Array) -> Array:
-    """Machine-vision cameras put 10 or 12 bits into 16, and leave the top ones 0."""
-    if pixels.dtype != np.uint16:
-        raise InputError(f"a picture must have 8 or 16 bits a channel, not {pixels.dtype}")
-    brightest = int(pixels.max())
-    return (pixels >> next(x - 8 for x in (8, 10, 12, 16) if brightest < 2**x)).astype(np.uint8)
 
 
 def decoded_picture(
@@ -99,8 +114,8 @@ def decoded_picture(
         return None
 
 
-def decode_depth(message: Any) -> Array:
-    """float32 metres, with 0 or NaN for holes."""
+def decode_depth(message: Any, depth_scale: float = 0.001) -> Array:
+    """float32 metres, with 0 or NaN for holes. `depth_scale` is as in `depth_in_metres`."""
     if _is_compressed(message) and "compressedDepth" in message.format:
         if "rvl" in message.format:
             raise InputError("RVL depth is not supported; set the transport's format to png")
@@ -112,15 +127,17 @@ def decode_depth(message: Any) -> Array:
             )
     else:
         values = decode_values(message)
-    return depth_in_metres(values)
+    return depth_in_metres(values, depth_scale)
 
 
-def depth_in_metres(values: Array) -> Array:
-    """From 16-bit millimetres or floating-point metres."""
+def depth_in_metres(values: Array, depth_scale: float = 0.001) -> Array:
+    """Converts 16-bit units of `depth_scale` metres each. Floats are metres already."""
+    if not 0 < depth_scale < np.inf:
+        raise InputError(f"depth_scale must be the metres of one unit, above 0, not {depth_scale}")
     if values.ndim == 2 and values.dtype == np.uint16:
-        return values / np.float32(1000)
+        return values / np.float32(1 / depth_scale)
     if values.ndim != 2 or values.dtype != np.float32:
-        raise InputError("depth must be one channel of 16-bit millimetres or 32-bit float metres")
+        raise InputError("depth must be one channel of 16-bit integers or 32-bit float metres")
     sample = values[::8, ::8]
     sample = sample[np.isfinite(sample) & (sample > 0)]
     if sample.size and np.percentile(sample, 5) > _IMPLAUSIBLE_METRES:

@@ -9,7 +9,7 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.errors import InputError
-from aga_ros.io.images import decoded_picture, depth_in_metres, eight_bit
+from aga_ros.io.images import BitDepth, decoded_picture, depth_in_metres
 
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 
@@ -17,7 +17,7 @@ PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 def read_picture(path: Path) -> Array:
     """(H, W, 3) uint8 RGB, turned upright as its EXIF data says."""
     bgr = _read(path, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
-    return cv2.cvtColor(bgr if bgr.dtype == np.uint8 else eight_bit(bgr), cv2.COLOR_BGR2RGB)
+    return cv2.cvtColor(BitDepth().eight_bit(bgr), cv2.COLOR_BGR2RGB)
 
 
 def read_mask(path: Path) -> Array:
@@ -28,9 +28,9 @@ def read_mask(path: Path) -> Array:
     return np.asarray(values > values.max() / 2)
 
 
-def read_depth(path: Path) -> Array:
-    """Metres, from a picture of 16-bit millimetres or of floating-point metres."""
-    return depth_in_metres(_read(path, cv2.IMREAD_UNCHANGED))
+def read_depth(path: Path, depth_scale: float = 0.001) -> Array:
+    """Metres, from a picture of 16-bit units of `depth_scale` metres, or of float metres."""
+    return depth_in_metres(_read(path, cv2.IMREAD_UNCHANGED), depth_scale)
 
 
 def encode_picture(image: Array, suffix: str, quality: int = 95) -> bytes:

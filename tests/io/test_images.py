@@ -7,8 +7,8 @@ from rosbags.highlevel import AnyReader
 from support import header, image, message
 
 from aga_ros import InputError
-from aga_ros.io.images import decode_colour, decode_depth
-from aga_ros.io.pictures import encode_picture, read_mask, read_picture
+from aga_ros.io.images import BitDepth, decode_colour, decode_depth
+from aga_ros.io.pictures import encode_picture, read_depth, read_mask, read_picture
 
 RGB = np.tile(np.array([200, 120, 40], np.uint8), (20, 30, 1))
 
@@ -99,3 +99,36 @@ def test_pictures_and_masks_as_editors_save_them(tmp_path):
     ):
         path.write_bytes(cv2.imencode(".png", pixels)[1])
         assert np.array_equal(read_mask(path), truth)
+
+
+def test_integer_depth_has_the_unit_that_is_given(tmp_path):
+    tenths = np.full((20, 30), 8500, np.uint16)
+    (tmp_path / "depth.png").write_bytes(encode_picture(tenths, ".png"))
+    assert decode_depth(image(tenths, "16UC1")) == pytest.approx(8.5)
+    assert decode_depth(image(tenths, "16UC1"), 0.0001) == pytest.approx(0.85)
+    assert read_depth(tmp_path / "depth.png", 0.0001) == pytest.approx(0.85)
+    assert decode_depth(image(np.float32(tenths / 1e4), "32FC1"), 0.0001) == pytest.approx(0.85)
+    with pytest.raises(InputError, match="depth_scale"):
+        decode_depth(image(tenths, "16UC1"), 0)
+
+
+def wall_brightness(stream, lamp_width):
+    """How bright a wall comes out in each frame, given the values of the wall and of a lamp."""
+    bit_depth, decoded = BitDepth(), []
+    for wall, lamp in stream:
+        pixels = np.full((120, 160), wall, np.uint16)
+        pixels[:lamp_width, :lamp_width] = lamp
+        decoded.append(int(decode_colour(image(pixels, "mono16"), bit_depth)[-1, -1]))
+    return decoded
+
+
+def test_a_stream_of_sixteen_bit_images_keeps_one_scale():
+    assert wall_brightness([(600, 1020), (600, 1030), (600, 1020)], 60) == [150, 149, 149]
+    assert wall_brightness([(600, 1030), (600, 1020), (600, 4095)], 60) == [37, 37, 37]
+    assert wall_brightness([(600, 1020), (600, 4095), (600, 1020)], 5) == [150, 150, 150]
+
+
+@pytest.mark.parametrize("bits", [10, 12, 16])
+def test_a_stream_that_starts_dark_is_neither_burnt_out_nor_dim(bits):
+    lit = (2 ** (bits - 1), 2**bits - 1)
+    assert wall_brightness([(0, 0), (3, 9), lit, lit], 60)[2:] == pytest.approx([128, 128], abs=1)
