@@ -32,6 +32,8 @@ class Perceiver:
 
     `gallery` is a folder; the default is under the user's data folder. `networks` lets several
     perceivers share what `load_networks` returned. `scene` is the last frame, rectified.
+    Without `wait_for_features`, views that lack features are left out until `index.learn` has
+    computed them, and a locked gallery holds up no frame.
     """
 
     scene: Scene
@@ -42,6 +44,7 @@ class Perceiver:
         settings: Settings | None = None,
         *,
         networks: Networks | None = None,
+        wait_for_features: bool = True,
     ) -> None:
         self.settings = settings or Settings()
         self.gallery = Gallery(gallery)
@@ -49,11 +52,16 @@ class Perceiver:
             fetch_weights(self.settings)
         self.networks = networks or load_networks(self.settings)
         self.rankers = relative.Rankers(self.settings)
-        self._memory = Memory(self.gallery, self.networks, self.settings.matcher)
+        self._memory = Memory(self.gallery, self.networks, self.settings.matcher, wait_for_features)
         self._spotter = Spotter(self.networks, self._memory, self.settings.threshold)
         self._follower = Follower(self.networks, self._memory, self._spotter, self.settings.threads)
         self._reporter = Reporter(self.networks, self._memory, self.settings.threshold)
         self._watch = StereoWatch()
+
+    @property
+    def index(self) -> Memory:
+        """The gallery's objects as they are held for matching."""
+        return self._memory
 
     def adjust(self, **settings: object) -> None:
         """Changes `threshold`, `min_depth`, `max_depth`, `discover` or `max_rate`."""

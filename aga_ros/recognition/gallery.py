@@ -11,6 +11,7 @@ import unicodedata
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,6 +25,7 @@ SCHEMA_VERSION = 1
 MAX_NAME_LENGTH = 200
 MAX_OBJECTS, MAX_VIEWS, MAX_VIEWS_OF_ONE = 10_000, 20_000, 500
 _APPLICATION_ID = int.from_bytes(b"AGAg", "big")
+_MAX_PARAMETERS = 900  # SQLite before 3.32 takes 999 in a query
 
 _SCHEMA = f"""
 CREATE TABLE gallery (id TEXT NOT NULL, revision INTEGER NOT NULL);
@@ -60,6 +62,10 @@ CREATE TABLE features (
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {SCHEMA_VERSION}
 """
+
+
+class GalleryBusyError(GalleryError):
+    """Another process kept the gallery locked for too long."""
 
 
 @dataclass(frozen=True)
@@ -106,9 +112,16 @@ class Gallery:
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
         self.folder = (Path(folder).expanduser() if folder else default_gallery()).absolute()
         self.path = self.folder / FILE_NAME
+        self._lock_timeout = 10.0
         if self.folder.exists() and not self.folder.is_dir():
             raise GalleryError(f"{self.folder} is a file, but a gallery is a folder")
         self.revision()
+
+    def with_lock_timeout(self, seconds: float) -> Gallery:
+        """The same gallery, whose calls raise GalleryBusyError after waiting this long."""
+        gallery = copy(self)
+        gallery._lock_timeout = seconds
+        return gallery
 
     def revision(self) -> str:
         """Text that changes whenever the objects do."""
@@ -244,15 +257,27 @@ class Gallery:
             _require_free(database, new_name)
             database.execute("UPDATE objects SET name = ? WHERE id = ?", (new_name, object_id))
 
-    def cached_features(self, fingerprint: str) -> dict[str, bytes]:
-        rows = self._read("SELECT view_id, data FROM features WHERE fingerprint = ?", fingerprint)
-        return {row["view_id"]: row["data"] for row in rows}
+    def cached_features(
+        self, fingerprint: str, view_ids: Sequence[str] | None = None
+    ) -> dict[str, bytes]:
+        """The features that are cached for these views, or for all, by view id."""
+        query = "SELECT view_id, data FROM features WHERE fingerprint = ?"
+        if view_ids is None:
+            return {row["view_id"]: row["data"] for row in self._read(query, fingerprint)}
+        features = {}
+        for start in range(0, len(view_ids), _MAX_PARAMETERS):
+            batch = view_ids[start : start + _MAX_PARAMETERS]
+            places = ", ".join("?" * len(batch))
+            rows = self._read(f"{query} AND view_id IN ({places})", fingerprint, *batch)
+            features.update({row["view_id"]: row["data"] for row in rows})
+        return features
 
     def cache_features(self, fingerprint: str, features: Mapping[str, bytes]) -> None:
+        """Caches features by view id, except those of views that were erased meanwhile."""
         with self._transaction(write=True) as database:
             database.executemany(
-                "INSERT OR REPLACE INTO features VALUES (?, ?, ?)",
-                [(view_id, fingerprint, data) for view_id, data in features.items()],
+                "INSERT OR REPLACE INTO features SELECT id, ?, ? FROM views WHERE id = ?",
+                [(fingerprint, data, view_id) for view_id, data in features.items()],
             )
 
     def _named(self, name: str, objects: list[GalleryObject], state: str) -> GalleryObject:
@@ -281,19 +306,27 @@ class Gallery:
 
     @contextmanager
     def _transaction(self, write: bool) -> Iterator[sqlite3.Connection]:
+        with self._connection(write) as database:
+            database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            yield database
+            database.execute("COMMIT")
+
+    @contextmanager
+    def _connection(self, write: bool) -> Iterator[sqlite3.Connection]:
         try:
             if write:
                 self.folder.mkdir(parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self.path, timeout=10, isolation_level=None)) as database:
+            database = sqlite3.connect(self.path, self._lock_timeout, isolation_level=None)
+            with closing(database):
                 database.row_factory = sqlite3.Row
                 # FULL, and the folder is synced too, so that a commit outlives a power cut.
                 database.execute("PRAGMA synchronous = EXTRA")
-                database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 yield database
-                database.execute("COMMIT")
         except (sqlite3.Error, OSError) as error:
+            # Python before 3.11 does not give SQLite's error code.
+            kind = GalleryBusyError if str(error) == "database is locked" else GalleryError
             action = "write" if write else "read"
-            raise GalleryError(f"cannot {action} the gallery {self.path}: {error}") from error
+            raise kind(f"cannot {action} the gallery {self.path}: {error}") from error
 
     def _has_schema(self, database: sqlite3.Connection) -> bool:
         """False for the empty file that an interrupted first enrollment leaves."""

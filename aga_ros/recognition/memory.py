@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import logging
+import time
+from collections import OrderedDict
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 from safetensors import SafetensorError
@@ -13,7 +16,8 @@ from aga_ros.attributes import semantic
 from aga_ros.attributes.vocabulary import WORDS, wishes_of
 from aga_ros.errors import GalleryError
 from aga_ros.network.runtime import Networks
-from aga_ros.recognition.gallery import Gallery, GalleryObject
+from aga_ros.network.threads import one_blas_thread
+from aga_ros.recognition.gallery import Gallery, GalleryBusyError, GalleryObject, clean_name
 from aga_ros.recognition.matching import Matcher
 from aga_ros.recognition.musl import metric_for
 from aga_ros.recognition.templates import RECIPE, Template
@@ -23,6 +27,8 @@ from aga_ros.records import Sighting
 _log = logging.getLogger(__name__)
 
 _BELIEFS_KEPT = 3
+_LOCK_TIMEOUT = 0.02  # seconds that a frame waits for a gallery that another process writes
+_REBUILD_SHARE = 0.05  # of the time while views are learned, which keeps that time linear
 
 
 def fingerprint_of(networks: Networks) -> str:
@@ -31,44 +37,77 @@ def fingerprint_of(networks: Networks) -> str:
 
 
 class Memory:
-    """`objects` is replaced whenever the gallery changes."""
+    """`objects` is replaced whenever the gallery changes, but not when a view is learned.
+
+    Without `wait_for_features`, a view with no cached features is pending until `learn` reaches
+    it, and `problem` says why one could not be learned.
+    """
 
     objects: list[GalleryObject]
     by_id: dict[str, GalleryObject]
     looks: Array
 
-    def __init__(self, gallery: Gallery, networks: Networks, matcher: str = "cosine") -> None:
-        self._gallery, self._networks = gallery, networks
+    def __init__(
+        self,
+        gallery: Gallery,
+        networks: Networks,
+        matcher: str = "cosine",
+        wait_for_features: bool = True,
+    ) -> None:
+        self._gallery, self._networks, self._waits = gallery, networks, wait_for_features
+        self._source = gallery if wait_for_features else gallery.with_lock_timeout(_LOCK_TIMEOUT)
         self.metric = metric_for(matcher, networks.tables)
         self._fingerprint = fingerprint_of(networks)
         self._templates: dict[str, Template] = {}
-        self._revision: str | None = None
-        self.refresh()
+        self._pending: OrderedDict[str, None] = OrderedDict()
+        self._unsaved: dict[str, bytes] = {}
+        self._load(gallery)
+
+    @property
+    def pending_views(self) -> int:
+        """How many views still lack their features."""
+        return len(self._pending)
 
     def refresh(self) -> str:
         """Picks up what this process or another has changed, and returns the revision."""
-        revision = self._gallery.revision()
-        if revision == self._revision:
-            return revision
-        objects = self._gallery.objects()
-        self._templates = self._load([view for one in objects for view in one.view_ids])
-        self._views = {
-            one.object_id: [self._templates[view] for view in one.view_ids]
-            for one in objects
-            if one.view_ids
-        }
-        self._matcher = Matcher(self.metric, list(self._views.values()))
-        self._wishes = {
-            one.object_id: wishes_of(one.description) for one in objects if one.description
-        }
-        unseen = {key: wishes for key, wishes in self._wishes.items() if key not in self._views}
-        self._columns = [*self._views, *unseen]
-        self._unseen = np.reshape(list(unseen.values()), (-1, len(WORDS)))
-        self._expectations: dict[str, Array] = {}
-        self.objects, self.by_id = objects, {one.object_id: one for one in objects}
-        self.looks = np.array([template.look for template in self._templates.values()])
-        self._revision = revision
-        return revision
+        try:
+            if self._source.revision() != self._revision:
+                self._load(self._source)
+        except GalleryBusyError:
+            if self._waits:
+                raise
+        self._save()
+        return self._revision
+
+    def named(self, name: str) -> GalleryObject:
+        """Looks an object up, from any thread. While the gallery is locked, it is as last seen."""
+        try:
+            return self._source.named(name)
+        except GalleryBusyError:
+            known = {entry.name: entry for entry in self.objects}
+            if clean_name(name) not in known:
+                raise
+            return known[clean_name(name)]
+
+    @one_blas_thread
+    def learn(self, object_id: str | None = None) -> None:
+        """Computes the features of the next pending view, or of this object's next one."""
+        entry = self.by_id.get(object_id or "")
+        wanted = self._pending if object_id is None else entry.view_ids if entry else ()
+        view_id = next((view_id for view_id in wanted if view_id in self._pending), None)
+        if view_id is None:
+            return
+        try:
+            # Another node on the same gallery may have got there first.
+            cached = self._cached(self._source, [view_id])
+            self._templates[view_id] = cached.get(view_id) or self._computed(self._source, view_id)
+        except GalleryBusyError:
+            return
+        except GalleryError as error:
+            self.problem = str(error)
+        del self._pending[view_id]
+        if object_id or not self._pending or time.monotonic() >= self._next_rebuild:
+            self._rebuild()
 
     def beliefs(
         self, sightings: Sequence[Sighting], lengths: Array, were_given: bool
@@ -92,7 +131,7 @@ class Memory:
     def rivals(self) -> list[tuple[float, str, str, str]]:
         rows, names = [], [self.by_id[key].name for key in self._views]
         for column, object_id in enumerate(self._views if len(names) > 1 else ()):
-            for view_id, view in zip(self.by_id[object_id].view_ids, self._views[object_id]):
+            for view_id, view in zip(self._learned(object_id), self._views[object_id]):
                 odds = self._matcher.odds(
                     self._networks.tables, view.embeddings[:1], view.length, None
                 )[0]
@@ -128,27 +167,74 @@ class Memory:
 
     def length(self, object_id: str, sighting: Sighting) -> float:
         """That of the most similar view that has one, or NaN."""
-        measured = [one for one in self._views[object_id] if np.isfinite(one.length[0])]
+        measured = [one for one in self.templates_of(object_id) if np.isfinite(one.length[0])]
         if not measured:
             return np.nan
         return float(
             max(measured, key=lambda one: one.embeddings[0] @ sighting.embedding).length[0]
         )
 
-    def _load(self, view_ids: list[str]) -> dict[str, Template]:
-        templates, computed = dict(self._templates), {}
-        missing = [view for view in view_ids if view not in templates]
-        cached = self._gallery.cached_features(self._fingerprint) if missing else {}
-        for view in missing:
-            try:
-                templates[view] = Template.from_bytes(cached[view])
-            except (KeyError, SafetensorError):
-                templates[view] = Template.of(self._networks, self.metric, self._gallery.view(view))
-                computed[view] = templates[view].to_bytes()
-        if computed:
-            _log.info("computed the features of %d stored views", len(computed))
-            try:
-                self._gallery.cache_features(self._fingerprint, computed)
-            except GalleryError as error:  # a gallery on a read-only disk still works
-                _log.info("they will be computed again at the next start: %s", error)
-        return {view: templates[view] for view in view_ids}
+    def _load(self, gallery: Gallery) -> None:
+        """Reads the objects anew. If that fails, what was held stays."""
+        revision, objects = gallery.revision(), gallery.objects()
+        view_ids = [view_id for entry in objects for view_id in entry.view_ids]
+        held = self._templates
+        held.update(self._cached(gallery, [key for key in view_ids if key not in held]))
+        missing = [view_id for view_id in view_ids if view_id not in held]
+        if missing and self._waits:
+            _log.info("computing the features of %d stored views", len(missing))
+            for view_id in missing:
+                held[view_id] = self._computed(gallery, view_id)
+        self._wishes = {
+            entry.object_id: wishes_of(entry.description) for entry in objects if entry.description
+        }
+        self._templates = {view_id: held[view_id] for view_id in view_ids if view_id in held}
+        self._pending = OrderedDict.fromkeys(key for key in missing if key not in held)
+        self.objects, self.by_id = objects, {entry.object_id: entry for entry in objects}
+        self._revision: str = revision
+        self.problem = ""
+        self._rebuild()
+
+    def _rebuild(self) -> None:
+        """Arranges the learned views for matching."""
+        started = time.monotonic()
+        self._views = {
+            object_id: [self._templates[view_id] for view_id in learned]
+            for object_id in self.by_id
+            if (learned := self._learned(object_id))
+        }
+        self._matcher = Matcher(self.metric, list(self._views.values()))
+        unseen = {key: words for key, words in self._wishes.items() if not self.by_id[key].view_ids}
+        self._columns = [*self._views, *unseen]
+        self._unseen = np.reshape(list(unseen.values()), (-1, len(WORDS)))
+        self._expectations: dict[str, Array] = {}
+        self.looks = np.array([template.look for template in self._templates.values()])
+        self._next_rebuild = started + (time.monotonic() - started) / _REBUILD_SHARE
+
+    def _learned(self, object_id: str) -> list[str]:
+        return [view_id for view_id in self.by_id[object_id].view_ids if view_id in self._templates]
+
+    def _cached(self, gallery: Gallery, view_ids: Sequence[str]) -> dict[str, Template]:
+        templates = {}
+        for view_id, data in gallery.cached_features(self._fingerprint, view_ids).items():
+            with suppress(SafetensorError):
+                templates[view_id] = Template.from_bytes(data)
+        return templates
+
+    def _computed(self, gallery: Gallery, view_id: str) -> Template:
+        """Returns a view's template, which is cached at once so that a stop does not lose it."""
+        template = Template.of(self._networks, self.metric, gallery.view(view_id))
+        self._unsaved[view_id] = template.to_bytes()
+        self._save()
+        return template
+
+    def _save(self) -> None:
+        if not self._unsaved:
+            return
+        try:
+            self._source.cache_features(self._fingerprint, self._unsaved)
+        except GalleryBusyError:
+            return  # the next refresh tries again
+        except GalleryError as error:  # a gallery on a read-only disk still works
+            _log.debug("features will be computed again at the next start: %s", error)
+        self._unsaved = {}
