@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 from dataclasses import asdict
 from pathlib import Path
 
@@ -54,7 +55,7 @@ def list_objects(forgotten: bool, as_json: bool, gallery: Path | None) -> None:
 @click.argument("name")
 @gallery_option
 def forget(name: str, gallery: Path | None) -> None:
-    """Stop recognising an object. Its views are kept, for `restore`."""
+    """Stop recognising an object. Its views are kept for `restore`, until `erase`."""
     _opened(gallery).forget(name)
     click.echo(f"forgot {name}; `aga gallery restore` undoes it")
 
@@ -66,6 +67,20 @@ def restore(name: str, gallery: Path | None) -> None:
     """Bring back a forgotten object."""
     _opened(gallery).restore(name)
     click.echo(f"restored {name}")
+
+
+@gallery.command()
+@click.argument("name", required=False)
+@click.option("--yes", is_flag=True, help="Do not ask at a terminal before erasing them all.")
+@gallery_option
+def erase(name: str | None, yes: bool, gallery: Path | None) -> None:
+    """Remove forgotten objects and removed views from the file for good: NAME's, or all."""
+    opened = _opened(gallery)
+    if name is None and not yes and sys.stdin.isatty():
+        count = len(opened.objects(forgotten=True))
+        click.confirm(f"Erase {count} forgotten objects and every removed view?", abort=True)
+    erased = opened.erase(name)
+    click.echo(f"erased {erased.objects} objects and {erased.views} views from {opened.path}")
 
 
 @gallery.command()

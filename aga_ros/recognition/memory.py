@@ -17,7 +17,8 @@ from aga_ros.attributes.vocabulary import WORDS, wishes_of
 from aga_ros.errors import GalleryError
 from aga_ros.network.runtime import Networks
 from aga_ros.network.threads import one_blas_thread
-from aga_ros.recognition.gallery import Gallery, GalleryBusyError, GalleryObject, clean_name
+from aga_ros.recognition.gallery import Gallery, GalleryObject, clean_name
+from aga_ros.recognition.gallery_file import GalleryBusyError
 from aga_ros.recognition.matching import Matcher
 from aga_ros.recognition.musl import metric_for
 from aga_ros.recognition.templates import RECIPE, Template

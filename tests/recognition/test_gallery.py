@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import box_region
+from support import box_region, labels
 
 from aga_ros import Gallery, GalleryError, InputError, Perceiver
 from aga_ros.recognition.views import View
@@ -106,6 +106,92 @@ def test_one_bad_view_is_removed_and_restored(sample):
         gallery.remove_view(banana.view_ids[0])
     gallery.restore_view(mug.view_ids[0])
     assert gallery.content_hash() == before
+
+
+def pieces_in_file(gallery, row):
+    """How many pieces of a view's pictures the folder's files hold. Pages cut them apart."""
+    stored = b"".join(path.read_bytes() for path in gallery.folder.iterdir())
+    blobs = row["crop"], row["frame"]
+    return sum(blob[at : at + 32] in stored for blob in blobs for at in range(999, len(blob), 999))
+
+
+def add_noise(gallery, name, seed):
+    rgb = np.random.default_rng(seed).integers(0, 256, (120, 160, 3), np.uint8)
+    row = View.capture(rgb, box_region((40, 40, 40, 40), (120, 160)), None, None, None).to_row()
+    return {**row, "id": gallery.add_view(name, row, "", b"features")[1]}
+
+
+def test_erasing_takes_the_pictures_out_of_the_file_and_nothing_else(sample, run):
+    gallery = Gallery(sample)
+    kept, removed, secret = (add_noise(gallery, *row) for row in zip(["a", "a", "s"], range(3)))
+    number = gallery.named("s").number
+    # As a build of SQLite that does not overwrite what it frees would leave it.
+    with closing(sqlite3.connect(gallery.path)) as database:
+        database.executescript(
+            "PRAGMA secure_delete = OFF; CREATE TABLE old AS SELECT * FROM views; DROP TABLE old"
+        )
+    for name, advice in (("s", "forget it first"), ("typo", "check the name"), ("", "empty")):
+        with pytest.raises((GalleryError, InputError), match=advice):
+            gallery.erase(name)
+    gallery.forget("s")
+    gallery.remove_view(removed["id"])
+    content = gallery.content_hash()
+    assert pieces_in_file(gallery, secret) > 20
+
+    assert "1 objects and 1 views" in run("gallery", "erase", "s", "--gallery", sample)
+    assert pieces_in_file(gallery, secret) == 0 and pieces_in_file(gallery, removed) > 20
+    assert [entry.name for entry in gallery.objects(forgotten=True)] == ["mustard"]
+    assert "1 objects and 2 views" in run("gallery", "erase", "--gallery", sample)
+    assert pieces_in_file(gallery, removed) == 0 and pieces_in_file(gallery, kept) > 20
+    assert gallery.content_hash() == content and list(gallery.cached_features("")) == [kept["id"]]
+    with pytest.raises(GalleryError, match="no forgotten object"):
+        gallery.restore("s")
+    add(gallery, "new")
+    assert gallery.named("new").number == number + 1
+    with closing(sqlite3.connect(gallery.path)) as database:
+        assert database.execute("PRAGMA user_version").fetchone() == (1,)
+
+
+def test_erasing_creates_no_gallery(tmp_path):
+    assert Gallery(tmp_path / "G").erase() == (0, 0) and not (tmp_path / "G").exists()
+
+
+def test_views_are_learned_one_at_a_time_and_none_is_computed_twice(sample, networks, frames):
+    execute(sample, "DELETE FROM features")
+    perceiver = Perceiver(sample, networks=networks, wait_for_features=False)
+    index, objects = perceiver.index, perceiver.index.objects
+    assert index.pending_views == 3 and labels(perceiver.detect(frames[20])) == []
+    index.learn(index.named("banana").object_id)
+    assert labels(perceiver.detect(frames[20])) == ["banana"]
+    assert index.objects is objects  # a new list would restart the search of a stream
+    assert Perceiver(sample, networks=networks, wait_for_features=False).index.pending_views == 2
+
+    with closing(sqlite3.connect(perceiver.gallery.path)) as writer:
+        writer.execute("BEGIN EXCLUSIVE")
+        index.learn()
+        assert index.pending_views == 2 and index.named("banana") == objects[1]
+        assert labels(perceiver.detect(frames[20])) == ["banana"]
+        writer.rollback()
+        writer.execute("BEGIN IMMEDIATE")  # it can be read, but not written
+        index.learn()
+    perceiver.refresh()
+    assert Perceiver(sample, networks=networks, wait_for_features=False).index.pending_views == 1
+    index.learn()
+    gradual, at_once = (
+        [(found.label, found.score, found.box) for found in source.detect(frames[20])]
+        for source in (perceiver, Perceiver(sample, networks=networks))
+    )
+    assert gradual == at_once and not index.pending_views
+
+
+def test_a_damaged_view_does_not_hold_the_others_back(sample, networks, frames):
+    execute(sample, "DELETE FROM features")
+    execute(sample, "UPDATE views SET crop = x'00' WHERE rowid = 1")
+    perceiver = Perceiver(sample, networks=networks, wait_for_features=False)
+    for _ in range(3):
+        perceiver.index.learn()
+    assert "is damaged" in perceiver.index.problem and not perceiver.index.pending_views
+    assert "banana" in labels(perceiver.detect(frames[20]))
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,10 @@
 import json
+import os
 import shutil
+import sqlite3
 import tempfile
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -11,6 +14,7 @@ from support import labels
 
 from aga_ros import AgaError, Gallery, GalleryError, InputError, Perceiver
 from aga_ros.io.pictures import read_picture
+from aga_ros.recognition.gallery import Arriving
 from aga_ros.recognition.transfer import export_objects, import_objects
 
 SAMPLE = Path(__file__).parents[1] / "data/gallery_v1"
@@ -63,6 +67,76 @@ def test_a_name_conflict_stops_the_whole_import_unless_it_may_replace(exported, 
     import_objects(gallery, exported[1], replace=True)
     assert gallery.content_hash() == exported[0].content_hash()
     assert [one.description for one in gallery.objects(forgotten=True)] == ["green"]
+
+
+def copies(source, count, before_each=lambda number: None):
+    """Arrivals that all have the pictures of one view."""
+    row = source.view_row(source.objects()[0].view_ids[0])
+
+    def rows(number):
+        before_each(number)
+        yield {**row, "id": f"{number:032x}"}
+
+    return [
+        Arriving(f"copy {number}", f"{number:032x}", None, (f"{number:032x}",), rows(number))
+        for number in range(count)
+    ]
+
+
+def stored_views(gallery):
+    with closing(sqlite3.connect(gallery.path)) as database:
+        return database.execute("SELECT count(*) FROM views").fetchone()[0]
+
+
+def test_others_read_and_write_while_an_import_is_under_way(exported, tmp_path):
+    gallery, seen = Gallery(tmp_path), []
+
+    def meanwhile(number):
+        if number == 90:
+            impatient = gallery.with_lock_timeout(0)
+            impatient.describe("lemon", "yellow")
+            seen.extend([stored_views(gallery), len(impatient.objects())])
+
+    assert gallery.merge(copies(exported[0], 100, meanwhile)) == 100
+    assert seen[0] > 50 and seen[1] == 1 and len(gallery.objects()) == 101
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_an_interrupted_import_shows_nothing_and_can_be_repeated(exported, tmp_path):
+    gallery = Gallery(tmp_path)
+
+    def press_ctrl_c(number):
+        if number == 50:
+            raise KeyboardInterrupt
+
+    def kill_an_import():
+        if not (child := os.fork()):
+            gallery.merge(copies(exported[0], 60, lambda number: number == 50 and os._exit(9)))
+        os.waitpid(child, 0)
+        assert stored_views(gallery) > 0 and not gallery.objects()
+
+    with pytest.raises(KeyboardInterrupt):
+        gallery.merge(copies(exported[0], 60, press_ctrl_c))
+    assert stored_views(gallery) == 0
+    kill_an_import()
+    assert gallery.erase().views > 0 and stored_views(gallery) == 0
+    kill_an_import()
+    assert gallery.merge(copies(exported[0], 60)) == 60 == stored_views(gallery)
+
+
+def test_the_work_of_an_import_is_linear(exported, tmp_path, monkeypatch):
+    connect, steps = sqlite3.connect, []
+
+    def counting(*arguments, **options):
+        database = connect(*arguments, **options)
+        database.set_progress_handler(lambda: steps.append(1), 10)
+        return database
+
+    monkeypatch.setattr(sqlite3, "connect", counting)
+    Gallery(tmp_path / "small").merge(copies(exported[0], 20))
+    small = len(steps)
+    Gallery(tmp_path / "large").merge(copies(exported[0], 200))
+    assert len(steps) - small < 11 * small
 
 
 def test_an_import_writes_nowhere_else_and_unpacks_no_bomb(exported, tmp_path):
