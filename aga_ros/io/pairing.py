@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Iterable
+from statistics import median_low
 from typing import Any
 
 _QUEUE_LENGTH = 30
 _MOST_SKEW_NS = 20_000_000
 _FIRST_SKEW_NS = 5_000_000  # until the camera's period is known
+_DEPTH = "depth"
+_DEPTH_REACH = 0.6  # of its period: half, and some jitter
+_MOST_DEPTH_SKEW_NS = 120_000_000  # that reach at 5 Hz, the slowest mode of depth cameras
 
 
 def stamp_ns(message: Any) -> int:
@@ -21,7 +25,9 @@ def stamp_ns(message: Any) -> int:
 class Pairer:
     """The first role is the camera, whose period limits how far apart partners may be.
 
-    `by_arrival` ignores the stamps, and pairs the newest message of each role.
+    Depth may run free, at any phase and rate: a frame takes the nearest depth image, which may
+    serve several frames. `by_arrival` ignores the stamps, and pairs the newest message of each
+    role.
     """
 
     def __init__(self, roles: Iterable[str], by_arrival: bool = False) -> None:
@@ -29,11 +35,12 @@ class Pairer:
         self._queues: dict[str, deque[Any]] = {role: deque(maxlen=_QUEUE_LENGTH) for role in roles}
         self._camera = next(iter(self._queues))
         self._latest: dict[str, int] = {}
-        self._periods: deque[int] = deque(maxlen=10)
+        self._periods: dict[str, deque[int]] = {role: deque(maxlen=10) for role in self._queues}
+        self._used_depth: list[Any] = []
         self.counts: Counter[str] = Counter()
 
     def add(self, role: str, message: Any) -> dict[str, Any] | None:
-        """The message of every role, once this one completes a set."""
+        """Returns the message of every role, for the oldest frame that now has its partners."""
         stamp = stamp_ns(message)
         self.counts[role] += 1
         if self._by_arrival:
@@ -41,25 +48,22 @@ class Pairer:
             stamp = 1
         if stamp < self._latest.get(role, 0):
             self._forget_the_future(stamp)
-        elif role == self._camera and stamp > self._latest.get(role, stamp):
-            self._periods.append(stamp - self._latest[role])
+        elif stamp > self._latest.get(role, stamp):
+            self._periods[role].append(stamp - self._latest[role])
         self._latest[role] = stamp
         if stamp == 0 and len(self._queues) > 1:
             return None
         self._queues[role].append(message)
-        if not all(self._queues.values()):
-            return None
-
-        def nearest(queue: deque[Any]) -> Any:
-            return min(queue, key=lambda other: abs(stamp_ns(other) - stamp))
-
-        partners = {name: nearest(queue) for name, queue in self._queues.items()}
-        stamps = [stamp_ns(partner) for partner in partners.values()]
-        if max(stamps) - min(stamps) > self._tolerance() and not self._by_arrival:
+        partners = next(filter(None, map(self._partners_of, self._queues[self._camera])), None)
+        if not partners:
             return None
         for name, partner in partners.items():
-            while self._queues[name].popleft() is not partner:
-                pass
+            queue = self._queues[name]
+            place = next((n for n, waiting in enumerate(queue) if waiting is partner), -1)
+            for _ in range(place + 1):
+                queue.popleft()
+        if _DEPTH in partners and not self._by_arrival:
+            self._used_depth = [partners[_DEPTH]]
         self.paired += 1
         return partners
 
@@ -91,11 +95,31 @@ class Pairer:
             f"the stamps are {max(skews) / 1e6:.0f} ms apart, too far to pair; messages: {counts}"
         )
 
+    def _partners_of(self, frame: Any) -> dict[str, Any] | None:
+        stamp, partners, skews = stamp_ns(frame), {self._camera: frame}, {self._camera: 0}
+        for role, queue in list(self._queues.items())[1:]:
+            candidates = [*queue, *self._used_depth] if role == _DEPTH else queue
+            if not candidates:
+                return None
+            partners[role] = min(candidates, key=lambda message: abs(stamp_ns(message) - stamp))
+            skews[role] = stamp_ns(partners[role]) - stamp
+        is_near = abs(skews.pop(_DEPTH, 0)) <= self._depth_tolerance()
+        is_near &= max(skews.values()) - min(skews.values()) <= self._tolerance()
+        return partners if is_near or self._by_arrival else None
+
     def _tolerance(self) -> float:
-        return min(_MOST_SKEW_NS, 0.4 * min(self._periods)) if self._periods else _FIRST_SKEW_NS
+        periods = self._periods[self._camera]
+        return min(_MOST_SKEW_NS, 0.4 * min(periods)) if periods else _FIRST_SKEW_NS
+
+    def _depth_tolerance(self) -> float:
+        """Under a whole period, so that a frame of a synchronised camera waits for its depth."""
+        periods = self._periods.get(_DEPTH) or self._periods[self._camera]
+        reach = _DEPTH_REACH * median_low(periods) if periods else _MOST_SKEW_NS
+        return min(max(reach, self._tolerance()), _MOST_DEPTH_SKEW_NS)
 
     def _forget_the_future(self, now: int) -> None:
         """The clock went back. Another topic may already have made the jump."""
+        self._used_depth = []
         for queue in self._queues.values():
             kept = [message for message in queue if stamp_ns(message) <= now + _MOST_SKEW_NS]
             queue.clear()

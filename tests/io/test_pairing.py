@@ -1,5 +1,7 @@
 from types import SimpleNamespace
 
+import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import header
@@ -7,12 +9,13 @@ from support import header
 from aga_ros.io.pairing import Pairer, stamp_ns
 
 TOPICS = {"rgb": "/left", "right": "/right"}
+RGBD = {"rgb": "/colour", "depth": "/depth"}
 
 
-def paired(pairer, arrivals):
+def paired(pairer, arrivals, roles=TOPICS):
     """Takes (role, milliseconds), and gives the milliseconds of each pair."""
     sets = [pairer.add(role, SimpleNamespace(header=header(ms * 10**6))) for role, ms in arrivals]
-    return [tuple(stamp_ns(one[role]) // 10**6 for role in TOPICS) for one in sets if one]
+    return [tuple(stamp_ns(one[role]) // 10**6 for role in roles) for one in sets if one]
 
 
 @given(
@@ -49,3 +52,45 @@ def test_it_says_why_nothing_pairs():
     ):
         pairer = Pairer(TOPICS)
         assert paired(pairer, arrivals) == [] and cause in pairer.why_unpaired(TOPICS)
+
+
+def paired_with_depth(colours, depths, delay=0):
+    """Depth arrives `delay` milliseconds later than colour of the same stamp."""
+    arrivals = [(ms, "rgb", ms) for ms in colours] + [(ms + delay, "depth", ms) for ms in depths]
+    return paired(Pairer(RGBD), [arrival[1:] for arrival in sorted(arrivals)], RGBD)
+
+
+@pytest.mark.parametrize("delay", [-70, 1, 70])
+@pytest.mark.parametrize(
+    ("colour_rate", "depth_rate"),
+    [(30, 30), (10, 10), (5, 5), (30, 15), (30, 6), (15, 90), (25, 30)],
+)
+def test_every_frame_gets_depth_that_runs_free(colour_rate, depth_rate, delay):
+    rng, period = np.random.default_rng(0), 1000 / depth_rate
+    colours = [round(ms) for ms in np.arange(1000, 4000, 1000 / colour_rate)]
+    depths = [round(ms + rng.uniform(-1, 1)) for ms in np.arange(1000 + period / 2, 4700, period)]
+    known = depths[1] + max(delay, 0)  # when the depth's period can first be measured
+    pairs = [pair for pair in paired_with_depth(colours, depths, delay) if pair[0] > known]
+    assert [colour for colour, _ in pairs] == [colour for colour in colours if colour > known]
+    assert max(abs(colour - depth) for colour, depth in pairs) <= max(0.62 * period, 20)
+
+
+@pytest.mark.parametrize("delay", [-70, 1, 70])
+def test_a_synchronised_camera_keeps_each_frame_with_its_depth(delay):
+    colours = list(range(1000, 2000, 33))
+    depths = colours[:9] + colours[10:20]
+    assert paired_with_depth(colours, depths, delay) == [(ms, ms) for ms in depths]
+
+
+def test_old_depth_is_not_used_and_its_silence_is_named():
+    pairs = paired_with_depth(range(1000, 3500, 50), [1000, 2000, 3000])
+    assert max(abs(colour - depth) for colour, depth in pairs) == 100
+    pairer = Pairer(RGBD)
+    arrivals = [("depth", 100), *(("rgb", ms) for ms in range(100, 400, 33))]
+    assert paired(pairer, arrivals, RGBD) == [(100, 100)]
+    assert pairer.is_stuck and "a topic is silent" in pairer.why_unpaired(RGBD)
+
+
+def test_depth_from_before_a_loop_is_not_used_after_it():
+    arrivals = [("rgb", 110), ("depth", 110), ("rgb", 100), ("depth", 100)]
+    assert paired(Pairer(RGBD), arrivals, RGBD) == [(110, 110), (100, 100)]
