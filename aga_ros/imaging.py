@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+from contextlib import suppress
 
 import cv2
 import numpy as np
@@ -16,13 +17,15 @@ _ALIASING_STEP = 1.6  # source pixels for each pixel of the result
 
 def encoded_size(data: bytes | Array) -> tuple[int, int] | None:
     """The (width, height) that a picture file's header claims. None if it is no picture."""
-    try:
-        with Image.open(io.BytesIO(bytes(data))) as header:
-            return header.size
-    except Image.DecompressionBombError:
-        return 2**16, 2**16
-    except (OSError, ValueError, SyntaxError):
-        return None
+    # Image.open would warn of a large picture, or refuse it without telling its size.
+    data = bytes(data)
+    for load_plugins in (Image.preinit, Image.init):
+        load_plugins()
+        for read_header, accepts in list(Image.OPEN.values()):
+            with suppress(Exception):  # each format's parser fails in its own way
+                if accepts and accepts(data[:16]) is True:
+                    return read_header(io.BytesIO(data), "").size
+    return None
 
 
 def resized(image: Array, size: tuple[int, int]) -> Array:

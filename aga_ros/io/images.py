@@ -12,6 +12,8 @@ import numpy as np
 from aga_ros.arrays import Array
 from aga_ros.errors import InputError
 from aga_ros.imaging import encoded_size
+from aga_ros.io.planar_yuv import PLANAR_YUV, decode_planar_yuv
+from aga_ros.io.rvl import decode_rvl
 from aga_ros.records import check_limits
 
 # For each encoding without its bit depth: its channels, and its conversion to RGB or grey.
@@ -35,6 +37,7 @@ _ALIASES = {
     "8UC3": "bgr8",
     "8UC4": "bgra8",
     "16UC3": "bgr16",
+    "16UC4": "bgra16",
     "yuv422": "uyvy8",
     "uyvy": "uyvy8",
     "yuv422_yuy2": "yuyv8",
@@ -86,6 +89,8 @@ def decode_colour(message: Any, bit_depth: BitDepth | None = None) -> Array:
             pixels = pixels[..., :3]
         elif not (name.startswith("bayer") and name in _LAYOUTS):
             name = "mono"
+    elif message.encoding.lower() in PLANAR_YUV:
+        return decode_planar_yuv(message)
     else:
         parts = re.fullmatch(r"(\D+)(8|16)", _ALIASES.get(message.encoding, message.encoding))
         if not parts or parts[1] not in _LAYOUTS:
@@ -117,9 +122,8 @@ def decoded_picture(
 def decode_depth(message: Any, depth_scale: float = 0.001) -> Array:
     """float32 metres, with 0 or NaN for holes. `depth_scale` is as in `depth_in_metres`."""
     if _is_compressed(message) and "compressedDepth" in message.format:
-        if "rvl" in message.format:
-            raise InputError("RVL depth is not supported; set the transport's format to png")
-        values = _decompressed(message.data[_DEPTH_HEADER.size :])
+        decompress = decode_rvl if "rvl" in message.format else _decompressed
+        values = decompress(message.data[_DEPTH_HEADER.size :])
         if message.format.startswith("32FC1"):
             _, scale, offset = _DEPTH_HEADER.unpack(bytes(message.data[: _DEPTH_HEADER.size]))
             values = (scale / (np.where(values > max(offset, 0), values, np.nan) - offset)).astype(

@@ -1,4 +1,6 @@
+import struct
 from dataclasses import replace
+from itertools import groupby
 
 import cv2
 import numpy as np
@@ -8,7 +10,13 @@ from support import header, image, message
 
 from aga_ros import InputError
 from aga_ros.io.images import BitDepth, decode_colour, decode_depth
-from aga_ros.io.pictures import encode_picture, read_depth, read_mask, read_picture
+from aga_ros.io.pictures import (
+    PICTURE_SUFFIXES,
+    encode_picture,
+    read_depth,
+    read_mask,
+    read_picture,
+)
 
 RGB = np.tile(np.array([200, 120, 40], np.uint8), (20, 30, 1))
 
@@ -132,3 +140,84 @@ def test_a_stream_of_sixteen_bit_images_keeps_one_scale():
 def test_a_stream_that_starts_dark_is_neither_burnt_out_nor_dim(bits):
     lit = (2 ** (bits - 1), 2**bits - 1)
     assert wall_brightness([(0, 0), (3, 9), lit, lit], 60)[2:] == pytest.approx([128, 128], abs=1)
+
+
+def rvl(values, encoding="16UC1", quantisation=(0, 0)):
+    """A compressedDepth message, written a pixel at a time as the format's paper describes."""
+    numbers, previous = [], 0
+    runs = [list(run) for _, run in groupby(values.ravel().astype(np.int16).tolist(), key=bool)]
+    runs = [[]] * bool(runs[0][0]) + runs + [[]]
+    for holes, run in zip(runs[::2], runs[1::2]):
+        numbers += [len(holes), len(run)]
+        for value in run:
+            numbers.append(2 * abs(value - previous) - (value < previous))
+            previous = value
+    digits = ""
+    for number in numbers:
+        octal = f"{number:o}"[::-1]
+        digits += "".join(f"{int(digit) + 8:x}" for digit in octal[:-1]) + octal[-1]
+    words = [int(digits[n : n + 8].ljust(8, "0"), 16) for n in range(0, len(digits), 8)]
+    data = struct.pack(f"<iffII{len(words)}I", 0, *quantisation, *values.shape[::-1], *words)
+    return compressed(data, f"{encoding}; compressedDepth rvl")
+
+
+@pytest.mark.parametrize("holes", [0, 0.3, 0.99, 1])
+def test_rvl_depth_is_exact(holes):
+    rng = np.random.default_rng(0)
+    values = rng.integers(1, 2**16, (20, 30)) * (rng.random((20, 30)) >= holes)
+    assert np.array_equal(decode_depth(rvl(values), 1), values)
+    inverse = decode_depth(rvl(values, "32FC1", (10100, -1009)))
+    assert inverse[values > 0] == pytest.approx(10100 / (values[values > 0] + 1009))
+    assert np.isnan(inverse[values == 0]).all()
+
+
+def test_damaged_rvl_is_refused():
+    sent = rvl(np.arange(600).reshape(20, 30) % 7 * 900)
+    wider, endless = sent.data.copy(), sent.data.copy()
+    wider[12], endless[24:40] = 31, 255
+    for data in (sent.data[:-8], sent.data[:21], sent.data[:5], wider, endless):
+        with pytest.raises(InputError, match="RVL depth image is damaged"):
+            decode_depth(replace(sent, data=data))
+
+
+@pytest.mark.parametrize("padding", [0, 4])
+@pytest.mark.parametrize("encoding", ["nv12", "NV12", "nv21", "i420", "yv12", "nv16", "nv24"])
+def test_planar_yuv_gives_the_picture_however_its_size_is_stated(encoding, padding):
+    rgb = np.random.default_rng(0).integers(256, size=(10, 15, 3), dtype=np.uint8)
+    rgb = rgb.repeat(2, axis=0).repeat(2, axis=1)
+    luma, u, v = np.split(cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_I420).ravel(), [600, 750])
+    luma, u, v = luma.reshape(20, 30), u.reshape(10, 15), v.reshape(10, 15)
+    both = np.dstack([u, v])
+    chroma = {
+        "nv12": both,
+        "nv21": both[..., ::-1],
+        "i420": np.vstack([u, v]),
+        "yv12": np.vstack([v, u]),
+        "nv16": both.repeat(2, axis=0),
+        "nv24": both.repeat(2, axis=0).repeat(2, axis=1),
+    }[encoding.lower()]
+    planes = [plane.reshape(len(plane), -1) for plane in (luma, chroma)]
+    data = np.concatenate(
+        [np.pad(plane, ((0, 0), (0, padding * plane.shape[1] // 30))).ravel() for plane in planes]
+    )
+    sent = replace(image(luma, encoding, padding=padding), data=data)
+    for stated in ({}, {"step": len(data) // 20}, {"height": len(data) // sent.step}):
+        assert np.abs(decode_colour(replace(sent, **stated)).astype(int) - rgb).max() <= 3
+    with pytest.raises(InputError, match="bytes of data"):
+        decode_colour(replace(sent, data=data[:-1]))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("size", [(17000, 17000), (17000, 20), (10000, 10000)])
+def test_a_picture_past_the_limits_is_reported_with_its_size(tmp_path, size):
+    data = bytearray(encode_picture(RGB, ".bmp"))
+    data[18:26] = struct.pack("<ii", *size)
+    (tmp_path / "large.bmp").write_bytes(data)
+    with pytest.raises(InputError, match=r"is {}x{};".format(*size)):
+        read_picture(tmp_path / "large.bmp")
+
+
+@pytest.mark.parametrize("suffix", PICTURE_SUFFIXES)
+def test_every_type_of_picture_file_is_read(tmp_path, suffix):
+    cv2.imwrite(str(tmp_path / f"picture{suffix}"), RGB[..., ::-1])
+    assert np.abs(read_picture(tmp_path / f"picture{suffix}").astype(int) - RGB).max() <= 2
