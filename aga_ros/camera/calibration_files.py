@@ -1,9 +1,10 @@
-"""Reads calibration files: ROS's YAML and INI, Kalibr's chains, and OpenCV's FileStorage."""
+"""Reads calibration files: ROS's YAML and oST (INI), Kalibr's chains, and OpenCV's FileStorage."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -29,14 +30,14 @@ _KALIBR_MODELS = {"radtan": "plumb_bob", "none": "plumb_bob", "equi": "equidista
 
 def read_lenses(paths: Sequence[Path]) -> list[Lens]:
     """One lens, or the left and the right. A pair may be in one file, or spread over two."""
-    contents = [
-        _ini(path) if path.suffix.lower() == ".ini" else read_mapping(path) for path in paths
-    ]
-    merged = {_OPENCV_KEYS.get(key, key): one[key] for one in contents for key in one}
+    sources = [(str(path), content) for path in paths for content in _contents(path)]
+    merged = {
+        _OPENCV_KEYS.get(key, key): value
+        for _, content in sources
+        for key, value in content.items()
+    }
     if "K1" in merged or "cam0" in merged:
         sources = [(" with ".join(map(str, paths)), merged)]
-    else:
-        sources = list(zip(map(str, paths), contents))
     lenses: list[Lens] = []
     for name, content in sources:
         reader = _opencv if "K1" in content else _kalibr if "cam0" in content else _ros
@@ -50,19 +51,40 @@ def read_lenses(paths: Sequence[Path]) -> list[Lens]:
             raise InputError(
                 f"{name} has a malformed value: {' '.join(str(error).split())}"
             ) from error
+    if len(lenses) > 2:
+        names = " with ".join(map(str, paths))
+        raise InputError(f"{names} describes {len(lenses)} cameras; give one camera, or one pair")
     if len({lens.size for lens in lenses}) > 1:
         raise InputError("the left and right calibrations are for images of different sizes")
     return lenses
 
 
-def _ini(path: Path) -> dict[str, Any]:
-    text = re.sub(
-        r"[#;].*", "", read_small_file(path).decode("utf-8-sig", "replace").replace("\r", "\n")
-    )
-    entries = re.findall(
-        rf"^[ \t]*({'|'.join(_INI_KEYS)})\s+([-+.\deE\s]+?)\s*$(?!\s*[-+.\d])", text, re.M
-    )
-    return {_INI_KEYS[key]: numbers.split() for key, numbers in entries}
+def _contents(path: Path) -> list[dict[str, Any]]:
+    """camera_calibration saves oST as ost.txt, and ROS's parsers as .ini."""
+    text = read_small_file(path).decode("utf-8-sig", "replace").replace("\r", "\n")
+    if path.suffix.lower() == ".ini" or re.search(r"^[ \t]*\[image\]", text, re.M | re.I):
+        return _ost_cameras(path, re.sub(r"[#;].*", "", text).lower())
+    return [read_mapping(path)]
+
+
+def _ost_cameras(path: Path, text: str) -> list[dict[str, Any]]:
+    """Each camera has a section, and an [image] of its own or a shared one. The left is first."""
+    sizes, cameras = [], []
+    for section in re.split(r"^[ \t]*(?=\[)", text, flags=re.M):
+        entries = re.findall(
+            rf"^[ \t]*({'|'.join(_INI_KEYS)})\s+([-+.\de\s]+?)\s*$(?!\s*[-+.\d])", section, re.M
+        )
+        content = {_INI_KEYS[key]: numbers.split() for key, numbers in entries}
+        if len(content) < len(entries):
+            raise InputError(f"{path} repeats a value; give each camera its own [section]")
+        if size := {key: content.pop(key) for key in list(content) if key.startswith("image_")}:
+            sizes.append(size)
+        if content:
+            title = section.partition("\n")[0]
+            cameras.append((("right" in title) - ("left" in title), content))
+    for number, (_, content) in enumerate(cameras if sizes else ()):
+        content.update(sizes[min(number, len(sizes) - 1)])
+    return [content for _, content in sorted(cameras, key=itemgetter(0))] or [{}]
 
 
 def _ros(content: Mapping[str, Any]) -> list[Lens]:

@@ -144,3 +144,45 @@ def test_any_damage_gives_a_usable_camera_or_a_clear_error(name, place, junk):
             assert rectify(Frame(picture, picture, camera=camera)).rgb.shape[:2] == picture.shape
         except InputError as error:
             assert place >= 0 and "\n" not in str(error)
+
+
+def ost(name, focal_length, shift=0):
+    """One camera, as camera_calibration writes it."""
+    text = INI.replace("[camera]", f"\n[{name}]\n").replace("50 0 32 0", f"50 0 32 {shift}")
+    return "# oST version 5.0 parameters\n\n\n" + text.replace("x\n50", f"x\n{focal_length}")
+
+
+OST_LEFT, OST_RIGHT = ost("narrow_stereo/left", 51), ost("narrow_stereo/right", 55, -5)
+
+
+@pytest.mark.parametrize("name", ["ost.txt", "ost.ini"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        OST_LEFT + OST_RIGHT,
+        OST_RIGHT + OST_LEFT,
+        OST_LEFT + OST_RIGHT[OST_RIGHT.index("[narrow") :],
+        ost("cam0", 51) + ost("cam1", 55, -5),
+        SAVED["on Windows"](OST_LEFT + OST_RIGHT),
+    ],
+)
+def test_a_stereo_ost_file_gives_both_cameras(tmp_path, name, text):
+    (tmp_path / name).write_bytes(text.encode())
+    camera = Camera.load(tmp_path / name)
+    assert camera.baseline == pytest.approx(0.1)
+    assert [lens.k[0] for lens in camera.lenses] == [51, 55]
+
+
+def test_an_ost_file_may_hold_one_camera_but_not_three(tmp_path):
+    path = tmp_path / "ost.txt"
+    path.write_text(ost("narrow_stereo", 51))
+    camera = Camera.load(path)
+    assert [lens.k[0] for lens in camera.lenses] == [51] and not camera.baseline
+    for text, cause in (
+        (OST_LEFT + OST_RIGHT + OST_LEFT, "3 cameras"),
+        (OST_LEFT + OST_RIGHT[OST_RIGHT.index("camera matrix") :], "repeats a value"),
+        (OST_LEFT + OST_RIGHT[: OST_RIGHT.index("projection")], "lacks projection_matrix"),
+    ):
+        path.write_text(text)
+        with pytest.raises(InputError, match=cause):
+            Camera.load(path)
