@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import json
 import logging
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import click
 
+from aga_ros.arrays import Array
 from aga_ros.cli import options
 from aga_ros.cli.options import PATH, PictureOptions, Prompt
 from aga_ros.errors import InputError
@@ -15,6 +18,7 @@ from aga_ros.io.bags import Recording
 from aga_ros.io.drawing import annotated
 from aga_ros.io.pictures import encode_picture
 from aga_ros.io.source import Source
+from aga_ros.paths import write_atomically
 from aga_ros.perceiver import Perceiver
 from aga_ros.settings import Settings
 
@@ -61,23 +65,35 @@ def enroll(
             _log.warning("%s", recording.rig.problem)
     elif description is None or bag or image:
         raise InputError("give an IMAGE, or --bag BAG and --at SECONDS, or --description WORDS")
-    mask, eye = prompt.pixels(), Perceiver(gallery, settings)
-    enrolled = eye.enroll(
+    mask, perceiver = prompt.pixels(), Perceiver(gallery, settings)
+    enroll_it = partial(
+        perceiver.enroll,
         name,
         frame,
         box=prompt.box,
         point=prompt.point,
         mask=mask,
         description=description,
-        dry_run=dry_run,
     )
-    _log.info("runtime: %s", eye.networks.runtime)
+    with ExitStack() as undo:
+        # The preview goes first, since a stored view cannot be taken back without a trace.
+        if preview and (detection := enroll_it(dry_run=True).detection):
+            _write_preview(preview, annotated(perceiver.scene.picture.rgb, [detection]))
+            undo.callback(preview.unlink)
+        enrolled = enroll_it(dry_run=dry_run)
+        undo.pop_all()
+    _log.info("runtime: %s", perceiver.networks.runtime)
     click.echo(enrolled.summary())
     if enrolled.detection:
-        _explain_problems(eye)
-    if preview and enrolled.detection:
-        picture = annotated(eye.scene.picture.rgb, [enrolled.detection])
-        preview.write_bytes(encode_picture(picture, ".png"))
+        _explain_problems(perceiver)
+
+
+def _write_preview(path: Path, rgb: Array) -> None:
+    try:
+        write_atomically(path, encode_picture(rgb, ".png"))
+    except OSError as error:
+        cause = f"cannot write the preview {path}: {error.strerror}"
+        raise InputError(f"{cause}; nothing was enrolled") from error
 
 
 @click.command()
@@ -94,16 +110,18 @@ def detect(
     settings: Settings,
 ) -> None:
     """Print the objects in each picture as one line of JSON."""
-    frames, eye = pictures.frames(images, source), Perceiver(gallery, settings)
+    frames, perceiver = pictures.frames(images, source), Perceiver(gallery, settings)
     for path, frame in frames:
-        objects = [found.to_json() for found in eye.detect(frame)]
+        objects = [found.to_json() for found in perceiver.detect(frame)]
         click.echo(json.dumps({"image": str(path), "objects": objects}, allow_nan=False))
-        _explain_problems(eye)
-    if not eye.gallery.objects():
-        _log.warning("nothing is enrolled in %s, so every object is unknown", eye.gallery.folder)
-    _log.info("runtime: %s", eye.networks.runtime)
+        _explain_problems(perceiver)
+    if not perceiver.gallery.objects():
+        _log.warning(
+            "nothing is enrolled in %s, so every object is unknown", perceiver.gallery.folder
+        )
+    _log.info("runtime: %s", perceiver.networks.runtime)
 
 
-def _explain_problems(eye: Perceiver) -> None:
-    for problem in eye.scene.problems:
+def _explain_problems(perceiver: Perceiver) -> None:
+    for problem in perceiver.scene.problems:
         _log.warning("%s", problem)

@@ -6,6 +6,7 @@ import pytest
 from rosbags.highlevel import AnyReader
 from support import PERIOD_NS, PROMPTS, START_NS, aga, demo_records, true_box, write_bag
 
+from aga_ros import GalleryError
 from aga_ros.io.pictures import encode_picture, read_picture
 from aga_ros.paths import DEMO_BAG
 
@@ -100,6 +101,7 @@ def test_enroll_from_a_picture_detect_and_manage_the_default_gallery(folder, mon
         ("enroll mug short.bag", "not a picture"),
         ("enroll mug left.png --box 900 10 50 50", "outside the 640x480 image"),
         ("enroll mug left.png --preview left.png", "needs a new file"),
+        ("enroll mug left.png --preview /proc/seen.png", "cannot write the preview"),
         ("enroll mug --bag short.bag", "--at SECONDS"),
         ("enroll mug --bag short.bag --at 9", "none at 9 s"),
         ("detect left.png nowhere.png", "nowhere.png does not exist"),
@@ -119,3 +121,14 @@ def test_a_mistake_gets_one_line_and_changes_nothing(folder, command, cause):
     assert result.returncode == 1 and result.stdout == ""
     assert len(result.stderr.splitlines()) == 1 and cause in result.stderr
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_no_preview_is_left_of_a_view_that_was_not_stored(run, folder):
+    with pytest.raises(GalleryError):
+        run("enroll", "mug", "left.png", "--preview", "seen.png", "--gallery", "/proc/gallery")
+    assert not (folder / "seen.png").exists()
+
+
+def test_a_wrong_option_gets_the_usage():
+    result = aga("replay", "--fast")
+    assert result.returncode == 2 and result.stderr.startswith("Usage: aga replay")
