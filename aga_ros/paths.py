@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import errno
+import fcntl
 import os
 import uuid
 from collections.abc import Iterator
@@ -45,3 +47,21 @@ def new_file(path: Path) -> Iterator[BinaryIO]:
 def write_atomically(path: Path, data: bytes) -> None:
     with new_file(path) as file:
         file.write(data)
+
+
+@contextmanager
+def lock_file(path: Path) -> Iterator[None]:
+    """Raises BlockingIOError if another holds it. A holder that is killed lets go."""
+    with path.open("ab") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            if error.errno not in (errno.ENOLCK, errno.ENOSYS):  # a file system without locks
+                raise
+        # Its last holder may have removed it between the opening and the locking.
+        if not (path.exists() and os.path.samestat(path.stat(), os.fstat(file.fileno()))):
+            raise BlockingIOError(path)
+        try:
+            yield
+        finally:
+            path.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""Replays a folder of bags through Dask. Each bag succeeds or fails alone."""
+"""Replays a folder of bags in parallel. Each bag succeeds or fails alone."""
 
 from __future__ import annotations
 
@@ -6,14 +6,17 @@ import json
 import logging
 import os
 from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor, Future
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
-import dask
 
 from aga_ros.errors import AgaError, InputError
+from aga_ros.io.executors import open_executor
+from aga_ros.io.results import is_result_bag
 from aga_ros.io.runs import SUMMARY, Run
 from aga_ros.perceiver import Perceiver
 
@@ -39,61 +42,55 @@ def replay_folder(run: Run, jobs: int | None = None, scheduler: str = "") -> lis
     bags = list(_bags_in(folder, out))
     if not bags:
         raise InputError(f"{run.bags[0]} holds no bags")
-    eye = Perceiver(run.gallery, run.settings)  # so that features are computed once, and here
+    perceiver = Perceiver(run.gallery, run.settings)  # so that features are computed once, here
     jobs = min(jobs or os.cpu_count() or 1, len(bags))
     threads = run.settings.threads if scheduler else max((os.cpu_count() or 1) // jobs, 1)
     settings = replace(run.settings, threads=min(threads, run.settings.threads))
     names = [bag.relative_to(folder).with_suffix("") for bag in bags]
-    verdicts, tasks = [], []
+    shared = replace(run, gallery=perceiver.gallery.folder, settings=settings)
+    verdicts, waiting = [], {}
     for bag, name in zip(bags, names):
-        own = out / (name if names.count(name) == 1 else bag.relative_to(folder))
-        one = replace(run, bags=[bag], out=own, gallery=eye.gallery.folder, settings=settings)
-        if run.overwrite or not (own / SUMMARY).exists():
-            tasks.append(dask.delayed(_attempt, traverse=False)(_Opaque(one)))  # type: ignore[attr-defined]
-        elif json.loads((own / SUMMARY).read_bytes())["made_with"] == one.made_with(eye):
+        results = out / (name if names.count(name) == 1 else bag.relative_to(folder))
+        bag_run, summary = replace(shared, bags=[bag], out=results), results / SUMMARY
+        if run.overwrite or not summary.exists():
+            waiting[bag] = bag_run
+        elif json.loads(summary.read_bytes())["made_with"] == bag_run.made_with(perceiver):
             verdicts.append(Verdict(bag, "done already"))
         else:
-            text = f"{own} holds results of another bag, gallery or setting; use --overwrite"
+            text = f"{results} holds results of another bag, gallery or setting; use --overwrite"
             verdicts.append(Verdict(bag, text, has_failed=True))
-    _log.info("replaying %d of %d bags", len(tasks), len(bags))
-    return sorted([*verdicts, *_computed(tasks, jobs, scheduler)])
+    _log.info("replaying %d of %d bags", len(waiting), len(bags))
+    with open_executor(jobs, scheduler) as executor:
+        # As an argument, Dask would take the dataclass apart.
+        futures = {bag: executor.submit(partial(_attempt, waiting[bag])) for bag in waiting}
+        verdicts += [_verdict(bag, future) for bag, future in futures.items()]
+    return sorted(verdicts)
 
 
-class _Opaque:
-    """Dask would take a dataclass apart, and hash its arrays."""
-
-    def __init__(self, run: Run) -> None:
-        self.run = run
-
-
-def _computed(tasks: list[Any], jobs: int, scheduler: str) -> list[Verdict]:
-    compute: Any = dask.compute  # type: ignore[attr-defined]
-    if not scheduler:
-        return list(compute(*tasks, scheduler="processes", num_workers=jobs, chunksize=1))
-    try:
-        from distributed import Client
-    except ModuleNotFoundError as error:
-        raise InputError("--scheduler needs Dask's `distributed`, the `cluster` extra") from error
-    with Client(scheduler):  # type: ignore[no-untyped-call]
-        return list(compute(*tasks))
-
-
-def _attempt(task: _Opaque) -> Verdict:
-    run = task.run
+def _attempt(run: Run) -> Verdict:
     cv2.setNumThreads(run.settings.threads)
     try:
         summary = run.execute(shows_progress=False)
-    except Exception as error:  # whatever one bag does, the others go on
-        cause = str(error) if isinstance(error, AgaError) else repr(error)
-        return Verdict(run.bags[0], cause, has_failed=True)
+    except (AgaError, OSError) as error:
+        return Verdict(run.bags[0], str(error), has_failed=True)
     return Verdict(run.bags[0], f"{summary['frames']} frames")
+
+
+def _verdict(bag: Path, future: Future[Verdict]) -> Verdict:
+    try:
+        return future.result()
+    except BrokenExecutor:
+        cause = "its worker died; if memory ran out, run again with fewer --jobs"
+    except Exception as error:  # whatever one bag or its machine does, the others go on
+        cause = repr(error)
+    return Verdict(bag, cause, has_failed=True)
 
 
 def _bags_in(folder: Path, out: Path) -> Iterator[Path]:
     for path in sorted(folder.glob("[!.]*")):
-        if path == out or path.name.endswith("detections.bag"):
+        if path == out:
             continue
         if is_batch(path):
             yield from _bags_in(path, out)
-        elif path.is_dir() or path.suffix in _SUFFIXES:
+        elif path.is_dir() or (path.suffix in _SUFFIXES and not is_result_bag(path)):
             yield path

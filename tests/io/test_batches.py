@@ -1,3 +1,10 @@
+import multiprocessing
+import os
+import shutil
+import signal
+import threading
+import time
+
 import pytest
 from support import demo_records, lines_of, write_bag
 
@@ -41,3 +48,32 @@ def test_an_existing_cluster_does_the_work(run, bags, demo_gallery):
         run("replay", "bags", "--gallery", demo_gallery, "--out", "OUT", "--scheduler", address)
         assert cluster.workers[0].state.executed_count >= 2
     assert len(lines_of("OUT/monday/b")) == 2
+
+
+def test_results_are_told_from_recordings_by_what_they_hold(run, bags, demo_gallery, tmp_path):
+    run("replay", bags, "--gallery", demo_gallery, "--out", "bags/earlier")
+    shutil.copy("bags/earlier/detections.bag", "bags/renamed.bag")
+    for name in ("partial.detections.bag", "partial.detections.jsonl"):
+        (tmp_path / "bags/earlier" / name).touch()
+    shutil.move("bags/a.bag", "bags/night_detections.bag")
+    bags.rename(bags.with_name("detections.bag"))
+    printed = run("replay", "bags", "--gallery", demo_gallery, "--out", "OUT", "--jobs", 1)
+    assert [line.rpartition("bags/")[2] for line in printed.splitlines()] == [
+        "monday/detections.bag: 2 frames",
+        "night_detections.bag: 1 frames",
+    ]
+
+
+def test_a_worker_that_dies_fails_its_bag_alone(run, bags, demo_gallery):
+    def kill_the_first_worker():
+        while not (workers := set(multiprocessing.active_children()) - others):
+            time.sleep(0.01)
+        os.kill(workers.pop().pid, signal.SIGKILL)
+
+    others = set(multiprocessing.active_children())
+    shutil.copy("bags/a.bag", "bags/z.bag")
+    threading.Thread(target=kill_the_first_worker, daemon=True).start()
+    with pytest.raises(InputError, match="1 of 3 bags failed") as failure:
+        run("replay", "bags", "--gallery", demo_gallery, "--out", "OUT", "--jobs", 2)
+    assert failure.value.printed.count("FAILED: its worker died") == 1
+    assert len(lines_of("OUT/z")) == 1 and set(multiprocessing.active_children()) == others
