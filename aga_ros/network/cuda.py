@@ -4,13 +4,20 @@ from __future__ import annotations
 
 import ctypes
 import importlib
-from collections.abc import Callable
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.errors import FatalError, ModelError
+
+# What NVIDIA's driver leaves on a desktop, on the Jetsons, and under WSL.
+_DRIVER_FILES = (
+    "/dev/nvidiactl", "/proc/driver/nvidia", "/dev/nvhost-gpu", "/dev/nvgpu",
+    "/usr/lib/wsl/lib/libcuda.so",
+)  # fmt: skip
 
 
 class Buffer(NamedTuple):
@@ -24,56 +31,51 @@ class Gpu:
     """The first CUDA device, with one stream."""
 
     def __init__(self) -> None:
-        self._driver = _import_driver()
+        # The second name is the one in the last releases for Python 3.8.
+        self._driver = import_first(("cuda.bindings.driver", "cuda.cuda"), "the CUDA bindings")
         try:
             self._call("cuInit", 0)
             device = self._call("cuDeviceGet", 0)
-            name = self._call("cuDeviceGetName", 128, device)
-            self.name: str = name.split(b"\0")[0].decode()
-            self.identity = f"{self.name}, driver {self._call('cuDriverGetVersion')}"
-            self._context = self._call("cuDevicePrimaryCtxRetain", device)
-            self.activate()
-            self.stream = self._call("cuStreamCreate", 0)
         except (FatalError, RuntimeError) as error:  # the bindings raise without a driver
-            raise ModelError("no usable NVIDIA GPU and driver were found") from error
+            raise ModelError(f"no usable NVIDIA GPU and driver were found ({error})") from error
+        self.name: str = self._call("cuDeviceGetName", 128, device).split(b"\0")[0].decode()
+        version = self._call("cuDriverGetVersion")
+        self.identity = (
+            f"{self.name}, whose driver has CUDA {version // 1000}.{version % 1000 // 10}"
+        )
+        attributes = self._driver.CUdevice_attribute
+        major, minor = (
+            self._call("cuDeviceGetAttribute", attribute, device)
+            for attribute in (
+                attributes.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+                attributes.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+            )
+        )
+        self.capability: int = 10 * major + minor
+        self._context = self._call("cuDevicePrimaryCtxRetain", device)
+        self.activate()
+        self.stream = self._call("cuStreamCreate", 0)
 
     def activate(self) -> None:
         """Makes this device's context the calling thread's."""
         self._call("cuCtxSetCurrent", self._context)
 
-    def allocate(self, count: int, replacing: Buffer | None = None) -> Buffer:
-        if replacing:
-            self._call("cuMemFree", replacing.device)
-            self._call("cuMemFreeHost", replacing.host.ctypes.data)
+    def allocate(self, count: int) -> Buffer:
+        device = int(self._call("cuMemAlloc", 4 * count))
         pinned = (ctypes.c_float * count).from_address(int(self._call("cuMemAllocHost", 4 * count)))
-        return Buffer(np.ctypeslib.as_array(pinned), int(self._call("cuMemAlloc", 4 * count)))
+        return Buffer(np.ctypeslib.as_array(pinned), device)
+
+    def free(self, buffer: Buffer) -> None:
+        """Ignores failures, since a buffer is also given back after the GPU has failed."""
+        self._driver.cuCtxSetCurrent(self._context)
+        self._driver.cuMemFree(buffer.device)
+        self._driver.cuMemFreeHost(buffer.host.ctypes.data)
 
     def upload(self, buffer: Buffer, size: int) -> None:
         self._call("cuMemcpyHtoDAsync", buffer.device, buffer.host.ctypes.data, size, self.stream)
 
     def download(self, buffer: Buffer, size: int) -> None:
         self._call("cuMemcpyDtoHAsync", buffer.host.ctypes.data, buffer.device, size, self.stream)
-
-    def capture(self, enqueue: Callable[[], bool]) -> Any:
-        """What `enqueue` launches, as a graph to `replay`. None if it cannot be captured."""
-        driver = self._driver
-        mode = driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_THREAD_LOCAL
-        self._call("cuStreamBeginCapture", self.stream, mode)
-        was_enqueued = enqueue()
-        status, graph = driver.cuStreamEndCapture(self.stream)
-        if status != driver.CUresult.CUDA_SUCCESS:
-            return None
-        # CUDA 12 gave the plain name to the function that CUDA 11 calls WithFlags.
-        name = "cuGraphInstantiate" + "WithFlags" * hasattr(driver, "cuGraphInstantiateWithFlags")
-        captured = self._call(name, graph, 0) if was_enqueued else None
-        self._call("cuGraphDestroy", graph)
-        return captured
-
-    def replay(self, captured: Any) -> None:
-        self._call("cuGraphLaunch", captured, self.stream)
-
-    def discard(self, captured: Any) -> None:
-        self._call("cuGraphExecDestroy", captured)
 
     def wait(self) -> None:
         self._call("cuStreamSynchronize", self.stream)
@@ -85,15 +87,18 @@ class Gpu:
         return results[0] if results else None
 
 
-def _import_driver() -> Any:
-    # The second name is the one in the last releases for Python 3.8.
-    return import_first(("cuda.bindings.driver", "cuda.cuda"), "NVIDIA's CUDA bindings are")
+def has_nvidia_driver() -> bool:
+    return any(Path(name).exists() for name in _DRIVER_FILES)
 
 
-def import_first(names: tuple[str, ...], subject: str) -> Any:
+def import_first(names: Sequence[str], subject: str) -> Any:
+    """Returns the first module that imports. The error tells a broken one from a missing one."""
+    problem = f"{subject} are not installed"
     for name in names:
         try:
             return importlib.import_module(name)
-        except ImportError:
-            continue
-    raise ModelError(f"{subject} not installed (the `tensorrt` extra has them)")
+        except Exception as error:  # a native library that does not load raises almost anything
+            missing = error.name if isinstance(error, ModuleNotFoundError) else None
+            if not f"{name}.".startswith(f"{missing}."):
+                problem = f"{name} cannot be imported ({type(error).__name__}: {error})"
+    raise ModelError(problem)

@@ -156,7 +156,7 @@ def _ramps(side: int) -> list[Array]:
 
 
 def _batches(channels: int, side: int) -> tuple[Shape, Shape, Shape]:
-    least, usual, most = ((count, channels, side, side) for count in (1, 4, MAX_BATCH))
+    least, usual, most = ((count, channels, side, side) for count in (1, 8, MAX_BATCH))
     return least, usual, most
 
 

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-_HEAVY = ("Conv", "MatMul")
+MATRIX_PRODUCTS = ("Gemm", "MatMul")
+_HEAVY = ("Conv", *MATRIX_PRODUCTS)
 # They sum over a whole map, or can leave FP16's range.
 _SENSITIVE = (
-    "BatchNormalization", "Clip", "Constant", "Div", "Exp", "Gemm", "GlobalAveragePool", "Pow",
+    "BatchNormalization", "Clip", "Constant", "Div", "Exp", "GlobalAveragePool", "Pow",
     "ReduceMean", "ReduceSum", "Sqrt", "Sub",
 )  # fmt: skip
 _ONE_OPERAND = ("Resize", "Slice")  # their other inputs are scales and indices
 
 
-def halved_nodes(model: onnx.ModelProto) -> set[str]:
+def halved_nodes(model: onnx.ModelProto, heavy: Sequence[str] = _HEAVY) -> set[str]:
     """The outputs of the heavy layers, and of the light ones that only they feed."""
     graph, halved = model.graph, set()
     constants, outputs = {x.name for x in graph.initializer}, {x.name for x in graph.output}
@@ -23,15 +26,16 @@ def halved_nodes(model: onnx.ModelProto) -> set[str]:
         if node.op_type == "Constant":
             constants.add(node.output[0])
         operands = [name for name in node.input if name and name not in constants]
-        follows = node.op_type not in _SENSITIVE and all(name in halved for name in operands)
-        if (node.op_type in _HEAVY or follows) and node.output[0] not in outputs:
+        is_light = node.op_type not in (*_SENSITIVE, *_HEAVY)
+        follows = is_light and all(name in halved for name in operands)
+        if (node.op_type in heavy or follows) and node.output[0] not in outputs:
             halved.add(node.output[0])
     return halved
 
 
-def in_half_precision(model: onnx.ModelProto) -> onnx.ModelProto:
+def in_half_precision(model: onnx.ModelProto, heavy: Sequence[str] = _HEAVY) -> onnx.ModelProto:
     """Its inputs and outputs stay FP32."""
-    halved, result = halved_nodes(model), onnx.ModelProto()
+    halved, result = halved_nodes(model, heavy), onnx.ModelProto()
     result.CopyFrom(model)
     graph, weights = result.graph, {one.name: one for one in model.graph.initializer}
     for field in ("node", "initializer", "value_info"):

@@ -8,6 +8,7 @@ import onnx
 import onnxruntime
 
 from aga_ros.arrays import Array
+from aga_ros.network.batches import run_in_batches
 
 # More crops leave the cache, and a session keeps the memory of its largest batch.
 CPU_BATCH = 4
@@ -28,4 +29,7 @@ class OnnxRunner:
         self._outputs = [output.name for output in self._session.get_outputs()]
 
     def __call__(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
+        return run_in_batches(self._run_batch, inputs, CPU_BATCH)
+
+    def _run_batch(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
         return dict(zip(self._outputs, self._session.run(self._outputs, inputs)))

@@ -1,4 +1,4 @@
-"""Other people's weights: downloaded once by name, and checked on every load."""
+"""Other people's weights: downloaded once, at a pinned revision, and checked on every load."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ class Published(NamedTuple):
     """`folder` is the `models` setting; None means the user's cache."""
 
     repo: str
+    revision: str
     sha256: str
     megabytes: int
     fetch_options: str = ""
@@ -37,7 +38,8 @@ class Published(NamedTuple):
 
         _log.info("downloading %s (%d MB) to %s", self.repo, self.megabytes, path.parent)
         try:
-            data = Path(hf_hub_download(self.repo, "model.safetensors")).read_bytes()
+            download = hf_hub_download(self.repo, "model.safetensors", revision=self.revision)
+            data = Path(download).read_bytes()
         except Exception as error:  # the hub client's error types differ between its versions
             raise ModelError(
                 f"cannot download {self.repo} ({type(error).__name__}); on a connected machine run "

@@ -6,9 +6,7 @@ import hashlib
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 import onnx
@@ -16,12 +14,12 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from aga_ros.arrays import Array
-from aga_ros.errors import ModelError
+from aga_ros.errors import AgaError, ModelError
 from aga_ros.imaging import network_input
-from aga_ros.network import engines, graphs, tensorrt
+from aga_ros.network import batches, cuda, engines, graphs, tensorrt
 from aga_ros.network.backbones import BACKBONES, SMALL, Backbone
-from aga_ros.network.cuda import Gpu
-from aga_ros.network.onnx_runtime import CPU_BATCH, OnnxRunner
+from aga_ros.network.batches import Runner as Runner
+from aga_ros.network.onnx_runtime import OnnxRunner
 from aga_ros.settings import Settings
 
 _SHARED_FILES = ("finder.onnx", "cutter.onnx", "poser.onnx", "poser.safetensors")
@@ -31,11 +29,6 @@ TABLES = (
 )  # fmt: skip
 
 _log = logging.getLogger(__name__)
-
-
-class Runner(Protocol):
-    def __call__(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
-        """Named float32 inputs to named outputs."""
 
 
 @dataclass(frozen=True)
@@ -56,16 +49,8 @@ class Networks:
         return self.runtime.startswith("ONNX Runtime")
 
 
-def run_in_batches(
-    runner: Runner, inputs: Mapping[str, Array], size: int = graphs.MAX_BATCH
-) -> dict[str, Array]:
-    """One call, unless there are more rows than that."""
-    count = len(next(iter(inputs.values())))
-    parts = [
-        runner({name: rows[start : start + size] for name, rows in inputs.items()})
-        for start in range(0, count, size)
-    ]
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+def run_in_batches(runner: Runner, inputs: Mapping[str, Array]) -> dict[str, Array]:
+    return batches.run_in_batches(runner, inputs, graphs.MAX_BATCH)
 
 
 def fetch_weights(settings: Settings) -> list[Path]:
@@ -147,21 +132,27 @@ def _start(
 ) -> tuple[Sequence[Runner], str, str | None]:
     reason, warning = "", None
     if settings.runtime != "onnxruntime":
+        gpu = None
         try:
-            gpu = Gpu()
+            gpu = cuda.Gpu()
             trt = tensorrt.import_tensorrt()
             built = [
-                engines.load_engine(trt, gpu, x, settings.precision, progress) for x in networks
+                engines.load_engine(trt, gpu, graph, settings.precision, progress)
+                for graph in networks
             ]
-        except ModelError as error:
+        except Exception as error:  # drivers and bindings fail with every type of error
+            cause = str(error) if isinstance(error, AgaError) else repr(error)
+            cause = " ".join(cause.split()) + (f" (on the {gpu.identity})" if gpu else "")
             if settings.runtime == "tensorrt":
-                raise ModelError(f"runtime tensorrt cannot be used: {error}") from error
-            reason = f", since {error}"
-            if any(Path(device).exists() for device in ("/dev/nvidia0", "/dev/nvhost-gpu")):
+                raise ModelError(
+                    f"runtime tensorrt cannot be used: {cause}; docs/install.md says what to "
+                    "install for each CUDA version, and `runtime: auto` falls back to the CPU"
+                ) from error
+            reason = f", since {cause}"
+            if gpu or cuda.has_nvidia_driver():
                 warning = f"a GPU is going unused{reason}"
                 _log.warning(warning)
         else:
             return built, f"TensorRT {trt.__version__} on the {gpu.name}", None
-    sessions = [OnnxRunner(graph.model, settings.threads) for graph in networks]
-    runners = [partial(run_in_batches, session, size=CPU_BATCH) for session in sessions]
+    runners = [OnnxRunner(graph.model, settings.threads) for graph in networks]
     return runners, f"ONNX Runtime on the CPU{reason}", warning

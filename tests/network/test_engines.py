@@ -1,122 +1,206 @@
-"""The runner's and the cache's logic, on a stand-in that shows nothing about real GPUs."""
+"""The runner, the caches and the fallback, on a stand-in for the GPU."""
 
-import ctypes
+import gc
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
+import onnx.parser
 import pytest
+from stand_in import OUT_OF_MEMORY, Driver, TensorRt
 
 from aga_ros import ModelError, Settings
-from aga_ros.network import engines
-from aga_ros.network.cuda import Buffer
-from aga_ros.network.runtime import load_graphs
+from aga_ros.network import cuda, engines, runtime, tensorrt
+from aga_ros.network.graphs import Graph
 
-
-class StandIn:
-    """The GPU, TensorRT and an engine in one. Its memory is the host's."""
-
-    __name__, __version__, name, identity, stream = "stand-in", "1", "no GPU", "first", 0
-
-    def __init__(self, reference):
-        self.reference, self.built, self.replays, self.rubbish = reference, [], 0, ()
-        self.shapes, self.addresses, self.kept = {}, {}, []
-        self.Logger = type("Logger", (), {"ERROR": 0, "__init__": lambda *_: None})
-        self.activate = self.wait = self.discard = lambda *_: None
-
-    def build(self, trt, graph, precision):
-        self.built.append(precision)
-        return precision.encode()
-
-    def Runtime(self, _):
-        return SimpleNamespace(deserialize_cuda_engine=self.load)
-
-    def load(self, engine):
-        self.precision = engine.decode()
-        return SimpleNamespace(create_execution_context=lambda: self)
-
-    def allocate(self, count, replacing):
-        self.kept.append(np.zeros(count, np.float32))
-        return Buffer(np.zeros(count, np.float32), self.kept[-1].ctypes.data)
-
-    def upload(self, buffer, size):
-        ctypes.memmove(buffer.device, buffer.host.ctypes.data, size)
-
-    def download(self, buffer, size):
-        ctypes.memmove(buffer.host.ctypes.data, buffer.device, size)
-
-    def capture(self, enqueue):
-        return dict(self.shapes)
-
-    def replay(self, captured):
-        assert captured == self.shapes
-        self.replays += 1
-        self.execute_async_v3(0)
-
-    def set_input_shape(self, name, shape):
-        self.shapes[name] = shape
-        return True
-
-    def get_tensor_shape(self, name):
-        count = self.shapes["image"][0]
-        return self.shapes.get(name) or {"logits": (count, 1, 64, 64), "quality": (count, 1)}[name]
-
-    def set_tensor_address(self, name, address):
-        self.addresses[name] = ctypes.cast(address, ctypes.POINTER(ctypes.c_float))
-
-    def execute_async_v3(self, _):
-        tensors = {
-            name: np.ctypeslib.as_array(address, self.get_tensor_shape(name))
-            for name, address in self.addresses.items()
-        }
-        for name, values in self.reference({name: tensors[name] for name in self.shapes}).items():
-            tensors[name][:] = 0 if self.precision in self.rubbish else values
-        return True
-
-
-@pytest.fixture(scope="module")
-def cutter(networks):
-    return load_graphs(Settings(), networks.tables)[1]
+BUILD_ENGINE = engines.build_engine
+DOUBLING = onnx.parser.parse_model(
+    '<ir_version: 8, opset_import: ["": 17]> doubling (float[n, 3, h, w] image) '
+    "=> (float[n, 3, h, w] doubled) { doubled = Add(image, image) }"
+)
+OF_CROPS = Graph("crops", DOUBLING, {"image": [(count, 3, 16, 16) for count in (1, 8, 32)]})
+OF_FRAMES = Graph("frames", DOUBLING, {"image": [(1, 3, side, side) for side in (4, 16, 32)]})
 
 
 @pytest.fixture
-def gpu(networks, cutter, tmp_path, monkeypatch):
-    stand_in = StandIn(networks.cutter)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.setattr(engines, "build_engine", stand_in.build)
-    return stand_in
+def driver(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cuda.bindings.driver", driver := Driver())
+    return driver
 
 
-def test_any_batch_gives_its_own_rows_and_small_ones_replay_a_graph(gpu, cutter, networks):
-    runner, probe = engines.load_engine(gpu, gpu, cutter, "fp16"), engines.probe_inputs(cutter)
-    gpu.replays = 0
-    for count in (1, 3, 7, 2, 4, 1):
-        inputs = {name: values[-np.arange(count) % 4] for name, values in probe.items()}
-        assert np.allclose(runner(inputs)["logits"], networks.cutter(inputs)["logits"], atol=1e-3)
-    assert gpu.replays == 3
+@pytest.fixture
+def trt(driver, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "tensorrt", None)
+    monkeypatch.setitem(sys.modules, "tensorrt_rtx", trt := TensorRt())
+    monkeypatch.setattr(engines, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(engines, "build_engine", trt.build)
+    monkeypatch.setattr(runtime, "load_graphs", lambda *_: [OF_CROPS] * 4)
+    return trt
 
 
-def test_an_engine_is_rebuilt_for_another_gpu_or_version_or_when_half_written(
-    gpu, cutter, tmp_path
+def load(trt, graph=OF_CROPS, **options):
+    return engines.load_engine(trt, cuda.Gpu(), graph, "fp16", **options)
+
+
+def doubles(runner, count, side=16):
+    image = np.random.default_rng([count, side]).random((count, 3, side, side), np.float32)
+    return np.array_equal(runner({"image": image})["doubled"], 2 * image)
+
+
+def test_any_number_of_crops_runs_in_one_shape(trt):
+    runner = load(trt)
+    assert all(doubles(runner, count) for count in (1, 3, 8, 9, 40, 2)) and trt.reshapes == 1
+
+
+def test_a_stream_changes_no_shape_and_takes_no_memory(trt, driver):
+    runner = load(trt, OF_FRAMES)
+    memory = set(driver.memory)
+    assert all(doubles(runner, 1, side) for side in (32, 4, 12, 20, 24, 8))
+    trt.reshapes = 0
+    assert all(doubles(runner, 1, side) for side in (24, 8) * 3)
+    assert trt.reshapes == 0 and set(driver.memory) == memory
+
+
+def test_threads_that_share_an_engine_each_get_their_own_results(trt):
+    crops, frames = load(trt), load(trt, OF_FRAMES)
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(lambda count: doubles(crops, count), range(1, 31)))
+        assert all(pool.map(lambda side: doubles(frames, 1, side), range(4, 33)))
+
+
+def test_an_engine_is_rebuilt_for_another_driver_or_version_or_when_half_written(
+    trt, driver, tmp_path
 ):
     def builds():
-        gpu.built.clear()
-        engines.load_engine(gpu, gpu, cutter, "fp16")
-        return len(gpu.built)
+        trt.built.clear()
+        load(trt)
+        return len(trt.built)
 
     assert [builds(), builds()] == [1, 0]
     (path,) = tmp_path.rglob("*.engine")
     path.write_bytes(path.read_bytes()[:-2])
     assert builds() == 1
-    for field in ("identity", "__version__"):
-        setattr(gpu, field, "another")
-        assert builds() == 1
+    driver.version = 13000
+    assert builds() == 1
+    trt.__version__ = "1.8"
+    assert builds() == 1
 
 
-def test_a_silently_wrong_engine_is_never_used_or_cached(gpu, cutter, tmp_path):
-    gpu.rubbish = ("fp16", "fp32")
+def test_compiled_kernels_are_kept_for_the_next_start_unless_damaged(trt, tmp_path):
+    load(trt), load(trt)
+    (path,) = tmp_path.rglob("*.kernels")
+    path.write_bytes(path.read_bytes()[:-2])
+    load(trt)
+    assert trt.loaded_kernels == [b"kernels"]
+
+
+def test_a_cache_that_cannot_be_written_does_not_cost_the_gpu(trt, tmp_path, caplog):
+    (tmp_path / "engines").write_text("a file in the folder's place")
+    assert doubles(load(trt), 2) and "cannot be written" in caplog.text
+
+
+def test_a_silently_wrong_engine_is_never_used_or_cached(trt, tmp_path):
+    trt.rubbish = ("fp16", "fp32")
     with pytest.raises(ModelError, match="off the FP32 reference"):
-        engines.load_engine(gpu, gpu, cutter, "fp16")
+        load(trt)
     assert not list(tmp_path.rglob("*.engine"))
-    gpu.rubbish, steps = ("fp16",), []
-    engines.load_engine(gpu, gpu, cutter, "fp16", steps.append)
-    assert gpu.precision == "fp32" and "building the cutter" in steps[0]
+    trt.rubbish, steps = ("fp16",), []
+    assert doubles(load(trt, progress=steps.append), 2)
+    assert trt.built[-1] == "fp32" and "building the crops" in steps[0]
+
+
+@pytest.mark.parametrize(("capability", "target"), [(75, "SM75"), (89, "SM89"), (90, "CURRENT")])
+def test_tensorrt_rtx_is_asked_to_build_for_the_present_card(capability, target, monkeypatch):
+    real, targets = pytest.importorskip("tensorrt_rtx"), []
+    monkeypatch.setattr(
+        real.IBuilderConfig, "set_compute_capability", lambda *given: targets.append(given[1:])
+    )
+    with pytest.raises(ModelError, match="does not support this GPU"):
+        engines.build_engine(real, OF_CROPS, "fp32", capability)
+    assert targets == [(getattr(real.ComputeCapability, target), 0)]
+
+
+def raising(error):
+    def fail(*_):
+        raise error
+
+    return fail
+
+
+def mismatched_driver(machine):
+    machine.patch.setattr(engines, "build_engine", BUILD_ENGINE)
+    machine.trt.Builder = raising(TypeError("pybind11::init(): factory function returned nullptr"))
+    return (
+        "cannot start CUDA; it may need a newer driver (on the stand-in, whose driver has CUDA 12"
+    )
+
+
+def driver_that_does_not_start(machine):
+    machine.patch.setattr(cuda, "has_nvidia_driver", lambda: True)
+    machine.driver.cuInit = lambda _: ("CUDA_ERROR_SYSTEM_DRIVER_MISMATCH",)
+    return "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"
+
+
+def memory_for_only_two_engines(machine):
+    machine.driver.most_allocations = 10
+    return OUT_OF_MEMORY
+
+
+def tensorrt_8_4(machine):
+    machine.patch.setitem(sys.modules, "tensorrt", TensorRt("tensorrt", "8.4.1.5"))
+    machine.patch.setitem(sys.modules, "tensorrt_rtx", None)
+    return "TensorRT 8.4.1.5 is older than 8.5"
+
+
+def broken_import(machine):
+    (machine.folder / "tensorrt.py").write_text("raise OSError('libnvinfer.so.8:\\nnot found')")
+    machine.patch.syspath_prepend(machine.folder)
+    machine.patch.delitem(sys.modules, "tensorrt")
+    machine.patch.setitem(sys.modules, "tensorrt_rtx", None)
+    return "tensorrt cannot be imported (OSError: libnvinfer.so.8: not found)"
+
+
+def no_tensorrt(machine):
+    machine.patch.setitem(sys.modules, "tensorrt_rtx", None)
+    return "TensorRT's libraries are not installed"
+
+
+def unforeseen_error(machine):
+    machine.trt.Runtime = raising(AttributeError("renamed"))
+    return "AttributeError('renamed')"
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        mismatched_driver,
+        driver_that_does_not_start,
+        memory_for_only_two_engines,
+        tensorrt_8_4,
+        broken_import,
+        no_tensorrt,
+        unforeseen_error,
+    ],
+)
+def test_a_failed_start_is_a_warning_for_auto_and_an_error_for_tensorrt(
+    fault, trt, driver, tmp_path, monkeypatch
+):
+    cause = fault(SimpleNamespace(trt=trt, driver=driver, folder=tmp_path, patch=monkeypatch))
+    networks = runtime.load_networks(Settings(runtime="auto"))
+    assert networks.is_on_cpu and doubles(networks.cutter, 2)
+    assert networks.warning.startswith("a GPU is going unused") and cause in networks.warning
+    gc.collect()
+    assert not driver.memory
+    with pytest.raises(ModelError, match="runtime tensorrt cannot be used") as refusal:
+        runtime.load_networks(Settings(runtime="tensorrt"))
+    assert cause in str(refusal.value)
+
+
+def test_tensorrt_is_preferred_to_tensorrt_rtx_unless_it_is_too_old(trt, monkeypatch):
+    monkeypatch.setitem(sys.modules, "tensorrt", TensorRt("tensorrt", "8.4.1.5"))
+    assert tensorrt.import_tensorrt() is trt
+    monkeypatch.setitem(sys.modules, "tensorrt", TensorRt("tensorrt", "8.5.2.2"))
+    networks = runtime.load_networks(Settings(runtime="auto"))
+    assert (networks.runtime, networks.warning) == ("TensorRT 8.5.2.2 on the stand-in", None)
+    assert doubles(networks.cutter, 9)

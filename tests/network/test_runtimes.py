@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import numpy as np
@@ -5,6 +6,7 @@ import onnx
 import pytest
 
 from aga_ros import ModelError, Settings
+from aga_ros.evaluation import dino
 from aga_ros.network import engines, graphs, tensorrt
 from aga_ros.network.backbones import LARGE, SMALL
 from aga_ros.network.cuda import Gpu
@@ -44,8 +46,9 @@ def test_graphs_are_valid_and_old_enough_for_noetic(graph):
 
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
-def test_tensorrt_builds_a_real_engine(graph, precision):
-    engine = engines.build_engine(pytest.importorskip("tensorrt_rtx"), graph, precision)
+@pytest.mark.parametrize("capability", [engines.TURING, 89])
+def test_tensorrt_builds_a_real_engine(graph, precision, capability):
+    engine = engines.build_engine(pytest.importorskip("tensorrt_rtx"), graph, precision, capability)
     assert len(engine) > graph.model.ByteSize() / 4
 
 
@@ -73,7 +76,7 @@ def test_an_engine_agrees_with_onnx_runtime(graph, precision, tmp_path, monkeypa
             rows = np.arange(1 if graph.name == "finder" else count)
             inputs = {name: values[rows % len(values)] for name, values in probe.items()}
             engines.check_agreement(graph.name, runner(inputs), OnnxRunner(graph.model, 1)(inputs))
-    assert "built in FP32" not in caplog.text
+    assert "runs in FP32" not in caplog.text
 
 
 @pytest.mark.parametrize("wrong", [0.0, np.nan, 100.0])
@@ -113,6 +116,20 @@ def test_a_missing_or_damaged_backbone_names_the_fix(tmp_path):
         SMALL.weights.load(tmp_path)
     with pytest.raises(ModelError, match="run `aga models fetch --backbone convnext --models"):
         LARGE.weights.load(tmp_path)
+
+
+def test_a_download_asks_for_the_pinned_revision(tmp_path, monkeypatch):
+    asked = []
+
+    def download(repo, name, revision):
+        asked.append(revision)
+        return SMALL.weights.path()
+
+    SMALL.weights.fetch()
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    assert SMALL.weights.fetch(tmp_path).is_file() and asked == [SMALL.weights.revision]
+    for weights in (SMALL.weights, LARGE.weights, dino.WEIGHTS):
+        assert re.fullmatch("[0-9a-f]{40}", weights.revision)
 
 
 def test_a_trained_folder_that_is_incomplete_or_damaged_is_named(tmp_path):
