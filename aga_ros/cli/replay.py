@@ -14,6 +14,7 @@ from aga_ros.cli import options
 from aga_ros.cli.options import PATH
 from aga_ros.errors import InputError
 from aga_ros.io import batches
+from aga_ros.io.anomalies import tallies
 from aga_ros.io.bags import Recording
 from aga_ros.io.replay import Selection
 from aga_ros.io.results import require_room
@@ -75,12 +76,14 @@ def demo(out: Path, overwrite: bool, settings: Settings) -> None:
     require_room(out, overwrite)
     with Recording([DEMO_BAG]) as recording:
         frame = recording.moment_at(0).frame()
-    eye = Perceiver(out / "gallery", settings)
-    enrolled = {one.name for one in eye.gallery.objects()}
+    perceiver = Perceiver(out / "gallery", settings)
+    enrolled = {one.name for one in perceiver.gallery.objects()}
     for name, box in json.loads(DEMO_PROMPTS.read_bytes()).items():
         if name not in enrolled:
-            click.echo(eye.enroll(name, frame, box=box).summary())
-    _print(Run([DEMO_BAG], out, eye.gallery.folder, settings, overwrite=overwrite).execute(), out)
+            click.echo(perceiver.enroll(name, frame, box=box).summary())
+    _print(
+        Run([DEMO_BAG], out, perceiver.gallery.folder, settings, overwrite=overwrite).execute(), out
+    )
 
 
 def _print(summary: dict[str, Any], out: Path) -> None:
@@ -89,6 +92,9 @@ def _print(summary: dict[str, Any], out: Path) -> None:
         _log.warning("nothing is enrolled in the gallery, so every object is unknown")
     for name, count in summary["sightings"].items():
         click.echo(f"{name}: seen in {count} frames")
+    for kind, total, tally in tallies(summary):
+        if total:
+            click.echo(f"{kind.title}: {tally}; {kind.fix}")
     if "differences" in summary:
         differences = summary["differences"]
         lines = [f"at {time} s, {line}" for time, own in differences.items() for line in own]

@@ -18,14 +18,14 @@ _SAME_BOX, _SAME_DEPTH = 0.5, 0.05
 _NO_EFFECT = ("models", "trained", "threads", "max_rate")  # or one that the fingerprint covers
 
 
-def state_of(eye: Perceiver) -> dict[str, Any]:
+def state_of(perceiver: Perceiver) -> dict[str, Any]:
     """All that results depend on, apart from the frames. The node latches it."""
     return {
         "version": __version__,
-        "settings": asdict(eye.settings),
-        "models": eye.networks.fingerprint,
-        "gallery_revision": eye.gallery.revision(),
-        "gallery_hash": eye.gallery.content_hash(),
+        "settings": asdict(perceiver.settings),
+        "models": perceiver.networks.fingerprint,
+        "gallery_revision": perceiver.gallery.revision(),
+        "gallery_hash": perceiver.gallery.content_hash(),
     }
 
 
@@ -55,9 +55,9 @@ class Recorded:
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise InputError(f"{state} in {bag.name} is not a node's state") from error
 
-    def changes(self, eye: Perceiver) -> list[str]:
+    def changes(self, perceiver: Perceiver) -> list[str]:
         """Between how the node was set up at any time, and this replay."""
-        now = decisive(state_of(eye))
+        now = decisive(state_of(perceiver))
         lines = (
             f"{key} was {state.get(key)}, and is now {value}"
             for state in self.states

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import cv2
 
 from aga_ros.errors import AgaError, InputError
+from aga_ros.io.anomalies import tallies
 from aga_ros.io.executors import open_executor
 from aga_ros.io.results import is_result_bag
 from aga_ros.io.runs import SUMMARY, Run
@@ -73,7 +74,8 @@ def _attempt(run: Run) -> Verdict:
         summary = run.execute(shows_progress=False)
     except (AgaError, OSError) as error:
         return Verdict(run.bags[0], str(error), has_failed=True)
-    return Verdict(run.bags[0], f"{summary['frames']} frames")
+    anomalies = [f"{kind.title}: {total}" for kind, total, _ in tallies(summary) if total]
+    return Verdict(run.bags[0], "; ".join([f"{summary['frames']} frames", *anomalies]))
 
 
 def _verdict(bag: Path, future: Future[Verdict]) -> Verdict:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from tqdm import tqdm
 
 from aga_ros.errors import InputError
+from aga_ros.io.anomalies import without_figures
 from aga_ros.io.bags import Recording
 from aga_ros.io.moments import Outcome
 from aga_ros.perceiver import Perceiver
@@ -31,13 +32,17 @@ class Selection:
 
 
 def replay(
-    eye: Perceiver,
+    perceiver: Perceiver,
     recording: Recording,
     selection: Selection | None = None,
     target_frame: str = "",
     shows_progress: bool = True,
+    is_quiet: bool = False,
 ) -> Iterator[Outcome]:
-    """A bad frame is counted in `recording.dropped` and skipped. Each problem is explained once."""
+    """Yields each frame's outcome. A bad frame is counted in `recording.dropped` and skipped.
+
+    Each problem is explained once in the log, unless it `is_quiet`.
+    """
     selection, done, explained = selection or Selection(), 0, {""}
     moments = recording.moments(with_transforms=bool(target_frame))
     for moment in tqdm(
@@ -49,13 +54,14 @@ def replay(
         if moment.offset < selection.start - 1e-6 or not is_chosen:
             continue
         try:
-            outcome = moment.track(eye).placed_in(target_frame, recording.transforms)
+            outcome = moment.track(perceiver).placed_in(target_frame, recording.transforms)
         except InputError as error:
             recording.dropped[str(error)] += 1
             continue
-        for problem in set(outcome.problems) - explained:
-            _log.warning("%s: %s", recording.name, problem)
-            explained.add(problem)
+        for problem in () if is_quiet else outcome.problems:
+            if without_figures(problem) not in explained:
+                _log.warning("%s: %s", recording.name, problem)
+                explained.add(without_figures(problem))
         done += 1
         yield outcome
     dropped = +recording.dropped

@@ -7,10 +7,12 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
+from typing import Any
 
 import numpy as np
 
 from aga_ros.arrays import Array
+from aga_ros.io.anomalies import tallies
 from aga_ros.io.drawing import portrait
 from aga_ros.io.moments import Outcome
 from aga_ros.io.pictures import encode_picture
@@ -69,7 +71,6 @@ class Report:
         self._title, self._enroll_options = title, enroll_options
         self._known: dict[str, _History] = {}
         self._strangers: dict[int | None, _History] = {}
-        self._problems: dict[str, int] = {}
         self._first, self._last, self.frames = np.inf, -np.inf, 0
 
     @property
@@ -89,11 +90,17 @@ class Report:
             in_view = {one.track_id for one in outcome.detections}
             kept = {*self._longest_seen(), *in_view}
             self._strangers = {key: one for key, one in self._strangers.items() if key in kept}
-        for problem in outcome.problems:
-            self._problems[problem] = self._problems.get(problem, 0) + 1
         self._first, self._last, self.frames = min(self._first, time), time, self.frames + 1
 
-    def html(self, enrolled: Sequence[str], dropped: Mapping[str, int]) -> str:
+    def html(self, enrolled: Sequence[str], summary: Mapping[str, Any]) -> str:
+        """`summary` is what summary.json holds."""
+        topics = ", ".join(f"{topic} ({role})" for role, topic in summary["topics"].items())
+        anomalies = [
+            f"<p>{kind.title.capitalize()}: {escape(tally)}."
+            + f" To fix: {escape(kind.fix)}." * bool(total)
+            + "</p>"
+            for kind, total, tally in tallies(summary)
+        ]
         known = [
             self._article(name, one, self._plot(one)) for name, one in sorted(self._known.items())
         ]
@@ -110,14 +117,18 @@ class Report:
                 f"<title>{escape(self._title)}</title><style>{_STYLE}</style>",
                 f"<h1>{escape(self._title)}</h1>",
                 f"<p>{self.frames} frames, from {self._first:.1f} to {self._last:.1f} s.</p>",
+                f"<p>Topics: {escape(topics)}.</p>" if topics else "",
+                '<section id="anomalies"><h2>Problems</h2>',
+                *anomalies,
+                f"<h3>Frames with another problem</h3>{_table(summary['problems'])}</section>",
                 '<section id="objects"><h2>Enrolled objects</h2>',
                 *(known or ["<p>None was seen.</p>"]),
                 f"<p>Not seen: {escape(unseen)}</p>" if unseen else "",
                 '</section><section id="strangers"><h2>Strangers</h2>',
                 "<p>To enroll one, run its command with a name for NAME.</p>" if strangers else "",
                 *(strangers or ["<p>None.</p>"]),
-                f'</section><section id="dropped"><h2>Dropped frames</h2>{_table(dropped)}',
-                f"<h2>Frames with a problem</h2>{_table(self._problems)}</section></html>\n",
+                '</section><section id="dropped"><h2>Dropped frames</h2>',
+                f"{_table(summary['dropped'])}</section></html>\n",
             ]
         )
 

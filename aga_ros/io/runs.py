@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from aga_ros.io.anomalies import Anomalies
 from aga_ros.io.as_recorded import Recorded, decisive, state_of
 from aga_ros.io.bags import Recording
 from aga_ros.io.replay import Selection, replay
@@ -32,10 +33,10 @@ class Run:
     overwrite: bool = False
     as_recorded: bool = False
 
-    def made_with(self, eye: Perceiver) -> dict[str, Any]:
+    def made_with(self, perceiver: Perceiver) -> dict[str, Any]:
         """What its results depend on."""
         return {
-            **decisive(state_of(eye)),
+            **decisive(state_of(perceiver)),
             "options": self.source.options(),
             "part": [self.selection.start, str(self.selection.duration), self.as_recorded],
             "target_frame": self.target_frame,
@@ -48,26 +49,39 @@ class Run:
             recorded = Recorded(recording) if self.as_recorded else None
             selection = replace(self.selection, stamps=recorded.objects if recorded else None)
             with Results(self.out, recording.rate, self.overwrite) as results:
-                eye = Perceiver(self.gallery, self.settings)
+                perceiver = Perceiver(self.gallery, self.settings)
                 bags = [word for path in self.bags for word in ("--bag", str(path.absolute()))]
-                options = [*bags, *self.source.options(), "--gallery", str(eye.gallery.folder)]
+                options = [
+                    *bags,
+                    *self.source.options(),
+                    "--gallery",
+                    str(perceiver.gallery.folder),
+                ]
                 report = Report(", ".join(path.name for path in self.bags), options)
                 summary: dict[str, Any] = {
-                    "made_with": self.made_with(eye),
-                    "runtime": eye.networks.runtime,
+                    "made_with": self.made_with(perceiver),
+                    "runtime": perceiver.networks.runtime,
+                    "topics": recording.source.streams,
                 }
+                anomalies = Anomalies()
                 differences: dict[str, list[str]] = {}
-                for outcome in replay(eye, recording, selection, self.target_frame, shows_progress):
+                for outcome in replay(
+                    perceiver, recording, selection, self.target_frame, shows_progress
+                ):
                     results.add(outcome)
                     report.add(outcome)
+                    anomalies.add(outcome)
                     if recorded and (lines := recorded.differences(outcome)):
                         differences[f"{outcome.moment.offset:.3f}"] = lines
-                enrolled, dropped = [one.name for one in eye.gallery.objects()], +recording.dropped
+                enrolled, dropped = (
+                    [one.name for one in perceiver.gallery.objects()],
+                    +recording.dropped,
+                )
                 summary.update(frames=report.frames, sightings=report.sightings, dropped=dropped)
-                summary["enrolled"] = len(enrolled)
+                summary.update(anomalies.summary(), enrolled=len(enrolled))
                 if recorded:
-                    summary.update(changes=recorded.changes(eye), differences=differences)
-                results.attach("report.html", report.html(enrolled, dropped))
+                    summary.update(changes=recorded.changes(perceiver), differences=differences)
+                results.attach("report.html", report.html(enrolled, summary))
                 results.attach(SUMMARY, json.dumps(summary, indent=1))
         return summary
 
