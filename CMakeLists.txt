@@ -40,7 +40,8 @@ endif()
 file(READ scripts/aga_node NODE)
 string(REGEX REPLACE "^#![^\n]*" "#!${PYTHON_EXECUTABLE}" NODE "${NODE}")
 file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/aga_node" "${NODE}")
-catkin_install_python(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/aga_node" examples/find_object.py
+catkin_install_python(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/aga_node"
+  examples/find_object.py examples/save_crops.py
   DESTINATION ${CATKIN_PACKAGE_BIN_DESTINATION}
 )
 install(DIRECTORY config launch rviz DESTINATION ${CATKIN_PACKAGE_SHARE_DESTINATION})

@@ -9,6 +9,7 @@ SHELL := bash
 PYTHON ?= /usr/bin/python3
 BIN := $(CURDIR)/.venv/bin
 IN_WORKSPACE := source .ws/devel/setup.bash && export PATH="$(BIN):$$PATH" ROS_HOSTNAME=127.0.0.1 &&
+ROS_PACKAGE := $(if $(filter noetic,$(ROS_DISTRO)),ros-noetic-,python3-)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 # Or each process that a test starts would compile torch anew.
 unexport PYTHONDONTWRITEBYTECODE
@@ -28,7 +29,8 @@ test: development
 	    $(MAKE) test-python; status=$$?; wait $$lane && exit $$status
 
 development: setup .venv/development
-	sh scripts/install_system_packages libosmesa6 chromium catkin-lint
+	sh scripts/install_system_packages libosmesa6 chromium catkin-lint \
+	    $(ROS_PACKAGE)cv-bridge $(ROS_PACKAGE)message-filters
 
 lint: development
 	"$(BIN)/ruff" check .

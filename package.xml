@@ -18,7 +18,9 @@
   <depend>sensor_msgs</depend>
   <depend>std_msgs</depend>
   <exec_depend>actionlib</exec_depend>
+  <exec_depend>cv_bridge</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
+  <exec_depend>message_filters</exec_depend>
   <exec_depend>message_runtime</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>

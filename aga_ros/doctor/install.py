@@ -19,6 +19,10 @@ from aga_ros.network.runtime import load_networks
 from aga_ros.recognition.gallery import Gallery
 from aga_ros.settings import Settings
 
+_CV_BRIDGE_TRIAL = """import cv_bridge, numpy
+bridge = cv_bridge.CvBridge()
+bridge.imgmsg_to_cv2(bridge.cv2_to_imgmsg(numpy.zeros((2, 2, 3), "u1"), "rgb8"), "bgr8")"""
+
 
 def findings(settings: Settings, gallery: Path | None) -> Iterator[Finding]:
     versions = (
@@ -39,14 +43,27 @@ def _ros() -> Iterator[Finding]:
     else:
         yield Finding(OK, "ROS", "rospy and aga_ros's messages are there")
     if find_spec("cv_bridge"):
-        # In another process, since the clash can crash the interpreter.
-        command = [sys.executable, "-c", "from cv_bridge.boost import cv_bridge_boost"]
-        trial = subprocess.run(command, capture_output=True, text=True, errors="replace")
-        if trial.returncode and ("_ARRAY_API" in trial.stderr or "numpy" in trial.stderr.lower()):
-            text = (
-                f"it was built for another NumPy than {np.__version__}, so your nodes cannot use it"
-            )
-            yield Finding(FAULT, "cv_bridge", text, 'pip install "numpy<2"')
+        yield cv_bridge_finding()
+
+
+def cv_bridge_finding() -> Finding:
+    """Only users' nodes need it, so its failure is no fault of this one."""
+    # In another process, since a clash with NumPy can crash the interpreter.
+    trial = subprocess.run(
+        [sys.executable, "-c", _CV_BRIDGE_TRIAL], capture_output=True, text=True, errors="replace"
+    )
+    if not trial.returncode:
+        return Finding(OK, "cv_bridge", "it works, for your own nodes")
+    if "_ARRAY_API" in trial.stderr or "numpy.core.multiarray" in trial.stderr:
+        cause, fix = (
+            f"it was built for another NumPy than {np.__version__}",
+            'pip install "numpy<2"',
+        )
+    else:
+        cause = trial.stderr.strip().rpartition("\n")[2] or "it crashes"
+        fix = "install the cv_bridge package that was built for this Python"
+    text = f"{cause}; aga_ros does not need it, but your own nodes cannot use it"
+    return Finding(WARNING, "cv_bridge", text, fix)
 
 
 def _networks(settings: Settings) -> Iterator[Finding]:

@@ -46,10 +46,13 @@ _ALIASES = {
 _SINGLE_CHANNEL = {
     "mono8": "u1",
     "8UC1": "u1",
+    "8SC1": "i1",
     "mono16": "u2",
     "16UC1": "u2",
+    "16SC1": "i2",
     "32SC1": "i4",
     "32FC1": "f4",
+    "64FC1": "f8",
 }
 _DEPTH_HEADER = struct.Struct("<iff")
 _IMPLAUSIBLE_METRES = 100
@@ -140,15 +143,15 @@ def depth_in_metres(values: Array, depth_scale: float = 0.001) -> Array:
         raise InputError(f"depth_scale must be the metres of one unit, above 0, not {depth_scale}")
     if values.ndim == 2 and values.dtype == np.uint16:
         return values / np.float32(1 / depth_scale)
-    if values.ndim != 2 or values.dtype != np.float32:
-        raise InputError("depth must be one channel of 16-bit integers or 32-bit float metres")
+    if values.ndim != 2 or values.dtype.kind != "f":
+        raise InputError("depth must be one channel of unsigned 16-bit integers or float metres")
     sample = values[::8, ::8]
     sample = sample[np.isfinite(sample) & (sample > 0)]
     if sample.size and np.percentile(sample, 5) > _IMPLAUSIBLE_METRES:
         raise InputError(
             "the depth image's floats are implausible as metres; are they millimetres?"
         )
-    return values
+    return values.astype(np.float32, copy=False)
 
 
 def decode_values(message: Any) -> Array:

@@ -64,7 +64,8 @@ def test_a_broken_install_is_named(tmp_path, monkeypatch):
     (tmp_path / "gallery.sqlite3").write_text("not a database" * 99)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    found = install.findings(Settings(models=tmp_path), tmp_path)
+    found = list(install.findings(Settings(models=tmp_path), tmp_path))
     faults = {one.subject: str(one) for one in found if one.level == "FAULT"}
-    assert "numpy<2" in faults["cv_bridge"] and "aga models fetch" in faults["models"]
+    assert "cv_bridge" not in faults and "aga models fetch" in faults["models"]
+    assert any(line.level == "warning" and "numpy<2" in line.fix for line in found)
     assert "cannot read" in faults["gallery"]
