@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from itertools import count
+import time
 from typing import Any
-from urllib.parse import quote
 
 import rospy
 from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
@@ -12,37 +11,20 @@ from tf2_msgs.msg import TFMessage
 
 from aga_ros.io.moments import Outcome
 from aga_ros.ros.conversions import header_of
-from aga_ros.tracking.tracker import MEMORY_SECONDS
+from aga_ros.ros.frame_names import FrameNames
 
 
 class ObjectFrames:
-    """NODE/NAME, and NODE/NAME/2 and so on for more of a kind. A track keeps its frame."""
+    """Makes the transforms of a frame's objects, whose names lie under the node's."""
 
     def __init__(self) -> None:
-        self._prefix = rospy.get_name().lstrip("/")
-        self._taken: dict[tuple[str, int | None], tuple[int, float]] = {}  # number, last seen
+        self._prefix, self._names = rospy.get_name().lstrip("/"), FrameNames()
 
     def __call__(self, outcome: Outcome) -> Any:
-        now, transforms = outcome.moment.stamp_ns / 1e9, []
-        self._taken = {
-            key: x for key, x in self._taken.items() if 0 <= now - x[1] <= MEMORY_SECONDS
-        }
-        for found in sorted(outcome.placed, key=lambda found: found.track_id or 0):
-            if not (found.label and found.match_source == "view" and found.position):
-                continue
-            key = found.label, found.track_id
-            used = {
-                number for (label, _), (number, _) in self._taken.items() if label == found.label
-            }
-            number = (
-                self._taken[key][0]
-                if key in self._taken
-                else next(n for n in count(1) if n not in used)
-            )
-            self._taken[key] = number, now
-            name = f"{self._prefix}/{quote(found.label, safe='')}" + f"/{number}" * (number > 1)
-            pose = Transform(Vector3(*found.position), Quaternion(*found.orientation or ()))
-            transforms.append(TransformStamped(header_of(outcome), name, pose))
+        now, transforms = outcome.moment.stamp_ns / 1e9 or time.monotonic(), []
+        for name, found in self._names.assign(outcome.placed, now).items():
+            pose = Transform(Vector3(*found.position or ()), Quaternion(*found.orientation or ()))
+            transforms.append(TransformStamped(header_of(outcome), f"{self._prefix}/{name}", pose))
         return TFMessage(transforms) if transforms else None
 
 
