@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from math import isfinite
 from pathlib import Path
 
 import click
 
+from aga_ros.attributes.vocabulary import wishes_of
 from aga_ros.cli import options
 from aga_ros.cli.options import Prompt
 from aga_ros.errors import InputError
+from aga_ros.recognition.gallery import clean_name
 
 
 @click.command()
@@ -35,12 +38,24 @@ def teach(
     node: str,
 ) -> None:
     """Enroll an object through a running node. With no option, hold it up to the camera."""
-    given = {"click": by_click or None, "track": track, "description": description}
-    prompts = {
-        key: x for key, x in {**given, "box": prompt.box, "point": prompt.point}.items() if x
+    given: dict[str, object] = {
+        "click": by_click or None,
+        "track": track,
+        "description": description,
     }
+    given.update(box=prompt.box, point=prompt.point)
+    prompts = {kind: value for kind, value in given.items() if value is not None}
     if prompt.mask or len(prompts) > 1:
         raise InputError("give at most one of --click, --track, --description, --box and --point")
+    clean_name(name)
+    if track is not None and not 0 < track < 2**63:
+        raise InputError(f"there is no track {track}: ids start at 1, as /aga/objects shows them")
+    if description is not None:
+        wishes_of(description)
+        if preview:
+            raise InputError("a description has no picture to preview")
+    if not all(map(isfinite, (wait, *(prompt.box or prompt.point or ())))):
+        raise InputError("--wait, --box and --point take finite numbers")
     with options.needing_ros():
         from aga_ros.ros import teacher
     kind, value = next(iter(prompts.items()), ("main", wait))

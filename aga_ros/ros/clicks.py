@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import queue
-import threading
 from functools import partial
 from typing import Any, Callable, Tuple
 
@@ -14,9 +12,9 @@ from geometry_msgs.msg import Point, PointStamped
 from aga_ros.errors import InputError
 from aga_ros.io.moments import Moment
 from aga_ros.io.rig import camera_from_info
+from aga_ros.ros.click_waiter import ClickWaiter
 from aga_ros.ros.listener import Listener
 
-CLICK_WAIT = 120.0  # seconds
 _TF_PATIENCE = 3.0
 
 Click = Callable[[Moment], Tuple[float, float]]
@@ -30,24 +28,10 @@ class Clicks:
 
     def __init__(self, listener: Listener, unasked: Callable[[Click], None]) -> None:
         self._listener, self._unasked = listener, unasked
-        self._waiting: list[queue.Queue[Click]] = []
-        self._lock = threading.Lock()
+        self.waiter: ClickWaiter[Click] = ClickWaiter()
         rospy.Subscriber("~image_annotated_mouse_left", Point, self._in_image, queue_size=1)
         rospy.Subscriber("~clicked_point", PointStamped, self._in_space, True, queue_size=1)
         rospy.Subscriber("clicked_point", PointStamped, self._in_space, False, queue_size=1)
-
-    def next(self) -> Click:
-        """The newest request gets it, since an older one's caller may have given up."""
-        mine: queue.Queue[Click] = queue.Queue()
-        with self._lock:
-            self._waiting = [mine]
-        try:
-            return mine.get(timeout=CLICK_WAIT)
-        except queue.Empty:
-            raise InputError(f"nothing was clicked within {CLICK_WAIT:g} s") from None
-        finally:
-            with self._lock:
-                self._waiting = [one for one in self._waiting if one is not mine]
 
     def _in_image(self, point: Any) -> None:
         self._pass_on(lambda _: (point.x, point.y), is_ours=True)
@@ -56,11 +40,7 @@ class Clicks:
         self._pass_on(partial(self._projected, point), is_ours)
 
     def _pass_on(self, click: Click, is_ours: bool) -> None:
-        with self._lock:
-            waiting, self._waiting = self._waiting, []
-        if waiting:
-            waiting[0].put(click)
-        elif is_ours:
+        if not self.waiter.offer(click) and is_ours:
             self._unasked(click)
 
     def _projected(self, clicked: Any, moment: Moment) -> tuple[float, float]:

@@ -17,13 +17,13 @@ from aga_ros.io.drawing import annotated
 from aga_ros.perceiver import Perceiver
 from aga_ros.recognition.gallery import clean_name
 from aga_ros.records import Detection, Enrollment
+from aga_ros.ros.callers import CancellableService
+from aga_ros.ros.click_waiter import require_wanted
 from aga_ros.ros.clicks import Click, Clicks
 from aga_ros.ros.conversions import to_image, to_object, to_png
-from aga_ros.ros.freshness import after_now
+from aga_ros.ros.freshness import FRAME_WAIT, after_now
 from aga_ros.ros.inbox import Arrival, Inbox
 from aga_ros.ros.listener import Listener
-
-FRAME_WAIT = 5.0  # seconds
 
 
 class Enrolling:
@@ -32,29 +32,36 @@ class Enrolling:
         self._clicks = Clicks(listener, self._enroll_unnamed)
         self._taught = rospy.Publisher("~taught", Image, queue_size=1, latch=True)
         rospy.Service("~forget", srv.Forget, self._forget)
-        rospy.Service("~enroll", srv.Enroll, self._enroll)
+        CancellableService("~enroll", srv.Enroll, self._enroll)
 
-    def _enroll(self, request: Any, click: Click | None = None) -> Any:
+    def _enroll(
+        self, request: Any, is_cancelled: Callable[[], bool], click: Click | None = None
+    ) -> Any:
+        def in_worker(enroll: Callable[[], Enrollment]) -> Enrollment:
+            def unless_cancelled() -> Enrollment:
+                require_wanted(is_cancelled)
+                return enroll()
+
+            return self._inbox.call(unless_cancelled)
+
         try:
             if not request.dry_run:
                 self._require_writable()
             name, prompt = clean_name(request.name), _prompt(request)
             if "description" in prompt:
-                told = self._inbox.call(
-                    lambda: self._eye.enroll(name, dry_run=request.dry_run, **prompt)
-                )
+                told = in_worker(lambda: self._eye.enroll(name, dry_run=request.dry_run, **prompt))
                 return _reply(told)
-            if request.prompt == "click":
-                click = click or self._clicks.next()
+            if request.prompt == "click" and not click:
+                rospy.loginfo("waiting for a click on %s", name)
+                click = self._clicks.waiter.wait(is_cancelled)
             arrival = self._frame_for(request)
             if click:
                 prompt["point"] = click(arrival.moment)
             if tracked := _tracked(arrival, request):
                 prompt["mask"] = tracked.mask
-            enrolled = self._inbox.call(
-                lambda: self._stored(name, arrival, request.dry_run, prompt)
-            )
+            enrolled = in_worker(lambda: self._stored(name, arrival, request.dry_run, prompt))
         except AgaError as error:
+            rospy.logwarn("%.200r is not enrolled: %s", request.name, error)
             return srv.EnrollResponse(message=str(error), object=to_object(None), confusion=nan)
         reply = _reply(enrolled, arrival.moment.header)
         if tracked:
@@ -73,9 +80,7 @@ class Enrolling:
     def _enroll_unnamed(self, click: Click) -> None:
         taken = {one.name for one in self._eye.gallery.objects()}
         name = next(name for name in map("object {}".format, count(1)) if name not in taken)
-        reply = self._enroll(srv.EnrollRequest(name=name, prompt="click"), click)
-        if not reply.success:
-            rospy.logwarn("the click enrolled nothing: %s", reply.message)
+        self._enroll(srv.EnrollRequest(name=name, prompt="click"), lambda: False, click)
 
     def _forget(self, request: Any) -> Any:
         try:
@@ -152,4 +157,8 @@ def _prompt(request: Any) -> dict[str, Any]:
     for other, numbers in values.items():
         if other != kind and any(numbers):
             raise InputError(f"a {other} is given, but the prompt is {kind}; add `prompt: {other}`")
+    if kind in values and not any(values[kind]):
+        raise InputError(f"the prompt is {kind}, but no {kind} is given: it is empty or all 0")
+    if request.track_id < 0:
+        raise InputError(f"track ids start at 1, so there is no track {request.track_id}")
     return {kind: values[kind]} if kind in ("point", "box", "description") else {}

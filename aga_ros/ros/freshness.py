@@ -9,6 +9,7 @@ import rospy
 
 from aga_ros.ros.inbox import Arrival
 
+FRAME_WAIT = 5.0  # seconds that a request waits for a new frame
 _SAME_CLOCK_NS = 5 * 10**9
 
 

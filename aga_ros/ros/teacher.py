@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import rospy
@@ -17,16 +18,46 @@ from aga_ros.errors import InputError
 from aga_ros.imaging import sampled
 from aga_ros.io.images import decode_colour, decode_values
 from aga_ros.io.pictures import encode_picture
+from aga_ros.paths import new_file
 from aga_ros.records import Region
 from aga_ros.ros.probe import join_graph
 
 _COLUMNS = 40
+_PREVIEW_BYTES = 2**20
 
 
 def teach(
     node: str, name: str, prompt: str, value: Any, dry_run: bool, preview: Path | None
 ) -> Iterator[str]:
     """Yields lines for the user. `value` goes with the prompt; for `main` it is seconds to wait."""
+    with ExitStack() as files:
+        # First, so that nothing is enrolled if it cannot be written.
+        file = _reserved(preview, files) if preview else None
+        reply = yield from _enroll(node, name, prompt, value, dry_run)
+        if reply.mask.data and (region := Region.from_mask(decode_values(reply.mask))):
+            yield from _outline(region)
+        yield reply.message
+        if file:
+            taught = decode_colour(rospy.wait_for_message(f"{node}/taught", Image, 10))
+            file.write(encode_picture(taught, ".png"))
+            file.truncate()
+
+
+def _reserved(path: Path, files: ExitStack) -> BinaryIO:
+    """Opens a file that appears when `files` closes, and shows that the disk has room for it."""
+    try:
+        file = files.enter_context(new_file(path))
+        file.write(bytes(_PREVIEW_BYTES))
+        file.seek(0)
+    except OSError as error:
+        raise InputError(f"cannot write the preview {path}: {error.strerror}") from error
+    return file
+
+
+def _enroll(
+    node: str, name: str, prompt: str, value: Any, dry_run: bool
+) -> Generator[str, None, Any]:
+    """Yields what the user should do, and returns the node's reply."""
     join_graph("aga_teach")
     try:
         rospy.wait_for_service(f"{node}/enroll", 10)
@@ -43,8 +74,7 @@ def teach(
     elif prompt == "point":
         request.point = Point(*value, 0)
     elif prompt == "box":
-        x, y, w, h = (max(round(number), 0) for number in value)
-        request.box = RegionOfInterest(x, y, h, w, False)
+        request.box = _roi(*value)
     else:
         setattr(request, "track_id" if prompt == "track" else prompt, value)
     try:
@@ -53,12 +83,16 @@ def teach(
         raise InputError(f"the node did not answer: {error}") from error
     if not reply.success:
         raise InputError(reply.message)
-    if reply.mask.data and (region := Region.from_mask(decode_values(reply.mask))):
-        yield from _outline(region)
-        if preview:
-            taught = decode_colour(rospy.wait_for_message(f"{node}/taught", Image, 10))
-            preview.write_bytes(encode_picture(taught, ".png"))
-    yield reply.message
+    return reply
+
+
+def _roi(x: float, y: float, width: float, height: float) -> Any:
+    """The part of a box that the message's unsigned numbers can hold."""
+    corners = np.clip([x, y, x + width, y + height], 0, 2**31).round()
+    left, top, right, bottom = map(int, corners)
+    if right <= left or bottom <= top:
+        raise InputError("the box is empty, or lies outside the image; it takes X Y W H")
+    return RegionOfInterest(left, top, bottom - top, right - left, False)
 
 
 def _outline(region: Region) -> list[str]:

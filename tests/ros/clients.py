@@ -40,7 +40,8 @@ class Client:
             [],
         )
         words = [f"{key}:={value}" for key, value in arguments.items()]
-        launch = "env", f"ROS_NAMESPACE=/{namespace}", "roslaunch", "--skip-log-check", "aga_ros"
+        environment = "env", f"ROS_NAMESPACE=/{namespace}", "PYTHONUNBUFFERED=1"
+        launch = *environment, "roslaunch", "--skip-log-check", "aga_ros"
         self.launcher = graph.start(*launch, file, *words, folder=folder)
         self.subscribers = [
             rospy.Subscriber(

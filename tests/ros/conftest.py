@@ -27,6 +27,9 @@ def ros(graph, tmp_path):
             players.append(graph.start("rosbag", "play", "--quiet", "--delay", 0.5, *arguments))
             return players[-1]
 
+        def log(self):
+            return graph.log.read_text()
+
     yield Programs()
     graph.stop(*players, *(client.launcher for client in clients))
     for subscriber in (one for client in clients for one in client.subscribers):
