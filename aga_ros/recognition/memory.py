@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 from aga_ros.arrays import Array
 from aga_ros.attributes import semantic
 from aga_ros.attributes.vocabulary import WORDS, wishes_of
-from aga_ros.errors import GalleryError
+from aga_ros.errors import FatalError, GalleryError
 from aga_ros.network.runtime import Networks
 from aga_ros.network.threads import one_blas_thread
 from aga_ros.recognition.gallery import Gallery, GalleryObject, clean_name
@@ -104,8 +104,10 @@ class Memory:
             self._templates[view_id] = cached.get(view_id) or self._computed(self._source, view_id)
         except GalleryBusyError:
             return
-        except GalleryError as error:
-            self.problem = str(error)
+        except FatalError:
+            raise
+        except Exception as error:  # one bad view must not hold the others back
+            self.problem = f"cannot learn the view {view_id}: {error}"
         del self._pending[view_id]
         if object_id or not self._pending or time.monotonic() >= self._next_rebuild:
             self._rebuild()

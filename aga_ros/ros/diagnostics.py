@@ -11,6 +11,7 @@ import rospy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
 from aga_ros.ros.inbox import Inbox
+from aga_ros.ros.master_watch import MasterWatch
 
 _SILENCE = 3.0  # seconds without a frame that count as a fault
 
@@ -18,8 +19,8 @@ _SILENCE = 3.0  # seconds without a frame that count as a fault
 class Diagnostics:
     """`facts` are shown as they are. `starting` says what the node waits for, until it runs."""
 
-    def __init__(self, inbox: Inbox) -> None:
-        self._inbox = inbox
+    def __init__(self, inbox: Inbox, master: MasterWatch) -> None:
+        self._inbox, self._master = inbox, master
         self._publisher = rospy.Publisher("/diagnostics", DiagnosticArray, queue_size=1)
         self._recent: deque[tuple[float, float]] = deque(maxlen=100)  # when done, and the latency
         self._processed, self._failure, self._failed_at = 0, "", 0.0
@@ -27,6 +28,7 @@ class Diagnostics:
         self._started = time.monotonic()
         self.facts: dict[str, object] = {}
         self.starting, self.warning, self.is_paused = "loading the models", "", False
+        self.pending_views, self.gallery_problem = 0, ""
         threading.Thread(target=self._publish_forever, daemon=True).start()
 
     def report_start(self, step: str) -> None:
@@ -72,7 +74,11 @@ class Diagnostics:
             return DiagnosticStatus.ERROR, f"no frames: {self._inbox.why_silent()}"
         if self._failure and now - self._failed_at < _SILENCE:
             return DiagnosticStatus.ERROR, f"frames cannot be used: {self._failure}"
-        if warning := "; ".join(filter(None, [*self._current_problems(), self.warning])):
+        learning = f"learning: {self.pending_views} stored views are left" * bool(
+            self.pending_views
+        )
+        warnings = self._master.problem, learning, self.gallery_problem, self.warning
+        if warning := "; ".join(filter(None, [*self._current_problems(), *warnings])):
             return DiagnosticStatus.WARN, warning
         if self.is_paused:
             return DiagnosticStatus.OK, "paused"
@@ -89,6 +95,7 @@ class Diagnostics:
         faults = [x for x in self._current_problems() if x.startswith(("no 3D", "no depth"))]
         return {
             **self.facts,
+            "views left to learn": self.pending_views,
             "calibration": "; ".join(faults) or "ok",
             "frames processed": self._processed,
             "rate (Hz)": f"{(len(recent) - 1) / span:.1f}" if span else "0.0",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import threading
 from collections.abc import Callable
 from importlib.util import find_spec
 from typing import Any
@@ -26,7 +27,7 @@ from aga_ros.perceiver import Perceiver
 from aga_ros.records import Detection
 from aga_ros.ros.conversions import cloud_rows, header_of, to_cloud, to_image, to_object
 from aga_ros.ros.frames import ObjectFrames, ViewFrame
-from aga_ros.ros.markers import to_markers
+from aga_ros.ros.markers import Markers, no_markers
 from aga_ros.ros.parameters import Parameters
 
 
@@ -39,7 +40,7 @@ class Outputs:
         self._add("~image_annotated", Image, _drawn)
         self._add("~image_annotated/compressed", CompressedImage, _drawn_small)
         self._add("~instances", Image, _instances)
-        self._add("~markers", MarkerArray, to_markers)
+        self._markers = self._add("~markers", MarkerArray, Markers())
         self._add("~points", PointCloud2, _points)
         self._add("~object_clouds", ObjectCloudArray, _object_clouds)
         self._add("~support_plane", SupportPlane, _support_plane)
@@ -58,16 +59,31 @@ class Outputs:
         self._state = rospy.Publisher("~state", String, queue_size=10, latch=True)
         self.state: dict[str, Any] = {}
         self._announced: tuple[object, ...] = ()
+        self._is_paused, self._last_header = False, None
+        self._lock = threading.RLock()  # a signal's handler may pause in the midst of publishing
 
     def is_wanted(self) -> bool:
-        return any(_has_audience(publisher) for publisher, _ in self._topics)
+        return not self._is_paused and any(
+            _has_audience(publisher) for publisher, _ in self._topics
+        )
 
     def publish(self, outcome: Outcome) -> None:
-        if self._view:
-            self._view.follow(outcome)
-        for publisher, make in self._topics:
-            if _has_audience(publisher) and (message := make(outcome)) is not None:
-                publisher.publish(message)
+        with self._lock:
+            if self._is_paused:
+                return
+            self._last_header = header_of(outcome)
+            if self._view:
+                self._view.follow(outcome)
+            for publisher, make in self._topics:
+                if _has_audience(publisher) and (message := make(outcome)) is not None:
+                    publisher.publish(message)
+
+    def pause(self, is_paused: bool) -> None:
+        """Stops the topics and takes the markers away, or lets the topics go on."""
+        with self._lock:
+            self._is_paused = is_paused
+            if is_paused and self._last_header:
+                self._markers.publish(no_markers(self._last_header))
 
     def announce(self, eye: Perceiver, revision: str) -> None:
         """Latches the settings, the models' fingerprint and the gallery's revision, on a change."""
@@ -79,8 +95,10 @@ class Outputs:
 
     def _add(
         self, topic: str, kind: Any, make: Callable[[Outcome], Any], queue_size: int = 1
-    ) -> None:
-        self._topics.append((rospy.Publisher(topic, kind, queue_size=queue_size), make))
+    ) -> Any:
+        publisher = rospy.Publisher(topic, kind, queue_size=queue_size)
+        self._topics.append((publisher, make))
+        return publisher
 
 
 def _has_audience(publisher: Any) -> bool:
