@@ -13,9 +13,10 @@ import click
 from aga_ros.arrays import Array
 from aga_ros.cli import options
 from aga_ros.cli.options import PATH, PictureOptions, Prompt
+from aga_ros.cli.replay import rate_option
 from aga_ros.errors import InputError
-from aga_ros.io.bags import Recording
 from aga_ros.io.drawing import annotated
+from aga_ros.io.footage import open_recording
 from aga_ros.io.pictures import encode_picture
 from aga_ros.io.source import Source
 from aga_ros.paths import write_atomically
@@ -28,8 +29,15 @@ _log = logging.getLogger(__name__)
 @click.command()
 @click.argument("name")
 @click.argument("image", type=PATH, required=False)
-@click.option("--bag", type=PATH, metavar="BAG", multiple=True, help="Take the frame from a bag.")
+@click.option(
+    "--bag",
+    type=PATH,
+    metavar="BAG",
+    multiple=True,
+    help="A bag, video or folder to take the frame from.",
+)
 @click.option("--at", type=float, metavar="SECONDS", help="Counted from the bag's first frame.")
+@rate_option
 @click.option("--description", metavar="WORDS", help='In place of a picture: "yellow, not metal".')
 @options.prompt_options
 @options.preview_option
@@ -43,6 +51,7 @@ def enroll(
     image: Path | None,
     bag: tuple[Path, ...],
     at: float | None,
+    rate: float | None,
     description: str | None,
     prompt: Prompt,
     preview: Path | None,
@@ -59,7 +68,7 @@ def enroll(
     elif bag and at is not None and not image:
         if pictures.right or pictures.depth:
             raise InputError("--right and --depth go with an IMAGE, not with a bag")
-        with Recording(bag, source) as recording:
+        with open_recording(bag, source, rate) as recording:
             frame = recording.moment_at(at).frame()
         if recording.rig.problem:
             _log.warning("%s", recording.rig.problem)

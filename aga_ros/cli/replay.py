@@ -16,6 +16,7 @@ from aga_ros.errors import InputError
 from aga_ros.io import batches
 from aga_ros.io.anomalies import tallies
 from aga_ros.io.bags import Recording
+from aga_ros.io.footage import DEFAULT_RATE
 from aga_ros.io.replay import Selection
 from aga_ros.io.results import require_room
 from aga_ros.io.runs import Run
@@ -25,6 +26,12 @@ from aga_ros.settings import Settings
 
 _DIFFERENCES_SHOWN = 20
 _overwrite_option = click.option("--overwrite", is_flag=True, help="Replace earlier results.")
+rate_option = click.option(
+    "--rate",
+    type=float,
+    metavar="HZ",
+    help=f"Of a folder of pictures, or a video. [default: {DEFAULT_RATE:g}, or the video's]",
+)
 
 _log = logging.getLogger(__name__)
 
@@ -39,6 +46,7 @@ _log = logging.getLogger(__name__)
 @click.option("--as-recorded", is_flag=True, help="Only the node's frames; report differences.")
 @click.option("--jobs", type=click.IntRange(1), help="Bags of a folder at once. [default: cores]")
 @click.option("--scheduler", default="", metavar="ADDRESS", help="A Dask cluster, for a folder.")
+@rate_option
 @options.gallery_option
 @options.bag_options
 @options.settings_options
@@ -51,6 +59,8 @@ def replay(
     **fields: Any,
 ) -> None:
     """Track objects through a bag, the parts of a split one, or each bag in a folder.
+
+    A video file, or a folder of pictures, may take the place of the bag.
 
     Writes detections.jsonl, detections.bag, annotated.mp4 and report.html. ROS is not needed.
     """

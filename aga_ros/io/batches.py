@@ -17,6 +17,7 @@ import cv2
 from aga_ros.errors import AgaError, InputError
 from aga_ros.io.anomalies import tallies
 from aga_ros.io.executors import open_executor
+from aga_ros.io.footage import is_footage
 from aga_ros.io.results import is_result_bag
 from aga_ros.io.runs import SUMMARY, Run
 from aga_ros.perceiver import Perceiver
@@ -33,8 +34,8 @@ class Verdict(NamedTuple):
 
 
 def is_batch(path: Path) -> bool:
-    """A ROS 2 bag is a folder too."""
-    return path.is_dir() and not (path / "metadata.yaml").exists()
+    """A folder with pictures and no bags is one recording."""
+    return _is_plain_folder(path) and (not is_footage(path) or any(_bags_in(path, None)))
 
 
 def replay_folder(run: Run, jobs: int | None = None, scheduler: str = "") -> list[Verdict]:
@@ -42,7 +43,7 @@ def replay_folder(run: Run, jobs: int | None = None, scheduler: str = "") -> lis
     folder, out = run.bags[0].absolute(), run.out.absolute()
     bags = list(_bags_in(folder, out))
     if not bags:
-        raise InputError(f"{run.bags[0]} holds no bags")
+        raise InputError(f"{run.bags[0]} holds no bags or pictures; name a video itself")
     perceiver = Perceiver(run.gallery, run.settings)  # so that features are computed once, here
     jobs = min(jobs or os.cpu_count() or 1, len(bags))
     threads = run.settings.threads if scheduler else max((os.cpu_count() or 1) // jobs, 1)
@@ -88,11 +89,16 @@ def _verdict(bag: Path, future: Future[Verdict]) -> Verdict:
     return Verdict(bag, cause, has_failed=True)
 
 
-def _bags_in(folder: Path, out: Path) -> Iterator[Path]:
+def _is_plain_folder(path: Path) -> bool:
+    """A ROS 2 bag is a folder too."""
+    return path.is_dir() and not (path / "metadata.yaml").exists()
+
+
+def _bags_in(folder: Path, out: Path | None) -> Iterator[Path]:
     for path in sorted(folder.glob("[!.]*")):
         if path == out:
             continue
-        if is_batch(path):
+        if _is_plain_folder(path):
             yield from _bags_in(path, out)
         elif path.is_dir() or (path.suffix in _SUFFIXES and not is_result_bag(path)):
             yield path

@@ -14,10 +14,10 @@ from aga_ros.io.images import BitDepth, decoded_picture, depth_in_metres
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 
 
-def read_picture(path: Path) -> Array:
+def read_picture(path: Path, bit_depth: BitDepth | None = None) -> Array:
     """(H, W, 3) uint8 RGB, turned upright as its EXIF data says."""
     bgr = _read(path, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
-    return cv2.cvtColor(BitDepth().eight_bit(bgr), cv2.COLOR_BGR2RGB)
+    return cv2.cvtColor((bit_depth or BitDepth()).eight_bit(bgr), cv2.COLOR_BGR2RGB)
 
 
 def read_mask(path: Path) -> Array:

@@ -12,6 +12,7 @@ from tqdm import tqdm
 from aga_ros.errors import InputError
 from aga_ros.io.anomalies import without_figures
 from aga_ros.io.bags import Recording
+from aga_ros.io.footage import Footage
 from aga_ros.io.moments import Outcome
 from aga_ros.perceiver import Perceiver
 
@@ -33,7 +34,7 @@ class Selection:
 
 def replay(
     perceiver: Perceiver,
-    recording: Recording,
+    recording: Recording | Footage,
     selection: Selection | None = None,
     target_frame: str = "",
     shows_progress: bool = True,

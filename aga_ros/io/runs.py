@@ -8,9 +8,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from aga_ros.errors import InputError
 from aga_ros.io.anomalies import Anomalies
 from aga_ros.io.as_recorded import Recorded, decisive, state_of
 from aga_ros.io.bags import Recording
+from aga_ros.io.footage import open_recording
 from aga_ros.io.replay import Selection, replay
 from aga_ros.io.report import Report
 from aga_ros.io.results import Results
@@ -23,6 +25,8 @@ SUMMARY = "summary.json"
 
 @dataclass(frozen=True)
 class Run:
+    """`bags` may also name one video or folder of pictures, and `rate` its frames a second."""
+
     bags: Sequence[Path]
     out: Path
     gallery: Path | None = None
@@ -32,12 +36,13 @@ class Run:
     target_frame: str = ""
     overwrite: bool = False
     as_recorded: bool = False
+    rate: float | None = None
 
     def made_with(self, perceiver: Perceiver) -> dict[str, Any]:
         """What its results depend on."""
         return {
             **decisive(state_of(perceiver)),
-            "options": self.source.options(),
+            "options": self._options(),
             "part": [self.selection.start, str(self.selection.duration), self.as_recorded],
             "target_frame": self.target_frame,
             "bytes": [_size(path) for path in self.bags],
@@ -45,15 +50,19 @@ class Run:
 
     def execute(self, shows_progress: bool = True) -> dict[str, Any]:
         """Returns the summary that it also writes."""
-        with Recording(self.bags, self.source) as recording:
-            recorded = Recorded(recording) if self.as_recorded else None
+        with open_recording(self.bags, self.source, self.rate) as recording:
+            recorded = None
+            if self.as_recorded:
+                if not isinstance(recording, Recording):
+                    raise InputError("--as-recorded needs a bag that holds a node's objects")
+                recorded = Recorded(recording)
             selection = replace(self.selection, stamps=recorded.objects if recorded else None)
             with Results(self.out, recording.rate, self.overwrite) as results:
                 perceiver = Perceiver(self.gallery, self.settings)
                 bags = [word for path in self.bags for word in ("--bag", str(path.absolute()))]
                 options = [
                     *bags,
-                    *self.source.options(),
+                    *self._options(),
                     "--gallery",
                     str(perceiver.gallery.folder),
                 ]
@@ -84,6 +93,9 @@ class Run:
                 results.attach("report.html", report.html(enrolled, summary))
                 results.attach(SUMMARY, json.dumps(summary, indent=1))
         return summary
+
+    def _options(self) -> list[str]:
+        return self.source.options() + (["--rate", str(self.rate)] if self.rate else [])
 
 
 def _size(path: Path) -> int:

@@ -1,0 +1,108 @@
+import html
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import PROMPTS, demo_records, labels, lines_of, write_bag
+
+from aga_ros import InputError, Perceiver
+from aga_ros.io.batches import is_batch
+from aga_ros.io.footage import open_recording
+from aga_ros.io.pictures import encode_picture
+from aga_ros.io.source import Source
+from aga_ros.io.video import Video
+
+
+def write_footage(path, pictures):
+    """A video at 5 frames a second, or a folder whose names sort rightly only as numbers."""
+    if path.suffix:
+        with Video(path, 5) as video:
+            for rgb in pictures:
+                video.add(rgb)
+    else:
+        path.mkdir()
+        for number, rgb in enumerate(pictures, 8):
+            (path / f"take1.{number}.png").write_bytes(encode_picture(rgb, ".png"))
+    return path
+
+
+def greys(count):
+    return [np.full((32, 48, 3), 20 * number, np.uint8) for number in range(count)]
+
+
+def number_of(moment):
+    return round(moment.frame().rgb.mean() / 20)
+
+
+@pytest.mark.parametrize(
+    ("name", "rate", "period"), [("a.MP4", None, 0.2), ("a.mkv", 20, 0.05), ("a", None, 0.1)]
+)
+def test_frames_come_in_order_at_their_times(tmp_path, name, rate, period):
+    with open_recording([write_footage(tmp_path / name, greys(5))], Source(), rate) as footage:
+        moments = list(footage.moments())
+        assert [number_of(moment) for moment in moments] == [0, 1, 2, 3, 4]
+        stamps = [moment.stamp_ns / 1e9 for moment in moments]
+        assert stamps == pytest.approx(period * np.arange(5), abs=1e-6) and all(stamps)
+        assert number_of(footage.moment_at(2.7 * period)) == 3 and not +footage.dropped
+        for seconds in (-1, 5 * period, np.nan):
+            with pytest.raises(InputError, match="has 5 frames"):
+                footage.moment_at(seconds)
+
+
+def test_pictures_named_by_their_stamps_are_in_order_and_bad_ones_are_counted(tmp_path):
+    for stem, rgb in zip(("9.9", "10.25", "10.5"), greys(3)):
+        (tmp_path / f"{stem}.png").write_bytes(encode_picture(rgb, ".png"))
+    for name in ("10.3.heic", "._10.5.png", "notes.txt"):
+        (tmp_path / name).write_text("no picture")
+    with open_recording([tmp_path], Source()) as footage:
+        assert [number_of(moment) for moment in footage.moments()] == [0, 1, 2]
+        assert list(footage.dropped) == [f"{tmp_path}/10.3.heic is not a picture, or is damaged"]
+    assert not is_batch(tmp_path)
+    write_bag(tmp_path / "a.bag", demo_records(1))
+    assert is_batch(tmp_path)
+
+
+def test_a_video_that_is_cut_short_says_so(tmp_path):
+    noise = np.random.default_rng(0).integers(256, size=(20, 64, 64, 3), dtype=np.uint8)
+    path = write_footage(tmp_path / "a.avi", noise)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with open_recording([path], Source()) as footage:
+        read = len(list(footage.moments()))
+        assert 0 < read < 20 and list(footage.dropped.values()) == [20 - read]
+
+
+@pytest.mark.parametrize(("name", "options"), [("my run.mp4", []), ("my run", ["--rate", 5])])
+def test_it_is_replayed_and_a_strangers_command_enrolls_it(run, eye, frames, name, options):
+    eye.enroll("mug", frames[0], box=PROMPTS["mug"])
+    write_footage(Path(name), [frame.rgb for frame in frames[:3]])
+    assert "mug: seen in 3" in run("replay", name, *options, "--gallery", "gallery", "--out", "OUT")
+    assert [line["stamp"] for line in lines_of("OUT")] == pytest.approx([0, 0.2, 0.4], abs=1e-6)
+    page = Path("OUT/report.html").read_text("utf-8")
+    assert "give --calibration" in page
+    command = shlex.split(html.unescape(re.search("<code>(.*?)</code>", page)[1]))
+    assert ("--rate" in command) == bool(options)
+    run(*command[1:])
+    perceiver = Perceiver("gallery", networks=eye.networks)
+    assert labels(perceiver.detect(frames[2])) == ["NAME", "mug"]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("broken.mp4", "is not a video"),
+        ("nowhere.mp4", "does not exist"),
+        ("a.mp4 a.mp4", "one video"),
+        ("a.mp4 --rate 0", "above 0"),
+        ("a.mp4 --depth-topic /depth", "has no topics"),
+        ("a.mp4 --as-recorded", "needs a bag"),
+        ("a.bag --rate 5", "a bag has stamps"),
+    ],
+)
+def test_a_mistake_is_named(run, words, cause):
+    write_footage(Path("a.mp4"), greys(2))
+    Path("broken.mp4").write_text("no video")
+    with pytest.raises(InputError, match=cause):
+        run("replay", *words.split(), "--out", "OUT")
+    assert not Path("OUT").exists()
