@@ -26,20 +26,20 @@ def doctor(
     bags: tuple[Path, ...], live: bool, gallery: Path | None, source: Source, settings: Settings
 ) -> None:
     """Check the install, the models, the gallery and a camera, and say how to fix each problem."""
-    faults = 0
 
     def findings() -> Iterator[Finding]:
-        yield from install.findings(settings, gallery)
-        can_track = not faults
+        installed = list(install.findings(settings, gallery))
+        yield from installed
         if bags:
             yield from camera.of_bag(bags, source)
-        if bags and can_track:
-            yield from tracking.of_bag(bags, source, gallery, settings)
+            if all(finding.level != FAULT for finding in installed):
+                yield from tracking.of_bag(bags, source, gallery, settings)
         if live:
             with options.needing_ros():
                 from aga_ros.ros import probe
             yield from probe.findings(source)
 
+    faults = 0
     for finding in findings():
         click.echo(finding)
         faults += finding.level == FAULT

@@ -9,6 +9,7 @@ from typing import Any
 from aga_ros import __version__
 from aga_ros.errors import InputError
 from aga_ros.io.bags import Bag
+from aga_ros.io.footage import Footage
 from aga_ros.io.moments import Outcome
 from aga_ros.io.pairing import stamp_ns
 from aga_ros.perceiver import Perceiver
@@ -38,7 +39,9 @@ def decisive(state: dict[str, Any]) -> dict[str, Any]:
 class Recorded:
     """`objects` holds the labelled ones of each frame that the node processed, by its stamp."""
 
-    def __init__(self, bag: Bag) -> None:
+    def __init__(self, bag: Bag | Footage) -> None:
+        if isinstance(bag, Footage):
+            raise InputError("--as-recorded needs a bag that holds a node's objects")
         topics = [topic for topic, kind in bag.types.items() if kind == "aga_ros/ObjectArray"]
         if len(topics) != 1:
             raise InputError(

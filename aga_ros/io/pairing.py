@@ -54,6 +54,8 @@ class Pairer:
         if stamp == 0 and len(self._queues) > 1:
             return None
         self._queues[role].append(message)
+        if not all(queue for name, queue in self._queues.items() if name != _DEPTH):
+            return None
         partners = next(filter(None, map(self._partners_of, self._queues[self._camera])), None)
         if not partners:
             return None

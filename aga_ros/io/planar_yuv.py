@@ -45,10 +45,9 @@ def decode_planar_yuv(message: Any) -> Array:
     data = np.frombuffer(message.data, np.uint8, length)
     luma, chroma = data[: step * height].reshape(height, step)[:, :width], data[step * height :]
     if conversion == cv2.COLOR_YUV2RGB_YUY2:
-        pairs = chroma.reshape(height, -1)[:, : width * (pair_bytes - 2) // 2].reshape(
-            height, -1, 2
-        )
-        packed = np.dstack([luma, pairs[:, :: 2 * pairs.shape[1] // width].reshape(height, width)])
+        stride = pair_bytes // 2 - 1  # NV24 has a U and a V for every pixel, and NV16 for two
+        pairs = chroma.reshape(height, -1)[:, : width * stride].reshape(height, -1, 2)
+        packed = np.dstack([luma, pairs[:, ::stride].reshape(height, width)])
     elif conversion in (cv2.COLOR_YUV2RGB_NV12, cv2.COLOR_YUV2RGB_NV21):
         packed = data.reshape(-1, step)[:, :width]
     else:  # the rows of the U and V planes are half as long

@@ -8,11 +8,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from aga_ros.errors import InputError
 from aga_ros.io.anomalies import Anomalies
 from aga_ros.io.as_recorded import Recorded, decisive, state_of
 from aga_ros.io.bags import Recording
-from aga_ros.io.footage import open_recording
+from aga_ros.io.footage import Footage, open_recording
 from aga_ros.io.replay import Selection, replay
 from aga_ros.io.report import Report
 from aga_ros.io.results import Results
@@ -51,47 +50,41 @@ class Run:
     def execute(self, shows_progress: bool = True) -> dict[str, Any]:
         """Returns the summary that it also writes."""
         with open_recording(self.bags, self.source, self.rate) as recording:
-            recorded = None
-            if self.as_recorded:
-                if not isinstance(recording, Recording):
-                    raise InputError("--as-recorded needs a bag that holds a node's objects")
-                recorded = Recorded(recording)
-            selection = replace(self.selection, stamps=recorded.objects if recorded else None)
+            recorded = Recorded(recording) if self.as_recorded else None
             with Results(self.out, recording.rate, self.overwrite) as results:
-                perceiver = Perceiver(self.gallery, self.settings)
-                bags = [word for path in self.bags for word in ("--bag", str(path.absolute()))]
-                options = [
-                    *bags,
-                    *self._options(),
-                    "--gallery",
-                    str(perceiver.gallery.folder),
-                ]
-                report = Report(", ".join(path.name for path in self.bags), options)
-                summary: dict[str, Any] = {
-                    "made_with": self.made_with(perceiver),
-                    "runtime": perceiver.networks.runtime,
-                    "topics": recording.source.streams,
-                }
-                anomalies = Anomalies()
-                differences: dict[str, list[str]] = {}
-                for outcome in replay(
-                    perceiver, recording, selection, self.target_frame, shows_progress
-                ):
-                    results.add(outcome)
-                    report.add(outcome)
-                    anomalies.add(outcome)
-                    if recorded and (lines := recorded.differences(outcome)):
-                        differences[f"{outcome.moment.offset:.3f}"] = lines
-                enrolled, dropped = (
-                    [one.name for one in perceiver.gallery.objects()],
-                    +recording.dropped,
-                )
-                summary.update(frames=report.frames, sightings=report.sightings, dropped=dropped)
-                summary.update(anomalies.summary(), enrolled=len(enrolled))
-                if recorded:
-                    summary.update(changes=recorded.changes(perceiver), differences=differences)
-                results.attach("report.html", report.html(enrolled, summary))
-                results.attach(SUMMARY, json.dumps(summary, indent=1))
+                return self._fill(results, recording, recorded, shows_progress)
+
+    def _fill(
+        self,
+        results: Results,
+        recording: Recording | Footage,
+        recorded: Recorded | None,
+        shows_progress: bool,
+    ) -> dict[str, Any]:
+        perceiver = Perceiver(self.gallery, self.settings)
+        selection = replace(self.selection, stamps=recorded.objects if recorded else None)
+        bags = [word for path in self.bags for word in ("--bag", str(path.absolute()))]
+        options = [*bags, *self._options(), "--gallery", str(perceiver.gallery.folder)]
+        report = Report(", ".join(path.name for path in self.bags), options)
+        summary: dict[str, Any] = {
+            "made_with": self.made_with(perceiver),
+            "runtime": perceiver.networks.runtime,
+            "topics": recording.source.streams,
+        }
+        anomalies, differences = Anomalies(), {}
+        for outcome in replay(perceiver, recording, selection, self.target_frame, shows_progress):
+            results.add(outcome)
+            report.add(outcome)
+            anomalies.add(outcome)
+            if recorded and (lines := recorded.differences(outcome)):
+                differences[f"{outcome.moment.offset:.3f}"] = lines
+        enrolled = [entry.name for entry in perceiver.gallery.objects()]
+        summary.update(frames=report.frames, sightings=report.sightings, dropped=+recording.dropped)
+        summary.update(anomalies.summary(), enrolled=len(enrolled))
+        if recorded:
+            summary.update(changes=recorded.changes(perceiver), differences=differences)
+        results.attach("report.html", report.html(enrolled, summary))
+        results.attach(SUMMARY, json.dumps(summary, indent=1))
         return summary
 
     def _options(self) -> list[str]:
