@@ -152,7 +152,8 @@ class Frame:
     `rgb` and `right` are uint8 RGB or grey. `depth` is in metres, aligned with `rgb`, with 0 or NaN
     for holes. `stamp` is in seconds. Nothing is reported where the `ignore` mask, which refers to
     the rectified image, is set. `up` is the direction against gravity in the optical frame, and is
-    kept as a unit vector.
+    kept as a unit vector. Set `is_depth_rectified` for depth that is aligned with the rectified
+    image while `rgb` is still raw.
     """
 
     rgb: Array = field(repr=False)
@@ -162,6 +163,7 @@ class Frame:
     stamp: float | None = None
     ignore: Array | None = field(default=None, repr=False)
     up: Sequence[float] | Array | None = None
+    is_depth_rectified: bool = False
 
     def __post_init__(self) -> None:
         if self.up is not None:

@@ -4,13 +4,20 @@
   <arg name="transport" default="raw" doc="raw or compressed"/>
   <arg name="rgb" default="" doc="A single camera's image topic, in place of stereo"/>
   <arg name="right" default="" doc="The right image's topic, if rgb is the left one of a pair"/>
-  <arg name="depth" default="" doc="A depth image topic that is aligned with the camera's"/>
+  <arg name="depth" default="" doc="A depth image topic, aligned with the camera's or not"/>
+  <arg name="depth_scale" default="0.001" doc="Metres for one unit of an integer depth image"/>
+  <arg name="side_by_side" default="false" doc="One image holds the left and the right"/>
+  <arg name="rgb_info" default="" doc="The image's CameraInfo topic, unless it lies beside it"/>
+  <arg name="right_info" default="" doc="The same for the right image"/>
+  <arg name="depth_info" default="" doc="The same for the depth image"/>
   <arg name="rectified" default="auto" doc="true, false, or auto: true if the name has 'rect'"/>
   <arg name="baseline" default="0" doc="Metres; replaces the one in CameraInfo unless 0"/>
   <arg name="calibration" default="" doc="A calibration file that replaces CameraInfo"/>
   <arg name="right_calibration" default="" doc="The right camera's, if it has a file of its own"/>
   <arg name="pair_by_arrival" default="false" doc="For a camera whose stamps are all 0"/>
   <arg name="target_frame" default="" doc="The frame of the poses; empty means the camera's"/>
+  <arg name="up_frame" default="" doc="The frame whose z is up, or none; empty means map, odom, world or base_link"/>
+  <arg name="workspace" default="" doc="The least x y z and the greatest x y z to report, in target_frame"/>
   <arg name="tf" default="true" doc="Publish a TF frame for each recognised object"/>
   <arg name="rviz" default="false" doc="Open RViz with a ready layout"/>
   <arg name="masks" default="" doc="A label image topic that replaces the search"/>
@@ -41,12 +48,19 @@
     <param name="rgb" value="$(arg rgb)" type="str"/>
     <param name="right" value="$(arg right)" type="str"/>
     <param name="depth" value="$(arg depth)" type="str"/>
+    <param name="depth_scale" value="$(arg depth_scale)" type="double"/>
+    <param name="side_by_side" value="$(arg side_by_side)" type="bool"/>
+    <param name="rgb_info" value="$(arg rgb_info)" type="str"/>
+    <param name="right_info" value="$(arg right_info)" type="str"/>
+    <param name="depth_info" value="$(arg depth_info)" type="str"/>
     <param name="rectified" value="$(arg rectified)"/>
     <param name="baseline" value="$(arg baseline)" type="double"/>
     <param name="calibration" value="$(arg calibration)" type="str"/>
     <param name="right_calibration" value="$(arg right_calibration)" type="str"/>
     <param name="pair_by_arrival" value="$(arg pair_by_arrival)" type="bool"/>
     <param name="target_frame" value="$(arg target_frame)" type="str"/>
+    <param name="up_frame" value="$(arg up_frame)" type="str"/>
+    <param name="workspace" value="$(arg workspace)" type="str"/>
     <param name="tf" value="$(arg tf)" type="bool"/>
     <param if="$(arg rviz)" name="view_frame" value="$(arg view_frame)" type="str"/>
     <param name="watchdog" value="$(arg watchdog)" type="double"/>

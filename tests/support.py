@@ -19,6 +19,7 @@ from aga_ros.records import Box, Region
 PROMPTS = json.loads(DEMO_PROMPTS.read_bytes())
 TRUTH = [json.loads(line) for line in DEMO_BAG.with_name("truth.jsonl").read_text().splitlines()]
 LEFT, RIGHT = (f"/stereo/{side}/image_rect_color/compressed" for side in ("left", "right"))
+BODY_TO_OPTICAL = (-0.5, 0.5, -0.5, 0.5)
 START_NS, PERIOD_NS = 1_700_000_000 * 10**9, 10**8
 
 
@@ -48,9 +49,9 @@ def message(kind, *values):
     return ros1_types().types[f"{package}/msg/{name}"](*values)
 
 
-def header(stamp_ns=START_NS):
+def header(stamp_ns=START_NS, frame="camera"):
     stamp = message("builtin_interfaces/Time", *divmod(stamp_ns, 10**9))
-    return message("std_msgs/Header", 0, stamp, "camera")
+    return message("std_msgs/Header", 0, stamp, frame)
 
 
 def image(pixels, encoding, stamp_ns=START_NS, padding=0):
@@ -102,6 +103,28 @@ def edited(records, part, change):
 
 def stamped(one, stamp_ns):
     return replace(one, header=replace(one.header, stamp=header(stamp_ns).stamp))
+
+
+def framed(original, frame):
+    return replace(original, header=replace(original.header, frame_id=frame))
+
+
+def camera_info(size=(640, 480), focal=600, centre=None, frame="camera", k1=0.0, tx=0.0):
+    cx, cy = centre or ((size[0] - 1) / 2, (size[1] - 1) / 2)
+    projection = np.array([[focal, 0, cx, tx], [0, focal, cy, 0], [0, 0, 1, 0]], float)
+    return message(
+        "sensor_msgs/CameraInfo",
+        header(frame=frame),
+        *size[::-1],
+        "plumb_bob",
+        np.array([k1, 0, 0, 0, 0], float),
+        projection[:, :3].ravel(),
+        np.eye(3).ravel(),
+        projection.ravel(),
+        0,
+        0,
+        message("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False),
+    )
 
 
 def transform(parent, child, stamp_ns, shift, turn=(0, 0, 0, 1)):

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 
 from aga_ros.records import Intrinsics
 
+_NO_TURN = (1, 0, 0, 0, 1, 0, 0, 0, 1)
+
 
 @dataclass(frozen=True)
 class Lens:
@@ -33,12 +35,18 @@ class Lens:
         """Without a projection, the rectified image keeps the camera matrix."""
         k, d, r, p = (tuple(map(float, values)) for values in (k, d, r, p))
         p = p if any(p) else (*k[:3], 0.0, *k[3:6], 0.0, *k[6:], 0.0)
-        return cls(size, model, k, d, r if any(r) else (1, 0, 0, 0, 1, 0, 0, 0, 1), p)
+        return cls(size, model, k, d, r if any(r) else _NO_TURN, p)
 
     @property
     def is_calibrated(self) -> bool:
         numbers = (*self.k, *self.d, *self.r, *self.p)
         return self.p[0] > 0 and self.p[5] > 0 and all(map(math.isfinite, numbers))
+
+    @property
+    def distorts(self) -> bool:
+        """Whether rectifying does more to its images than to scale and shift them."""
+        is_turned = self.r != _NO_TURN
+        return any(self.d) or is_turned or (self.model == "equidistant" and self.k[0] > 0)
 
     @property
     def intrinsics(self) -> Intrinsics:

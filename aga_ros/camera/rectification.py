@@ -35,10 +35,17 @@ def rectify(frame: Frame) -> RectifiedFrame:
         grey_pair = _grey(rgb), _remap(right, camera.lenses[1]) if camera.lenses else right
     ignore = None if frame.ignore is None else np.asarray(frame.ignore) != 0
     depth: Array | None = None if frame.depth is None else np.asarray(frame.depth, np.float32)
-    if depth is not None and camera and camera.lenses:
-        whole, _ = _maps(camera.lenses[0], (rgb.shape[1], rgb.shape[0]))
-        depth = cv2.remap(depth, whole, np.empty(0), cv2.INTER_NEAREST)
+    if depth is not None and camera and not frame.is_depth_rectified:
+        depth = rectified_depth(depth, camera)
     return RectifiedFrame(rgb, grey_pair, depth, camera, ignore)
+
+
+def rectified_depth(depth: Array, camera: Camera) -> Array:
+    """Undistorts a depth image without mixing the depths of neighbouring pixels."""
+    if not camera.lenses:
+        return depth
+    whole, _ = _maps(camera.lenses[0], (depth.shape[1], depth.shape[0]))
+    return cv2.remap(depth, whole, np.empty(0), cv2.INTER_NEAREST)
 
 
 def rectified_left(frame: Frame) -> Array:

@@ -16,7 +16,8 @@ from aga_ros.arrays import Array
 from aga_ros.camera.calibration import Camera
 from aga_ros.errors import InputError
 from aga_ros.io.pictures import read_depth, read_mask, read_picture
-from aga_ros.io.source import Source
+from aga_ros.io.source import MILLIMETRE, Source
+from aga_ros.io.workspace import Workspace
 from aga_ros.records import Frame
 from aga_ros.settings import BACKBONES, MATCHERS, RUNTIMES, Settings
 
@@ -80,7 +81,7 @@ class PictureOptions:
         return Frame(
             read_picture(path),
             read_picture(self.right) if self.right else None,
-            read_depth(self.depth) if self.depth else None,
+            read_depth(self.depth, source.depth_scale) if self.depth else None,
             camera,
             ignore=source.ignore_mask,
         )
@@ -112,10 +113,11 @@ def _settings(settings: Path | None, **overrides: Any) -> Settings:
     return loaded
 
 
-def _source(ignore_mask: Path | None, **values: Any) -> Source:
+def _source(ignore_mask: Path | None, workspace: object = None, **values: Any) -> Source:
     topics = {key: values.pop(key) for key in list(values) if key.endswith("_topic")}
-    named = {key.partition("_")[0]: "/" + x.lstrip("/") for key, x in topics.items() if x}
-    return Source(**{**values, **named}, ignore_file=ignore_mask)
+    named = {key.rpartition("_")[0]: "/" + x.lstrip("/") for key, x in topics.items() if x}
+    box = Workspace.parse(workspace) if workspace else None
+    return Source(**{**values, **named}, ignore_file=ignore_mask, workspace=box)
 
 
 prompt_options = _group(
@@ -143,7 +145,7 @@ picture_options = _group(
     "pictures",
     PictureOptions,
     click.option("--right", type=PATH, metavar="IMAGE", help="The right picture of a stereo pair."),
-    click.option("--depth", type=PATH, metavar="PNG", help="Aligned depth, in 16-bit millimetres."),
+    click.option("--depth", type=PATH, metavar="PNG", help="Aligned 16-bit depth."),
 )
 _CAMERA_OPTIONS = (
     click.option(
@@ -158,6 +160,13 @@ _CAMERA_OPTIONS = (
     ),
     click.option("--baseline", type=float, metavar="METRES", help="Replaces the calibration's."),
     click.option(
+        "--depth-scale",
+        type=float,
+        default=MILLIMETRE,
+        metavar="METRES",
+        help="One unit of an integer depth image. [default: 0.001]",
+    ),
+    click.option(
         "--ignore-mask", type=PATH, metavar="PNG", help="Report nothing where it is white."
     ),
 )
@@ -168,11 +177,28 @@ bag_options = _group(
     *_CAMERA_OPTIONS,
     click.option("--rgb-topic", metavar="TOPIC", help="The left or only image. [default: found]"),
     click.option("--right-topic", metavar="TOPIC", help="The right image."),
-    click.option("--depth-topic", metavar="TOPIC", help="Depth, aligned with the image."),
+    click.option("--depth-topic", metavar="TOPIC", help="Depth, aligned with the image or not."),
+    click.option("--rgb-info-topic", metavar="TOPIC", help="The image's CameraInfo."),
+    click.option("--right-info-topic", metavar="TOPIC", help="The right image's CameraInfo."),
+    click.option("--depth-info-topic", metavar="TOPIC", help="The depth's CameraInfo."),
+    click.option("--side-by-side", is_flag=True, help="The image holds the left and the right."),
     click.option("--masks-topic", metavar="TOPIC", help="A label image that replaces the search."),
     click.option("--boxes-topic", metavar="TOPIC", help="An aga_ros/BoxArray that replaces it."),
     click.option("--ignore-topic", metavar="TOPIC", help="An ignore mask for each frame."),
     click.option("--pair-by-arrival", is_flag=True, help="For a camera whose stamps are all 0."),
+    click.option(
+        "--up-frame",
+        default="",
+        metavar="FRAME",
+        help="The TF frame whose z is up, or none. [default: map, odom, world or base_link]",
+    ),
+    click.option(
+        "--workspace",
+        type=float,
+        nargs=6,
+        metavar="X0 Y0 Z0 X1 Y1 Z1",
+        help="Report nothing outside this box in the target frame.",
+    ),
 )
 
 

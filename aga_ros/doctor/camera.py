@@ -18,43 +18,48 @@ from aga_ros.doctor.findings import FAULT, OK, WARNING, Finding
 from aga_ros.errors import InputError
 from aga_ros.imaging import is_grey
 from aga_ros.io.bags import Recording
+from aga_ros.io.discovery import Choice
 from aga_ros.io.moments import Moment
+from aga_ros.io.mounting import Mounting
 from aga_ros.io.pairing import Pairer, stamp_ns
-from aga_ros.io.rig import Rig
+from aga_ros.io.rig import CALIBRATE, Rig
 from aga_ros.io.source import Source
+from aga_ros.io.transforms import Transforms
 
 MOST_MESSAGES = 240
 _FRAMES_CHECKED = 5
-_CALIBRATE = "calibrate with camera_calibration's cameracalibrator.py, or give --calibration FILE"
 
 
 def of_bag(paths: Sequence[Path], given: Source) -> Iterator[Finding]:
     try:
         with Recording(paths, given) as bag:
-            source = bag.source
-            infos = [
-                x for topic in source.calibrations.values() for x in islice(bag.messages(topic), 1)
-            ]
-            images = islice(bag.messages(*source.streams.values()), MOST_MESSAGES)
-            yield from findings(source, [*infos, *images])
+            images = list(islice(bag.messages(*bag.source.streams.values()), MOST_MESSAGES))
+            if images:
+                bag.read_transforms(until=images[len(images) // 2][1])
+            if bag.undecodable:
+                yield Finding(FAULT, "bag", bag.why_undecodable(), "record it again")
+            if images or not bag.undecodable:
+                yield from findings(bag.choice, images, bag.transforms)
     except InputError as error:
         yield Finding(FAULT, "bag", str(error))
 
 
-def findings(source: Source, messages: Iterable[tuple[str, int, Any]]) -> Iterator[Finding]:
-    """`messages` are as `Bag.messages` gives them."""
+def findings(
+    choice: Choice,
+    messages: Iterable[tuple[str, int, Any]],
+    transforms: Transforms,
+) -> Iterator[Finding]:
+    """`messages` are the images, as `Bag.messages` gives them."""
+    source = choice.source
+    yield Finding(OK, "topics", str(choice))
     roles = {topic: role for role, topic in source.streams.items()}
-    calibrated = {topic: role for role, topic in source.calibrations.items()}
-    pairer, rig = Pairer(source.streams, source.pair_by_arrival), Rig(source)
+    pairer, rig = Pairer(source.streams, source.pair_by_arrival), Rig(source, transforms)
     times: dict[str, list[int]] = {topic: [] for topic in roles}
-    infos, moments = {}, []
+    moments = []
     for topic, time, message in messages:
-        if topic in calibrated:
-            infos[calibrated[topic]] = message
-        elif topic in roles:
-            times[topic].append(time)
-            if paired := pairer.add(roles[topic], message):
-                moments.append(Moment(paired, infos, rig))
+        times[topic].append(time)
+        if paired := pairer.add(roles[topic], message):
+            moments.append(Moment(paired, choice.infos, rig))
     for topic, own in times.items():
         if own:
             rate = f"{(len(own) - 1) / max(own[-1] - own[0], 1) * 1e9:.1f} Hz"
@@ -63,7 +68,10 @@ def findings(source: Source, messages: Iterable[tuple[str, int, Any]]) -> Iterat
             yield Finding(FAULT, topic, "no messages", "start its driver, or name another topic")
     yield _synchronisation(pairer, source, moments)
     if moments:
-        yield from _frames(moments[:: len(moments) // _FRAMES_CHECKED + 1], rig)
+        # The middle frame is judged last: transforms surround it, even if they are slow or late.
+        middle = moments[len(moments) // 2]
+        yield from _frames([*moments[:: len(moments) // _FRAMES_CHECKED + 1], middle], rig)
+        yield from _mounting(middle.mounting)
 
 
 def _synchronisation(pairer: Pairer, source: Source, moments: Sequence[Moment]) -> Finding:
@@ -95,7 +103,7 @@ def _frames(moments: Sequence[Moment], rig: Rig) -> Iterator[Finding]:
     frame, camera = frames[-1], frames[-1].camera
     yield Finding(OK, "images", f"{frame.rgb.shape[1]}x{frame.rgb.shape[0]}")
     if rig.problem or not camera:
-        yield Finding(FAULT, "calibration", rig.problem, _CALIBRATE)
+        yield _explained(FAULT, "calibration", rig.problem)
     elif frame.depth is not None:
         known = float(np.mean(frame.depth > 0))
         fix = "" if known > 0.2 else "move the objects into the depth camera's range"
@@ -104,12 +112,26 @@ def _frames(moments: Sequence[Moment], rig: Rig) -> Iterator[Finding]:
         yield Finding(OK, "calibration", f"a baseline of {camera.baseline:.3f} m")
         yield _rows(frames)
     else:
-        fix = "add the right image, or depth that is aligned with this one (align_depth:=true)"
+        fix = "add the right image, or a depth image"
         yield Finding(WARNING, "depth", "one camera, so results are 2D", fix)
     if all(is_grey(one.rgb) and has_projector_dots(one.rgb[..., 0]) for one in frames):
         text = "a projector's dots cover the picture, and would be learned as texture"
         fix = "use colour with aligned depth, as realsense.launch does, or turn the emitter off"
         yield Finding(FAULT, "images", text, fix)
+
+
+def _mounting(mounting: Mounting) -> Iterator[Finding]:
+    for problem in mounting.problems:
+        yield _explained(WARNING if mounting.has_known_axes else FAULT, "TF", problem)
+    if mounting.up is not None:
+        direction = ", ".join(f"{value:.2f}" for value in mounting.up.round(2) + 0)
+        yield Finding(OK, "TF", f"up is ({direction}) in the image's optical frame")
+
+
+def _explained(level: str, subject: str, problem: str) -> Finding:
+    """Lays out a problem, which gives its fix after a semicolon."""
+    cause, _, fix = problem.partition("; ")
+    return Finding(level, subject, cause, fix)
 
 
 def _rows(frames: Sequence[RectifiedFrame]) -> Finding:
@@ -125,13 +147,13 @@ def _rows(frames: Sequence[RectifiedFrame]) -> Finding:
         )
     typical = alignments[len(alignments) // 2]
     if typical.problem:
-        fix = "exchange the two topics" if "swapped" in typical.problem else _CALIBRATE
+        fix = "exchange the two topics" if "swapped" in typical.problem else CALIBRATE
         return Finding(FAULT, "rectification", typical.problem, fix)
     text, is_rough = (
         f"matched points share a row to {typical.row_error:.2f} px",
         typical.row_error > 1,
     )
-    return Finding(WARNING if is_rough else OK, "rectification", text, _CALIBRATE * is_rough)
+    return Finding(WARNING if is_rough else OK, "rectification", text, CALIBRATE * is_rough)
 
 
 def has_projector_dots(grey: Array) -> bool:

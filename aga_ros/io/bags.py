@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import logging
 import sys
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -14,30 +17,37 @@ from rosbags.interfaces import Connection
 from rosbags.typesys import Stores, get_typestore
 
 from aga_ros.errors import AgaError, InputError
+from aga_ros.io import realsense_sdk
+from aga_ros.io.discovery import Choice, find_camera, listed
 from aga_ros.io.moments import Moment
+from aga_ros.io.mounting import NO_UP_FRAME
 from aga_ros.io.pairing import Pairer
 from aga_ros.io.rig import Rig
-from aga_ros.io.source import IMAGE_TYPES, Source, find_camera
-from aga_ros.io.transforms import Transforms
+from aga_ros.io.source import IMAGE_TYPES, INFO_TYPE, MILLIMETRE, Source
+from aga_ros.io.transforms import MOST_GAP_NS, Transforms
 
-_STREAM_TYPES = (*IMAGE_TYPES, "aga_ros/BoxArray", "sensor_msgs/CameraInfo")
-_TF_LEAD_NS = 10**9  # a frame waits this long for the transforms around its stamp
+_STREAM_TYPES = (*IMAGE_TYPES, "aga_ros/BoxArray", INFO_TYPE)
+_MOST_WAITING_BYTES = 2**29  # of frames that wait for the transforms around their stamps
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+
+_log = logging.getLogger(__name__)
 
 
 class Bag:
     """One bag, or the parts of a split one. Use it in a `with` block.
 
-    `types` holds each topic's type. `damaged` counts the messages that could not be read.
+    `types` holds each topic's type. `undecodable` counts by topic the messages that were skipped.
     """
 
     def __init__(self, paths: Sequence[Path]) -> None:
-        self.paths, self.name, self.damaged = paths, ", ".join(map(str, paths)), 0
+        self.paths, self.name = paths, ", ".join(map(str, paths))
+        self.undecodable: Counter[str] = Counter()
         for path in paths:
             if not path.exists():
                 raise InputError(f"{path} does not exist")
         with self._reading():
             store = get_typestore(Stores.ROS2_HUMBLE) if paths[0].suffix != ".bag" else None
-            self._reader = AnyReader(list(paths), default_typestore=store)
+            self._reader = AnyReader(_readable(paths), default_typestore=store)
             self._reader.open()
         self.types = {
             _topic(x): str(x.msgtype).replace("/msg/", "/") for x in self._reader.connections
@@ -62,11 +72,23 @@ class Bag:
         with self._reading():
             for connection, time, data in self._reader.messages(connections) if connections else ():
                 try:
-                    message = self._reader.deserialize(data, connection.msgtype)
+                    message = self._deserialized(connection, data)
                 except Exception:  # the generated decoders fail in many ways
-                    self.damaged += 1
+                    self.undecodable[_topic(connection)] += 1
                 else:
                     yield _topic(connection), time, message
+
+    def firsts(self, *topics: str) -> dict[str, Any]:
+        """Returns the first message that can be decoded, for each topic that has one."""
+        found = (next(self.messages(topic), None) for topic in topics)
+        return {topic: message for topic, _, message in filter(None, found)}
+
+    def _deserialized(self, connection: Connection, data: bytes) -> Any:
+        if self._reader.is2 and data[:4] == _ZSTD_MAGIC:  # only its folder's metadata says so
+            data = _decompressed(data)
+        return realsense_sdk.deserialized(
+            _topic(connection), data, lambda raw: self._reader.deserialize(raw, connection.msgtype)
+        )
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -84,21 +106,35 @@ class Bag:
 
 
 class Recording(Bag):
-    """A bag's camera. `transforms` holds TF around the frame that `moments` gave last."""
+    """A bag's camera. `transforms` holds TF around the frame that `moments` gave last.
+
+    `choice` says which topics are used.
+    """
 
     def __init__(self, paths: Sequence[Path], source: Source | None = None) -> None:
         super().__init__(paths)
+        self._now = 0
+        self.transforms = Transforms(lambda: self._now)
         try:
-            self.source = find_camera(self.types, source or Source())
-        except InputError as error:
+            self.choice = self._surveyed(source or Source())
+        except InputError:
             self._reader.close()
-            held = ", ".join(sorted(self.types)) or "none"
-            raise InputError(f"{self.name}: {error} (its topics: {held})") from error
-        self.rig, self.transforms = Rig(self.source), Transforms()
+            raise
+        self.source = self.choice.source
+        self.rig = Rig(self.source, self.transforms)
         self.dropped: Counter[str] = Counter()
+        self._unreadable, self._was_played = self.why_undecodable(), False
 
     def __enter__(self) -> Recording:
         return self
+
+    def __exit__(self, *failure: object) -> None:
+        """Says which topics were played. That waits until now, so that an error stays one line."""
+        super().__exit__()
+        if self._was_played and not any(failure):
+            _log.info("%s: %s", self.name, self.choice)
+            if self._unreadable:
+                _log.warning("%s: %s", self.name, self._unreadable)
 
     @property
     def frame_count(self) -> int:
@@ -110,38 +146,64 @@ class Recording(Bag):
         return max(self.frame_count - 1, 1) / max(self.seconds, 0.1)
 
     def moments(self, with_transforms: bool = False) -> Iterator[Moment]:
-        source = self.source
+        """Ask for it `with_transforms` to have /tf read even where the camera needs none of it."""
+        self._was_played = True
+        return self._moments(with_transforms)
+
+    def _moments(self, with_transforms: bool = False) -> Iterator[Moment]:
+        source, infos, info_topics = self.source, self.choice.infos, self.source.info_topics
         images = {topic: role for role, topic in source.streams.items()}
-        calibrations = {topic: role for role, topic in source.calibrations.items()}
-        topics = [x for x in (*images, *calibrations) if self.types.get(x) in _STREAM_TYPES]
-        # A CameraInfo or a static transform may have been recorded after the first image.
-        firsts = (next(self.messages(topic), None) for topic in calibrations if topic in topics)
-        infos = {calibrations[first[0]]: first[2] for first in firsts if first}
-        for _, _, message in self.messages("/tf_static") if with_transforms else ():
-            self.transforms.add(message, is_static=True)
+        topics = [x for x in (*images, *info_topics.values()) if self.types.get(x) in _STREAM_TYPES]
+        needs_tf = with_transforms or source.depth or source.up_frame != NO_UP_FRAME
+        topics += ["/tf"] if needs_tf and "/tf" in self.types else []
         pairer, clock = Pairer(source.streams, source.pair_by_arrival), _Clock()
-        waiting: deque[tuple[int, Moment]] = deque()
-        for topic, time, message in self.messages(*topics, *["/tf"] * with_transforms):
+        waiting: deque[tuple[int, Moment]] = deque()  # until when
+        self.undecodable.clear()
+        self.transforms.forget_motion()
+        for topic, time, message in self.messages(*topics):
+            self._now = time
             if topic == "/tf":
                 self.transforms.add(message, is_static=False)
-            elif topic in calibrations:
-                infos = {**infos, calibrations[topic]: message}
+            elif topic not in images:
+                infos = {**infos, **{x: message for x in info_topics if info_topics[x] == topic}}
             elif messages := pairer.add(images[topic], message):
                 moment = Moment(messages, infos, self.rig)
-                waiting.append((time, moment.at(clock.seconds(moment.stamp_ns, time))))
-            while waiting and waiting[0][0] + with_transforms * _TF_LEAD_NS <= time:
+                lead = MOST_GAP_NS if moment.stamp_ns and "/tf" in topics else 0
+                offset = clock.seconds(moment.stamp_ns, time)
+                waiting.append((time + lead, moment.at(offset)))
+            while waiting and (
+                waiting[0][0] <= time or len(waiting) * waiting[0][1].size > _MOST_WAITING_BYTES
+            ):
                 yield waiting.popleft()[1]
         yield from (moment for _, moment in waiting)
         if not pairer.paired:
-            raise InputError(
-                f"{self.name} has no whole frame: {pairer.why_unpaired(source.streams)}"
-            )
+            cause = self.why_undecodable() or pairer.why_unpaired(source.streams)
+            raise InputError(f"{self.name} has no whole frame: {cause}")
         self.dropped["a partner with the same stamp is missing"] = pairer.unpaired
-        self.dropped["a message in the bag is damaged"] = self.damaged
+        for topic, count in self.undecodable.items():
+            self.dropped[f"a message on {topic} is damaged, and cannot be decoded"] = count
+
+    def read_transforms(self, until: int) -> None:
+        """Fills `transforms` for the frames that were recorded up to a time."""
+        self.transforms.forget_motion()
+        for _, time, message in self.messages("/tf"):
+            if time > until + MOST_GAP_NS:
+                break
+            self._now = time
+            self.transforms.add(message, is_static=False)
+
+    def why_undecodable(self) -> str:
+        """Names the topics whose messages could not be decoded so far, if there are any."""
+        if not self.undecodable:
+            return ""
+        return (
+            f"messages on {listed(self.undecodable)} cannot be decoded; they are damaged, or "
+            "differ from their type's definition"
+        )
 
     def moment_at(self, seconds: float) -> Moment:
         """The frame nearest to a time that counts from the first frame."""
-        moments = self.moments()
+        moments = self._moments()
         before = next(moments)
         for moment in moments:
             if 0 <= seconds <= moment.offset:
@@ -152,6 +214,24 @@ class Recording(Bag):
         raise InputError(
             f"{self.name} has frames from 0 to {before.offset:.2f} s, and none at {seconds:g} s"
         )
+
+    def _surveyed(self, given: Source) -> Choice:
+        # A CameraInfo or a static transform may have been recorded after the first image.
+        for _, _, message in self.messages("/tf_static"):
+            self.transforms.add(message, is_static=True)
+        self.read_transforms(until=self._reader.start_time)
+        descriptions = self.firsts(*filter(realsense_sdk.is_description, self.types))
+        realsense_sdk.add_extrinsics(descriptions, self.transforms)
+        firsts = self.firsts(*(x for x in self.types if self.types[x] in (*IMAGE_TYPES, INFO_TYPE)))
+        try:
+            choice = find_camera(self.types, firsts, self.transforms, given)
+        except InputError as error:
+            raise InputError(f"{self.name}: {self.why_undecodable() or error}") from error
+        source = choice.source
+        if source.depth_scale == MILLIMETRE:
+            stated = realsense_sdk.depth_scale(source.depth, firsts.get(source.depth), descriptions)
+            source = replace(source, depth_scale=stated or MILLIMETRE)
+        return choice._replace(source=source)
 
 
 class _Clock:
@@ -167,6 +247,19 @@ class _Clock:
             self._elapsed += step if step > 0 else recorded - self._last[1]
         self._last = stamp, recorded
         return self._elapsed / 1e9
+
+
+def _readable(paths: Sequence[Path]) -> list[Path]:
+    """A ROS 2 file that was compressed as a whole can only be read through its folder."""
+    return list(dict.fromkeys(path.parent if path.suffix == ".zstd" else path for path in paths))
+
+
+def _decompressed(data: bytes) -> bytes:
+    """Uses the zstd module that rosbags has brought for this version of Python."""
+    for name in ("compression.zstd", "backports.zstd"):
+        with suppress(ImportError):
+            return import_module(name).decompress(data)
+    return import_module("zstandard").decompress(data)
 
 
 def _topic(connection: Connection) -> str:

@@ -6,24 +6,66 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from aga_ros.arrays import Array
 from aga_ros.camera.alignment import alignment_of
 from aga_ros.camera.calibration import Camera
 from aga_ros.camera.lens import Lens
 from aga_ros.camera.rectification import rectify
 from aga_ros.errors import InputError
+from aga_ros.io.camera_info import check_principal_point, lens_from_info
+from aga_ros.io.depth_alignment import depth_alignment
+from aga_ros.io.images import BitDepth, decode_colour, decode_depth
 from aga_ros.io.source import Source
+from aga_ros.io.transforms import Transforms
 from aga_ros.records import Frame
 
+CALIBRATE = "calibrate with cameracalibrator.py, or give a `calibration` file"
 _RETRY_EVERY = 30  # frames that have too little in them to tell by
 
 
 class Rig:
     """`problem` says why the last frame had no 3D, if its calibration was the cause."""
 
-    def __init__(self, source: Source) -> None:
-        self.source, self.problem = source, ""
+    def __init__(self, source: Source, transforms: Transforms | None = None) -> None:
+        self.source, self.transforms, self.problem = source, transforms or Transforms(), ""
+        self._bit_depth = BitDepth()  # one for both sides, which have to match
         self._judged: Camera | None = None
         self._is_rectified, self._wait = False, 0
+
+    def pictures(self, messages: Mapping[str, Any]) -> tuple[Array, Array | None]:
+        """Decodes the left or only image, and the right one."""
+        left = decode_colour(messages["rgb"], self._bit_depth)
+        if "right" in messages:
+            return left, decode_colour(messages["right"], self._bit_depth)
+        if not self.source.side_by_side:
+            return left, None
+        half, odd = divmod(left.shape[1], 2)
+        if odd:
+            raise InputError(f"a side-by-side image cannot be {left.shape[1]} px wide")
+        return left[:, :half], left[:, half:]
+
+    def with_depth(
+        self, frame: Frame, messages: Mapping[str, Any], infos: Mapping[str, Any]
+    ) -> Frame:
+        """Lays the depth image on a calibrated frame, unless `problem` says why it cannot."""
+        depth = decode_depth(messages["depth"], self.source.depth_scale)
+        try:
+            size = depth.shape[::-1]
+            alignment = depth_alignment(messages, infos, self.source, self.transforms, size)
+            return alignment.added(frame, depth)
+        except InputError as error:
+            self.problem = self.problem or f"no 3D: {error}"
+            return frame
+
+    def foreseen_problem(self, messages: Mapping[str, Any], infos: Mapping[str, Any]) -> str:
+        """Returns what `problem` would be, as far as that shows without decoding an image."""
+        problem = camera_from_info(infos, self.source)[1]
+        if "depth" in messages and not problem:
+            try:
+                depth_alignment(messages, infos, self.source, self.transforms)
+            except InputError as error:
+                return f"no 3D: {error}"
+        return problem
 
     def calibrated(self, frame: Frame, infos: Mapping[str, Any]) -> Frame:
         camera, self.problem = camera_from_info(infos, self.source, frame.rgb.shape[1::-1])
@@ -58,15 +100,14 @@ def camera_from_info(
     infos: Mapping[str, Any], source: Source, size: tuple[int, ...] = ()
 ) -> tuple[Camera | None, str]:
     """As much of a camera as its calibration supports, and why it falls short, if so."""
-    lenses, problem = list(source.lenses[: 1 + bool(source.right)]), ""
-    for role, topic in source.calibrations.items():
-        lens = _lens(infos[role], size) if role in infos else None
-        if not (lens and lens.is_calibrated):
-            problem = f"no 3D: {topic} " + ("is uncalibrated" if lens else "has no messages")
-            break
-        lenses.append(lens)
-    if source.right and len(source.lenses) == 1:
-        problem = "no 3D: the calibration file describes one camera, and a pair needs two"
+    lenses, problem = list(source.lenses[: 1 + source.is_pair]), ""
+    try:
+        for role in source.calibrations:
+            lenses.append(_checked_lens(role, infos, source, size))
+    except InputError as error:
+        problem = f"no 3D: {error}"
+    if source.is_pair and len(source.lenses) == 1:
+        problem = "no 3D: the calibration file describes one camera of the pair; give both"
     while lenses:
         try:
             options: dict[str, Any] = {
@@ -80,11 +121,14 @@ def camera_from_info(
     return None, problem
 
 
-def _lens(info: Any, size: tuple[int, ...]) -> Lens:
-    names = "KDRP" if hasattr(info, "K") else "kdrp"  # ROS 1, or ROS 2
-    matrices, roi = (getattr(info, name) for name in names), info.roi
-    lens = Lens.of((info.width, info.height), info.distortion_model, *matrices)
-    if lens.size == size:  # the driver has applied its binning and its region itself
-        return lens
-    window = (roi.x_offset, roi.y_offset, roi.width or info.width, roi.height or info.height)
-    return lens.windowed(window, (info.binning_x or 1, info.binning_y or 1))
+def _checked_lens(
+    role: str, infos: Mapping[str, Any], source: Source, size: tuple[int, ...]
+) -> Lens:
+    topic = source.calibrations[role]
+    if role not in infos:
+        raise InputError(f"{topic} has no messages; publish it, or give a `calibration` file")
+    lens = lens_from_info(infos[role], size)
+    if not lens.is_calibrated:
+        raise InputError(f"{topic} is uncalibrated; {CALIBRATE}")
+    check_principal_point(topic, infos[role], size, source.is_rectified, source.is_pair)
+    return lens

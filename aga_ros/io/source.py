@@ -1,11 +1,11 @@
-"""Which topics make up a frame, and how to find them among those of a bag."""
+"""Which topics make up a frame, and what the user says about their camera."""
 
 from __future__ import annotations
 
+import math
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from aga_ros.arrays import Array
@@ -13,9 +13,11 @@ from aga_ros.camera.calibration_files import read_lenses
 from aga_ros.camera.lens import Lens
 from aga_ros.errors import InputError
 from aga_ros.io.pictures import read_mask
+from aga_ros.io.workspace import Workspace
 
 IMAGE_TYPES = ("sensor_msgs/Image", "sensor_msgs/CompressedImage")
-_NO_CAMERA = re.compile("depth|disparity|confidence|annotated|/instances$|/taught$")
+INFO_TYPE = "sensor_msgs/CameraInfo"
+MILLIMETRE = 0.001
 _TRANSPORT = re.compile(r"/compressed(Depth)?$")
 
 
@@ -23,7 +25,9 @@ _TRANSPORT = re.compile(r"/compressed(Depth)?$")
 class Source:
     """Topic names, empty where unused, and what overrides the camera's own description.
 
-    `rgb` is the left image. `rectified` is None to go by that topic's name.
+    `rgb` is the left image, or both if they are `side_by_side`. `rectified` is None to go by that
+    topic's name. A CameraInfo topic that is not named lies beside its image. An empty `up_frame`
+    is the first of the usual ones that TF connects to the camera.
     """
 
     rgb: str = ""
@@ -39,10 +43,21 @@ class Source:
     ignore_file: Path | None = None
     lenses: tuple[Lens, ...] = field(default=(), repr=False)
     ignore_mask: Array | None = field(default=None, repr=False)
+    rgb_info: str = ""
+    right_info: str = ""
+    depth_info: str = ""
+    side_by_side: bool = False
+    depth_scale: float = MILLIMETRE
+    up_frame: str = ""
+    workspace: Workspace | None = None
 
     def __post_init__(self) -> None:
         if self.masks and self.boxes:
             raise InputError("give a topic of masks or one of boxes, not both")
+        if self.side_by_side and self.right:
+            raise InputError("a side-by-side image holds the right one too; name no right topic")
+        if not 0 < self.depth_scale < math.inf:
+            raise InputError(f"depth_scale must be metres above 0, not {self.depth_scale}")
         if len(self.calibration) > 2:
             raise InputError("a calibration is one file, or two")
         if self.calibration and not self.lenses:
@@ -53,9 +68,17 @@ class Source:
     def options(self) -> list[str]:
         """The same, as the command line takes it."""
         words = [word for role, x in self.streams.items() for word in (f"--{role}-topic", x)]
+        for role in ("rgb", "right", "depth"):
+            if topic := getattr(self, f"{role}_info"):
+                words += [f"--{role}-info-topic", topic]
         words += {None: [], True: ["--rectified"], False: ["--raw"]}[self.rectified]
         words += ["--baseline", str(self.baseline)] if self.baseline else []
         words += ["--pair-by-arrival"] if self.pair_by_arrival else []
+        words += ["--side-by-side"] if self.side_by_side else []
+        words += ["--depth-scale", str(self.depth_scale)] if self.depth_scale != MILLIMETRE else []
+        words += ["--up-frame", self.up_frame] if self.up_frame else []
+        if self.workspace:
+            words += ["--workspace", *map(str, self.workspace.low + self.workspace.high)]
         words += ["--ignore-mask", str(self.ignore_file.absolute())] if self.ignore_file else []
         return words + [
             word for x in self.calibration for word in ("--calibration", str(x.absolute()))
@@ -68,78 +91,49 @@ class Source:
         return {role: getattr(self, role) for role in roles if getattr(self, role)}
 
     @property
+    def is_pair(self) -> bool:
+        return bool(self.right or self.side_by_side)
+
+    @property
+    def info_topics(self) -> dict[str, str]:
+        """By role, every CameraInfo topic to listen to. The two sides of a pair may share one."""
+        topics = {role: info_beside(getattr(self, role)) for role in ("rgb", "right", "depth")}
+        if self.side_by_side:
+            topics["rgb"], topics["right"] = (
+                self.rgb_info or f"{namespace_of(self.rgb)}/{side}/camera_info"
+                for side in ("left", "right")
+            )
+        topics = {role: getattr(self, f"{role}_info") or topics[role] for role in topics}
+        is_used = {
+            "rgb": not self.lenses or self.depth,  # to tell whether the depth's is a copy of it
+            "right": self.is_pair and not self.lenses,
+            "depth": self.depth and topics["depth"] != topics["rgb"],
+        }
+        return {role: topic for role, topic in topics.items() if is_used[role]}
+
+    @property
     def calibrations(self) -> dict[str, str]:
-        """The CameraInfo topic of each camera, unless files replace them."""
-        images = {} if self.lenses else {"rgb": self.rgb, "right": self.right}
-        return {role: f"{_namespace(topic)}/camera_info" for role, topic in images.items() if topic}
+        """The CameraInfo topics that 3D cannot do without, unless files replace them."""
+        topics = {} if self.lenses else self.info_topics
+        return {role: topic for role, topic in topics.items() if role != "depth"}
 
     @property
     def is_rectified(self) -> bool:
-        by_name = re.search(r"(^|[/_])rect(ified)?($|[/_])", self.rgb) is not None
-        return by_name if self.rectified is None else self.rectified
+        return is_named_rectified(self.rgb) if self.rectified is None else self.rectified
 
 
 def is_compressed(topic: str) -> bool:
     return _TRANSPORT.search(topic) is not None
 
 
-def find_camera(types: Mapping[str, str], given: Source) -> Source:
-    """Fills in the camera's topics from the type of each topic. What was given stands."""
-    for role, topic in given.streams.items():
-        wanted = ("aga_ros/BoxArray",) if role == "boxes" else IMAGE_TYPES
-        if types.get(topic) not in wanted:
-            raise InputError(f"it has no {wanted[0]} topic named {topic}")
-    taken = (given.masks, given.ignore, given.right, given.depth)
-    images = sorted(x for x in types if types[x] in IMAGE_TYPES and x not in taken)
-    cameras = [given.rgb] if given.rgb else [x for x in images if not _NO_CAMERA.search(x)]
-    cameras = [x for x in cameras if x not in {_depth_of(other, images) for other in cameras}]
-    if not cameras:
-        raise InputError("it holds no camera images")
-    options = [replace(given, rgb=topic) for topic in cameras]
-    if not (given.right or given.depth):
-        rgbd = [replace(one, depth=_depth_of(one.rgb, images)) for one in options]
-        pairs = [replace(one, right=_right_of(one.rgb)) for one in options]
-        solid = [*(x for x in rgbd if x.depth), *(x for x in pairs if x.right in images)]
-        options = solid or options
-    if len({_device(one.rgb) for one in options}) > 1:
-        raise InputError("it holds several cameras; choose one with --rgb-topic")
-    return max(options, key=_preference)
+def is_named_rectified(topic: str) -> bool:
+    return re.search(r"(^|[/_])rect(ified)?($|[/_])", topic) is not None
 
 
-def _preference(source: Source) -> tuple[bool, ...]:
-    """Colour with the driver's depth goes before a pair, which may show a projector's dots."""
-    name = source.rgb
-    is_right = "right" in name or "infra2" in name
-    return (
-        bool(source.depth),
-        not is_right,
-        "infra" not in name,
-        "color" in name or "raw" in name,
-        "rect" in name,
-        not is_compressed(name),
-    )
-
-
-def _depth_of(rgb: str, images: Sequence[str]) -> str:
-    """Depth that is not aligned with the image would put objects in the wrong place."""
-    sensor, device = posixpath.basename(_namespace(rgb)), re.escape(_device(rgb))
-    names = {
-        "color": "aligned_depth_to_color/",
-        "rgb": "(depth/)?depth_registered|stereo/image_raw",
-        "left": "depth/depth_registered",
-    }
-    found = (x for x in images if sensor in names and re.match(f"{device}/({names[sensor]})", x))
-    return next(found, "")
-
-
-def _device(topic: str) -> str:
-    return re.sub(r"/(left|right|color|rgb|infra[12])(_raw)?$", "", _namespace(topic))
-
-
-def _namespace(topic: str) -> str:
+def namespace_of(topic: str) -> str:
+    """Returns an image topic's namespace, which its transports share."""
     return posixpath.dirname(_TRANSPORT.sub("", topic)).rstrip("/")
 
 
-def _right_of(topic: str) -> str:
-    right = topic.replace("left", "right").replace("infra1", "infra2")
-    return right if right != topic else ""
+def info_beside(topic: str) -> str:
+    return f"{namespace_of(topic)}/camera_info"

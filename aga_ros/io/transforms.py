@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import threading
+import time
 from bisect import bisect_left
-from dataclasses import replace
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +18,9 @@ from aga_ros.errors import InputError
 from aga_ros.io.pairing import stamp_ns
 from aga_ros.records import Detection
 
-_KEPT_NS, _MOST_GAP_NS = 20 * 10**9, 10**9
+MOST_GAP_NS = 3 * 10**9  # between two transforms around a stamp, and so the longest wait for one
+_KEPT_NS = 20 * 10**9
+_JITTER_NS = 10**9  # by which transforms may be out of order, or overdue
 
 
 class TransformError(InputError):
@@ -25,6 +30,11 @@ class TransformError(InputError):
 class Rigid(NamedTuple):
     turn: Rotation
     shift: Array
+
+    @classmethod
+    def of(cls, transform: Any) -> Rigid:
+        """Takes a geometry_msgs/Transform."""
+        return _rigid(_pose(transform))
 
     def apply(self, points: Array) -> Array:
         return points @ self.turn.as_matrix().T + self.shift
@@ -39,33 +49,75 @@ class Rigid(NamedTuple):
 IDENTITY = Rigid(Rotation.identity(), np.zeros(3))
 
 
-class _Link(NamedTuple):
-    """From a frame to its parent. A static one has no stamps."""
+@dataclass
+class _Link:
+    """From a frame to its parent. A static one has no stamps. `heard` holds the last arrivals."""
 
     parent: str
     stamps: list[int]
     poses: list[tuple[float, ...]]
+    heard: deque[int] = field(default_factory=lambda: deque(maxlen=10))
+
+    def is_alive(self, now: int) -> bool:
+        """Whether its publisher still keeps its usual pace."""
+        heard = list(self.heard)
+        pauses = (later - earlier for earlier, later in zip(heard, heard[1:]))
+        return now - heard[-1] <= min(_JITTER_NS + max(pauses, default=_JITTER_NS), MOST_GAP_NS)
 
 
 class Transforms:
-    def __init__(self) -> None:
+    """`clock` gives the nanoseconds by which a publisher is noticed to have stopped."""
+
+    def __init__(self, clock: Callable[[], int] = time.monotonic_ns) -> None:
         self._links: dict[str, _Link] = {}
-        self._changed = threading.Condition()
+        self._changed, self._clock = threading.Condition(), clock
 
     def add(self, message: Any, is_static: bool) -> None:
         """Takes a tf2_msgs/TFMessage."""
         with self._changed:
-            for one in message.transforms:
-                self._add(one, is_static)
+            for stamped in message.transforms:
+                self._add(stamped, is_static)
             self._changed.notify_all()
 
+    def mount(self, parent: str, child: str, rigid: Rigid) -> None:
+        """Adds a static transform, which takes the child's points to the parent."""
+        with self._changed:
+            self._links[child] = _Link(parent, [], [(*rigid.shift, *rigid.turn.as_quat())])
+
+    def forget_motion(self) -> None:
+        """Keeps only the static transforms."""
+        with self._changed:
+            self._links = {name: link for name, link in self._links.items() if not link.stamps}
+
+    def children(self, frame: str) -> list[tuple[str, tuple[float, ...], bool]]:
+        """Returns each child's name, its latest quaternion, and whether it is static."""
+        with self._changed:
+            links = [(name, link) for name, link in self._links.items() if link.parent == frame]
+            return sorted((name, link.poses[-1][3:], not link.stamps) for name, link in links)
+
+    def connects(self, source: str, target: str) -> bool:
+        """Whether the frames are in one tree, at whatever time."""
+        with self._changed:
+            return self._path(source, target) is not None
+
+    def is_awaited(self, source: str, target: str, stamp: int) -> bool:
+        """Whether a transform between them is still to come for this stamp."""
+        with self._changed:
+            return any(
+                0 < stamp - link.stamps[-1] <= MOST_GAP_NS and link.is_alive(self._clock())
+                for link in self._moving(self._path(source, target) or ())
+            )
+
     def between(self, source: str, target: str, stamp: int, patience: float = 0) -> Rigid:
-        """Takes points from `source` to `target`. It waits for that up to `patience` seconds."""
+        """Takes points from `source` to `target`. It waits for that up to `patience` seconds.
+
+        As in tf2, a stamp of 0 means the latest time that every transform on the way has reached.
+        """
         outcome: list[Rigid | TransformError] = []
 
         def is_known() -> bool:
             try:
-                outcome[:] = [self._between(source.lstrip("/"), target.lstrip("/"), stamp)]
+                outcome[:] = [self._between(source, target, stamp)]
             except TransformError as error:
                 outcome[:] = [error]
             return isinstance(outcome[0], Rigid)
@@ -76,37 +128,48 @@ class Transforms:
             raise outcome[0]
         return outcome[0]
 
-    def _add(self, one: Any, is_static: bool) -> None:
-        child, parent = one.child_frame_id.lstrip("/"), one.header.frame_id.lstrip("/")
-        at, turn, stamp = one.transform.translation, one.transform.rotation, stamp_ns(one)
-        pose = (at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w)
+    def _add(self, stamped: Any, is_static: bool) -> None:
+        child, parent = stamped.child_frame_id.lstrip("/"), stamped.header.frame_id.lstrip("/")
+        pose, stamp = _pose(stamped.transform), stamp_ns(stamped)
         if not (abs(sum(x * x for x in pose[3:]) - 1) < 0.1 and abs(sum(pose)) < np.inf):
             return
         link = self._links.get(child)
         if is_static:
             self._links[child] = _Link(parent, [], [pose])
-        elif (
-            not (link and link.stamps and link.parent == parent)
-            or stamp < link.stamps[-1] - _MOST_GAP_NS
+            return
+        if not (
+            link and link.stamps and link.parent == parent and stamp >= link.stamps[-1] - _JITTER_NS
         ):
-            self._links[child] = _Link(parent, [stamp], [pose])  # new, or the clock went back
-        else:
-            place, old = bisect_left(link.stamps, stamp), bisect_left(link.stamps, stamp - _KEPT_NS)
-            if link.stamps[place : place + 1] != [stamp]:
-                link.stamps.insert(place, stamp)
-                link.poses.insert(place, pose)
-            del link.stamps[:old], link.poses[:old]
+            link = self._links[child] = _Link(parent, [], [])  # new, or the clock went back
+        place, old = bisect_left(link.stamps, stamp), bisect_left(link.stamps, stamp - _KEPT_NS)
+        same = slice(place, place + (link.stamps[place : place + 1] == [stamp]))
+        link.stamps[same], link.poses[same] = [stamp], [pose]
+        del link.stamps[:old], link.poses[:old]
+        link.heard.append(self._clock())
 
     def _between(self, source: str, target: str, stamp: int) -> Rigid:
-        ours, theirs = self._ancestors(source), self._ancestors(target)
+        path = self._path(source, target)
+        if path is None:
+            raise TransformError(f"no transform connects {source!r} with {target!r}")
+        latest = min(filter(None, (link.stamps[-1] for link in self._moving(path))), default=0)
+        sides = [IDENTITY, IDENTITY]
+        for side, chain in enumerate(path):
+            for frame in chain:
+                rigid = self._to_parent(frame, stamp) if stamp else self._latest(frame, latest)
+                sides[side] = rigid if sides[side] is IDENTITY else sides[side].then(rigid)
+        return sides[0].then(sides[1].inverse())
+
+    def _path(self, source: str, target: str) -> tuple[list[str], list[str]] | None:
+        """Returns the frames from each end up to the ancestor that they share, without it."""
+        ours, theirs = self._ancestors(source.lstrip("/")), self._ancestors(target.lstrip("/"))
         shared = next((frame for frame in ours if frame in theirs), None)
         if shared is None:
-            raise TransformError(f"no transform connects {source!r} with {target!r}")
-        sides = [IDENTITY, IDENTITY]
-        for side, chain in enumerate((ours, theirs)):
-            for frame in chain[: chain.index(shared)]:
-                sides[side] = sides[side].then(self._to_parent(frame, stamp))
-        return sides[0].then(sides[1].inverse())
+            return None
+        return ours[: ours.index(shared)], theirs[: theirs.index(shared)]
+
+    def _moving(self, path: tuple[list[str], ...]) -> list[_Link]:
+        links = (self._links[frame] for chain in path for frame in chain)
+        return [link for link in links if link.stamps]
 
     def _ancestors(self, frame: str) -> list[str]:
         chain = [frame]
@@ -114,12 +177,19 @@ class Transforms:
             chain.append(self._links[chain[-1]].parent)
         return chain
 
+    def _latest(self, frame: str, common_stamp: int) -> Rigid:
+        link = self._links[frame]
+        if link.stamps and not link.is_alive(self._clock()):
+            raise TransformError(f"no transform from {frame!r} to {link.parent!r} has come lately")
+        return self._to_parent(frame, common_stamp if any(link.stamps) else 0)
+
     def _to_parent(self, frame: str, stamp: int) -> Rigid:
-        parent, stamps, poses = self._links[frame]
+        link = self._links[frame]
+        parent, stamps, poses = link.parent, link.stamps, link.poses
         place = bisect_left(stamps, stamp)
         if not stamps or stamps[place : place + 1] == [stamp]:
-            return Rigid(Rotation.from_quat(poses[place][3:]), np.array(poses[place][:3]))
-        if not 0 < place < len(stamps) or stamps[place] - stamps[place - 1] > _MOST_GAP_NS:
+            return _rigid(poses[place])
+        if not 0 < place < len(stamps) or stamps[place] - stamps[place - 1] > MOST_GAP_NS:
             raise TransformError(
                 f"no transform from {frame!r} to {parent!r} is near the image's stamp"
             )
@@ -128,6 +198,15 @@ class Transforms:
         first, second = Rotation.from_quat(before[3:]), Rotation.from_quat(after[3:])
         turn = Rotation.from_rotvec(share * (second * first.inv()).as_rotvec()) * first
         return Rigid(turn, before[:3] + share * (after[:3] - before[:3]))
+
+
+def _pose(transform: Any) -> tuple[float, ...]:
+    at, turn = transform.translation, transform.rotation
+    return at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w
+
+
+def _rigid(pose: tuple[float, ...]) -> Rigid:
+    return Rigid(Rotation.from_quat(pose[3:]), np.array(pose[:3]))
 
 
 def moved(found: Detection, rigid: Rigid | None) -> Detection:

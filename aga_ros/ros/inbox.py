@@ -8,23 +8,36 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, TypeVar
 
+from aga_ros.io.delay_line import DelayLine
 from aga_ros.io.moments import Moment, Outcome
 from aga_ros.io.pairing import Pairer
-from aga_ros.io.rig import Rig, camera_from_info
+from aga_ros.io.rig import Rig
+from aga_ros.io.transforms import MOST_GAP_NS, TransformError, Transforms
 from aga_ros.perceiver import Perceiver
 from aga_ros.records import Detection
-from aga_ros.ros.listener import Listener
 from aga_ros.ros.parameters import Parameters
 
-TF_PATIENCE = 0.2  # seconds that a transform may lag behind its image
 HISTORY_BYTES, HISTORY_FRAMES = 80 * 2**20, 300
 _CALIBRATION_WAIT = 1.0  # seconds after the first frame; then frames are processed in 2D
+_DEPTH_INFO_WAIT = 0.3  # the same for the depth's CameraInfo, which aligned depth can do without
+_MOST_DELAYED_BYTES = 2**28
+_POLL = 0.005  # seconds between the worker's looks at the delayed frames
 _MOST_CAUSES = 20
 
 Result = TypeVar("Result")
+
+
+class Listener(Protocol):
+    """The source of TF. It `is_catching_up` for a moment after it has started to follow again."""
+
+    @property
+    def is_catching_up(self) -> bool: ...
+
+    def transforms(self) -> Transforms:
+        """Returns the buffer, and keeps it up to date for some seconds."""
 
 
 @dataclass(eq=False)
@@ -47,17 +60,17 @@ class Inbox:
 
     def __init__(self, parameters: Parameters, listener: Listener) -> None:
         source, self._target, self._listener = parameters.source, parameters.target_frame, listener
-        if self._target:
-            listener.transforms()
-        self._rig, self._pairer = Rig(source), Pairer(source.streams, source.pair_by_arrival)
+        self._rig = Rig(source, listener.transforms())
+        self._pairer = Pairer(source.streams, source.pair_by_arrival)
+        self._delayed = DelayLine(self._is_ready, MOST_GAP_NS / 1e9)
         self._changed = threading.Condition()
         self._infos: dict[str, Any] = {}
         self._jobs: deque[Job] = deque()
         self._history: deque[Arrival] = deque()
-        self._held_bytes = 0
+        self._held_bytes, self._most_delayed = 0, 1
         self._newest: Arrival | None = None
         self._finished: tuple[Arrival, Outcome] | None = None
-        self._first_time: float | None = None
+        self._first_time = 0.0
         self._dropped: Counter[str] = Counter()
         self.is_wanted: Callable[[], bool] = lambda: True
         self.last_time: float | None = None
@@ -68,22 +81,26 @@ class Inbox:
             self._infos = {**self._infos, role: message}
 
     def add_message(self, message: Any, role: str) -> None:
+        if is_wanted := self.requests or self.is_wanted():
+            self._listener.transforms()
         with self._changed:
             messages = self._pairer.add(role, message)
             if not messages:
                 return
             self.last_time = now = time.monotonic()
             self._first_time = self._first_time or now
-            is_described = len(self._infos) == len(self._rig.source.calibrations)
+            is_described = self._infos.keys() >= self._rig.source.calibrations.keys()
             if not is_described and now - self._first_time < _CALIBRATION_WAIT:
                 self._dropped["waiting for CameraInfo"] += 1
                 return
             arrival = Arrival(Moment(messages, self._infos, self._rig), now)
-            self._remember(arrival)
-            if self.requests or self.is_wanted():
-                self._dropped["a newer frame arrived"] += self._newest is not None
-                self._newest = arrival
+            self._most_delayed = _MOST_DELAYED_BYTES // max(arrival.moment.size, 1)
+            if is_wanted:
+                self._delayed.add(arrival, now)
                 self._changed.notify_all()
+            self._release()
+            if not is_wanted:
+                self._remember(arrival)
 
     def call(self, run: Callable[[], Result]) -> Result:
         """Runs it in the worker, and waits."""
@@ -96,7 +113,13 @@ class Inbox:
     def take(self, timeout: float, takes_frames: bool = True) -> tuple[Job | None, Arrival | None]:
         """One job and the newest frame, so that neither kind of work can starve the other."""
         with self._changed:
-            self._changed.wait_for(lambda: self._jobs or (takes_frames and self._newest), timeout)
+            deadline = time.monotonic() + timeout
+            self._release()
+            while not (self._jobs or (takes_frames and self._newest)):
+                if (left := deadline - time.monotonic()) <= 0:
+                    break
+                self._changed.wait(min(left, _POLL) if self._delayed else left)
+                self._release()
             job, newest = self._jobs.popleft() if self._jobs else None, None
             if takes_frames:
                 newest, self._newest = self._newest, None
@@ -104,9 +127,7 @@ class Inbox:
 
     def process(self, arrival: Arrival, eye: Perceiver) -> Outcome:
         """Tracks a frame in the worker, and wakes the requests that wait for it."""
-        outcome = arrival.moment.track(eye)
-        if self._target:
-            outcome = outcome.placed_in(self._target, self._listener.transforms(), TF_PATIENCE)
+        outcome = arrival.moment.track(eye).placed_in(self._target, self._rig.transforms)
         with self._changed:
             arrival.detections, self._finished = outcome.detections, (arrival, outcome)
             self._changed.notify_all()
@@ -152,13 +173,46 @@ class Inbox:
             return dict(+self._dropped + Counter({"no partner with the same stamp": unpaired}))
 
     def calibration_problem(self) -> str:
-        return camera_from_info(self._infos, self._rig.source)[1]
+        with self._changed:
+            messages = self._history[-1].moment.messages if self._history else {}
+        return self._rig.foreseen_problem(messages, self._infos)
 
     def why_silent(self) -> str:
         with self._changed:
             if self._pairer.paired and not self._pairer.is_stuck:
                 return f"nothing more arrives on {self._rig.source.rgb}"
             return self._pairer.why_unpaired(self._rig.source.streams)
+
+    def _is_ready(self, arrival: Arrival) -> bool:
+        moment, age = arrival.moment, time.monotonic() - self._first_time
+        if age < _DEPTH_INFO_WAIT and self._infos.keys() < self._rig.source.info_topics.keys():
+            return False
+        return not any(
+            self._rig.transforms.is_awaited(*frames, moment.stamp_ns)
+            for frames in moment.needed_transforms(self._target)
+        )
+
+    def _release(self) -> None:
+        """Passes on the frames whose transforms have come, or will not come."""
+        for arrival in self._delayed.due(time.monotonic(), self._most_delayed):
+            if self._listener.is_catching_up and self._misses_a_transform(arrival.moment):
+                self._dropped["waiting for TF"] += 1
+                continue
+            arrival.moment = replace(arrival.moment, infos={**self._infos, **arrival.moment.infos})
+            self._remember(arrival)
+            self._dropped["a newer frame arrived"] += self._newest is not None
+            self._newest = arrival
+            self._changed.notify_all()
+
+    def _misses_a_transform(self, moment: Moment) -> bool:
+        transforms = self._rig.transforms
+        try:
+            for frames in moment.needed_transforms(self._target):
+                if transforms.connects(*frames):
+                    transforms.between(*frames, moment.stamp_ns)
+        except TransformError:
+            return True
+        return False
 
     def _remember(self, arrival: Arrival) -> None:
         self._history.append(arrival)

@@ -8,17 +8,29 @@ from pathlib import Path
 from typing import Any
 
 from aga_ros.errors import InputError
-from aga_ros.io.source import Source, is_compressed
+from aga_ros.io.source import MILLIMETRE, Source, is_compressed
+from aga_ros.io.workspace import Workspace
 from aga_ros.settings import Settings
 
+_TOPICS = (
+    "rgb",
+    "right",
+    "depth",
+    "masks",
+    "boxes",
+    "ignore",
+    "rgb_info",
+    "right_info",
+    "depth_info",
+)
 _TEXTS = {
     "stereo": "stereo",
     "image": "image_raw",
     "transport": "raw",
-    **dict.fromkeys(("rgb", "right", "depth", "masks", "boxes", "ignore"), ""),
+    **dict.fromkeys(_TOPICS, ""),
     **dict.fromkeys(("calibration", "right_calibration", "target_frame", "view_frame"), ""),
     **dict.fromkeys(("ignore_mask", "gallery", "settings", "working_folder"), ""),
-    **dict.fromkeys(("models", "trained"), ""),
+    **dict.fromkeys(("models", "trained", "up_frame", "workspace"), ""),
 }
 _OWN_WRITING = ("groups", "object_names")  # found again after a respawn
 
@@ -45,25 +57,27 @@ class Parameters:
             return folder / Path(texts[key]).expanduser() if texts[key] else None
 
         rectified = _one_of("rectified", rest.pop("rectified", "auto"), "auto", True, False)
-        read_only, tf, by_arrival = (
+        read_only, tf, by_arrival, side_by_side = (
             _one_of(key, rest.pop(key, key == "tf"), True, False)
-            for key in ("read_only", "tf", "pair_by_arrival")
+            for key in ("read_only", "tf", "pair_by_arrival", "side_by_side")
         )
-        baseline, watchdog = rest.pop("baseline", 0), rest.pop("watchdog", 60)
-        if not isinstance(baseline, (int, float)):
-            raise InputError(f"parameter baseline must be a number of metres, not {baseline!r}")
+        watchdog = rest.pop("watchdog", 60)
         if not (isinstance(watchdog, (int, float)) and 0 < watchdog < 1e6):
             raise InputError(f"parameter watchdog must be seconds above 0, not {watchdog!r}")
         topics: dict[str, Any] = {
-            role: resolve(topic) for role, topic in _topics(texts).items() if topic
+            role: resolve(topic) for role, topic in _topics(texts, side_by_side).items() if topic
         }
         source = Source(
             **topics,
             rectified=None if rectified == "auto" else rectified,
-            baseline=baseline or None,
+            baseline=_metres("baseline", rest.pop("baseline", 0)) or None,
             pair_by_arrival=by_arrival,
             calibration=tuple(filter(None, map(path, ("calibration", "right_calibration")))),
             ignore_file=path("ignore_mask"),
+            side_by_side=side_by_side,
+            depth_scale=_metres("depth_scale", rest.pop("depth_scale", MILLIMETRE)),
+            up_frame=texts["up_frame"],
+            workspace=Workspace.parse(texts["workspace"]) if texts["workspace"] else None,
         )
         rest.update({key: path(key) for key in ("models", "trained") if texts[key]})
         settings, frames = (
@@ -73,8 +87,10 @@ class Parameters:
         return cls(source, path("gallery"), read_only, settings, *frames, tf, watchdog)
 
 
-def _topics(texts: Mapping[str, str]) -> dict[str, str]:
-    topics = {role: texts[role] for role in ("rgb", "right", "depth", "masks", "boxes", "ignore")}
+def _topics(texts: Mapping[str, str], side_by_side: bool) -> dict[str, str]:
+    topics = {role: texts[role] for role in _TOPICS}
+    if side_by_side and not topics["rgb"]:
+        topics["rgb"] = f"{texts['stereo'].rstrip('/')}/{texts['image']}"
     if not topics["rgb"]:
         left, right = (
             f"{texts['stereo'].rstrip('/')}/{side}/{texts['image']}" for side in ("left", "right")
@@ -89,6 +105,12 @@ def _topics(texts: Mapping[str, str]) -> dict[str, str]:
             if topics.get(role) and not is_compressed(topics[role]):
                 topics[role] += f"/{suffix}"
     return topics
+
+
+def _metres(name: str, value: object) -> float:
+    if not isinstance(value, (int, float)):
+        raise InputError(f"parameter {name} must be a number of metres, not {value!r}")
+    return value
 
 
 def _one_of(name: str, value: Any, *allowed: object) -> Any:

@@ -18,7 +18,7 @@ _LONGEST_TEXT = 2**16
 
 
 def subscribe(source: Source, inbox: Inbox) -> None:
-    for role, topic in source.calibrations.items():
+    for role, topic in source.info_topics.items():
         rospy.Subscriber(topic, CameraInfo, inbox.add_info, role, queue_size=1)
     for role, topic in source.streams.items():
         kind = BoxArray if role == "boxes" else CompressedImage if is_compressed(topic) else _Image

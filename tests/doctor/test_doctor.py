@@ -3,7 +3,19 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from support import LEFT, RIGHT, demo_records, edited, image, stamped, write_bag
+from support import (
+    LEFT,
+    RIGHT,
+    START_NS,
+    camera_info,
+    demo_records,
+    edited,
+    framed,
+    image,
+    stamped,
+    transform,
+    write_bag,
+)
 
 from aga_ros import InputError, Settings
 from aga_ros.doctor import install
@@ -29,6 +41,18 @@ FAULTS = {
     "uncalibrated\n.*fix: calibrate": lambda records: edited(
         records, "info", lambda one: replace(one, K=0 * one.K, P=0 * one.P)
     ),
+    "principal point at .160, 120.*\n.*fix: correct the driver": lambda records: edited(
+        records, "info", lambda info: camera_info(centre=(160, 120))
+    ),
+    "seems to be a body frame\n.*fix: stamp the image": lambda records: [
+        *edited(records, "", lambda original: framed(original, "camera_link")),
+        ("/tf", transform("odom", "camera_link", START_NS, (0, 0, 1))),
+        ("/tf", transform("odom", "camera_link", START_NS + 10**9, (0, 0, 1))),
+    ],
+    "no transform connects 'tof'.*\n.*fix: publish or record": lambda records: [
+        *(record for record in records[:4] if "left" in record[0]),
+        ("/stereo/depth/image", framed(image(np.ones((480, 640), np.uint16), "16UC1"), "tof")),
+    ],
     "projector's dots.*\n.*fix: use colour": lambda records: edited(
         records, "compressed", lambda x: image(dotted(decode_colour(x)), "8UC1", stamp_ns(x))
     ),
@@ -41,6 +65,7 @@ def test_a_healthy_bag_passes(run, demo_gallery, tmp_path):
     )
     for fact in ("4 objects", "5 of 5 frames pair", "baseline of 0.080 m", "share a row to 0."):
         assert fact in printed
+    assert f"using image {LEFT}, right image {RIGHT}" in printed
 
 
 @pytest.mark.parametrize("words", FAULTS)

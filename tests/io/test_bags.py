@@ -20,55 +20,13 @@ from support import (
 from aga_ros import InputError
 from aga_ros.io.bags import Recording
 from aga_ros.io.replay import replay
-from aga_ros.io.source import Source, find_camera
+from aga_ros.io.source import Source
 from aga_ros.paths import DEMO_BAG
 
 
 def replayed(eye, *paths, **source):
     with Recording(paths, Source(**source)) as recording:
         return [{one.label: one for one in done.detections} for done in replay(eye, recording)]
-
-
-@pytest.mark.parametrize(
-    ("topics", "chosen"),
-    [
-        (
-            "/s/left/image_raw /s/right/image_raw /aga/image_annotated",
-            ("/s/left/image_raw", "/s/right/image_raw", ""),
-        ),
-        (
-            "/c/infra1/image_rect_raw /c/infra2/image_rect_raw",
-            ("/c/infra1/image_rect_raw", "/c/infra2/image_rect_raw", ""),
-        ),
-        (
-            "/c/color/image_raw /c/aligned_depth_to_color/image_raw /c/infra1/i /c/infra2/i",
-            ("/c/color/image_raw", "", "/c/aligned_depth_to_color/image_raw"),
-        ),
-        (
-            "/z/left/rect /z/right/rect /z/stereo/rect /z/depth/depth_registered /z/confidence/map",
-            ("/z/left/rect", "", "/z/depth/depth_registered"),
-        ),
-        (
-            "/oak/rgb/image_raw /oak/stereo/image_raw /oak/left/image_raw /oak/right/image_raw",
-            ("/oak/rgb/image_raw", "", "/oak/stereo/image_raw"),
-        ),
-        ("/c/color/image_raw /c/depth/image_rect_raw", ("/c/color/image_raw", "", "")),
-        (
-            "/c/rgb/image_rect_color /c/depth_registered/image",
-            ("/c/rgb/image_rect_color", "", "/c/depth_registered/image"),
-        ),
-    ],
-)
-def test_the_camera_is_found_among_a_bags_topics(topics, chosen):
-    source = find_camera(dict.fromkeys(topics.split(), "sensor_msgs/Image"), Source())
-    assert (source.rgb, source.right, source.depth) == chosen
-
-
-def test_several_cameras_need_a_choice():
-    with pytest.raises(InputError, match="--rgb-topic"):
-        find_camera(
-            dict.fromkeys(["/front/image_raw", "/rear/image_raw"], "sensor_msgs/Image"), Source()
-        )
 
 
 def test_only_a_rect_topic_counts_as_rectified():

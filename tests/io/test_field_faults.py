@@ -198,7 +198,7 @@ def test_an_empty_view_gives_an_empty_frame_with_its_header(replayed):
     assert (done.detections, done.moment.stamp_ns) == ([], START_NS)
 
 
-def write_ros2(folder, records, plugin):
+def write_ros2(folder, records, plugin, compression=None):
     store = get_typestore(Stores.ROS2_HUMBLE)
 
     def converted(value):
@@ -211,7 +211,10 @@ def write_ros2(folder, records, plugin):
         }
         return store.types[value.__msgtype__](**fields)
 
-    with rosbag2.Writer(folder, version=8, storage_plugin=rosbag2.StoragePlugin[plugin]) as bag:
+    bag = rosbag2.Writer(folder, version=8, storage_plugin=rosbag2.StoragePlugin[plugin])
+    if compression:
+        bag.set_compression(rosbag2.CompressionMode[compression], rosbag2.CompressionFormat.ZSTD)
+    with bag:
         connections = {
             topic: bag.add_connection(topic, one.__msgtype__, typestore=store)
             for topic, one in dict(records).items()
@@ -237,6 +240,34 @@ def test_every_kind_of_bag_gives_the_same_results(run, demo_gallery, tmp_path):
         run("replay", bag, "--gallery", demo_gallery, "--out", number)
         assert lines_of(str(number)) == lines_of("0")
     assert len(bags) == 7 and {x["label"] for x in lines_of("0")[1]["objects"]} >= set(PROMPTS)
+
+
+@pytest.mark.skipif(not hasattr(rosbag2, "StoragePlugin"), reason="this rosbags reads only folders")
+@pytest.mark.parametrize("compression", ["MESSAGE", "FILE"])
+def test_a_zstd_file_may_be_named_directly(frames, tmp_path, compression):
+    folder = write_ros2(tmp_path / "bag", demo_records(1), "SQLITE3", compression)
+    with Recording(list(folder.glob("*.db3*"))) as recording:
+        frame = recording.moment_at(0).frame()
+    assert np.array_equal(frame.right, frames[0].right) and frame.camera == frames[0].camera
+
+
+def test_a_pair_side_by_side_in_one_image(replayed, frames):
+    infos = [(topic, info) for topic, info in demo_records(1) if "info" in topic]
+    whole = "/stereo/image_rect", image(np.hstack([frames[0].rgb, frames[0].right]), "rgb8")
+    (done,) = replayed([*infos, whole])
+    assert mug(done).depth == MUG_DEPTH and done.frame.rgb.shape == (480, 640, 3)
+    records = [("/stereo/camera_info", infos[0][1]), whole]
+    assert mug(replayed(records, side_by_side=True, baseline=0.08)[0]).depth == MUG_DEPTH
+
+
+def test_a_stream_of_16_bit_images_keeps_one_scale(tmp_path):
+    records = []
+    for number, brightest in enumerate((1020, 1030, 1020)):
+        pixels = np.full((24, 32), 400, np.uint16)
+        pixels[3, 3] = brightest
+        records.append(("/cam/image", image(pixels, "mono16", START_NS + number * PERIOD_NS)))
+    with Recording([write_bag(tmp_path / "a.bag", records)]) as recording:
+        assert [moment.frame().rgb[0, 0] for moment in recording.moments()] == [100] * 3
 
 
 def test_a_part_of_a_bag_in_another_frame(run, demo_gallery, tmp_path):

@@ -1,0 +1,324 @@
+"""Finds a camera among the topics of a bag or a graph, by what their first messages hold.
+
+Names only settle what encodings, frame ids, CameraInfo and TF leave open.
+"""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aga_ros.errors import InputError
+from aga_ros.imaging import encoded_size
+from aga_ros.io.camera_info import lens_from_info
+from aga_ros.io.source import (
+    IMAGE_TYPES,
+    INFO_TYPE,
+    Source,
+    info_beside,
+    is_compressed,
+    is_named_rectified,
+    namespace_of,
+)
+from aga_ros.io.transforms import TransformError, Transforms
+
+# Images that are computed from others have the same encodings as pictures and depth.
+_COMPUTED = re.compile("disparity|confidence|annotated|/instances$|/taught$|/(mask|label)s?(/|$)")
+_INFRARED = re.compile(r"(^|[/_])(ir|infra(red)?\d?|thermal|amplitude|intensity|mono)($|[/_])")
+_SENSOR = re.compile(r"/(left|right|color|rgb|ir|infra[12])(_raw)?$")
+_SIDES = (("left", "right"), ("Left", "Right"), ("infra1", "infra2"), ("Infrared_1", "Infrared_2"))
+_TYPES = {"boxes": ("aga_ros/BoxArray",)}
+_ONE_HOUSING = 0.25  # metres between two sensors of a camera
+_MOST_LISTED = 6
+
+
+class Choice(NamedTuple):
+    """`infos` holds a CameraInfo by role. `left_out` are the image topics that are not used."""
+
+    source: Source
+    infos: dict[str, Any]
+    left_out: list[str]
+
+    def __str__(self) -> str:
+        roles = {"rgb": "image", "right": "right image"}
+        if self.source.side_by_side:
+            roles["rgb"] = "side-by-side pair"
+        used = (f"{roles.get(role, role)} {topic}" for role, topic in self.source.streams.items())
+        rest = f"; leaving out {listed(self.left_out)}" if self.left_out else ""
+        return f"using {', '.join(used)}{rest}"
+
+
+@dataclass(frozen=True)
+class _Stream:
+    """An image topic, as its first message shows it. `info` is its CameraInfo's topic, if any."""
+
+    topic: str
+    encoding: str
+    frame: str
+    width: int
+    info: str = ""
+
+    @property
+    def is_depth(self) -> bool:
+        is_named = "depth" in self.topic.lower()
+        if _COMPUTED.search(self.topic):
+            return False
+        if self.encoding in ("16UC1", "32FC1"):
+            return is_named or not _INFRARED.search(self.topic.lower())
+        return is_named and self.encoding in ("mono16", "png")
+
+    @property
+    def is_colour(self) -> bool:
+        return not re.match(r"mono|\d+\wC1", self.encoding)
+
+
+class _Option(NamedTuple):
+    """A picture with what gives it depth. Depth that `is_solid` can be laid on the picture."""
+
+    picture: _Stream
+    right: _Stream | None = None
+    depth: _Stream | None = None
+    is_solid: bool = False
+
+    @property
+    def partner(self) -> _Stream:
+        return self.depth or self.right or self.picture
+
+    def preference(self) -> tuple[bool, ...]:
+        """Colour with the driver's depth goes before a pair, which may show a projector's dots."""
+        picture = self.picture
+        return (
+            self.is_solid,
+            picture.is_colour,
+            self.is_solid and self.depth is not None,
+            bool(picture.info),
+            self.partner.frame == picture.frame,
+            not _INFRARED.search(picture.topic.lower()),
+            is_named_rectified(picture.topic),
+            not is_compressed(picture.topic),
+        )
+
+    def is_another_camera(self, other: _Option) -> bool:
+        if not self.is_solid:
+            ours, theirs = (namespace_of(option.picture.topic) for option in (self, other))
+            return _SENSOR.sub("", ours) != _SENSOR.sub("", theirs)
+        ours, theirs = (
+            posixpath.commonpath([option.picture.topic, option.partner.topic])
+            for option in (self, other)
+        )
+        is_twin = (
+            (self.picture.is_colour, not self.depth) == (other.picture.is_colour, not other.depth)
+            and self.picture.frame != other.picture.frame
+            and self.partner != other.partner
+        )
+        return is_twin or posixpath.commonpath([ours, theirs]) not in (ours, theirs)
+
+
+def find_camera(
+    types: Mapping[str, str], firsts: Mapping[str, Any], transforms: Transforms, given: Source
+) -> Choice:
+    """Fills in the camera's topics. What was given stands.
+
+    `types` holds each topic's type, and `firsts` a message of each image and CameraInfo topic
+    that has one.
+    """
+    named = [(topic, _TYPES.get(role, IMAGE_TYPES)) for role, topic in given.streams.items()]
+    named += [(x, (INFO_TYPE,)) for x in (given.rgb_info, given.right_info, given.depth_info) if x]
+    for topic, wanted in named:
+        if types.get(topic) not in wanted:
+            held = listed(name for name in types if types[name] in wanted)
+            raise InputError(f"it has no {wanted[0]} topic named {topic}, but has {held}")
+    survey = _Survey(types, firsts, transforms, given)
+    pictures = [survey.streams[given.rgb]] if given.rgb else survey.pictures
+    if not pictures:
+        raise InputError(f"it holds no camera images; its topics are {listed(types)}")
+    options = [survey.option_for(picture) for picture in pictures]
+    rights = {option.right for option in options} | {survey.right_of(each) for each in pictures}
+    options = [option for option in options if option.picture not in rights] or options
+    best = max(options, key=_Option.preference)
+    rivals = [
+        option.picture.topic
+        for option in options
+        if option.is_solid == best.is_solid and best.is_another_camera(option)
+    ]
+    if rivals:
+        names = listed([best.picture.topic, *rivals])
+        raise InputError(f"it holds several cameras; choose one with --rgb-topic: {names}")
+    source = survey.source_for(best)
+    infos = {role: firsts[topic] for role, topic in source.info_topics.items() if topic in firsts}
+    return Choice(source, infos, sorted(set(survey.streams) - set(source.streams.values())))
+
+
+def listed(topics: Iterable[str]) -> str:
+    """Names a few of them, so that a message stays one short line."""
+    names = sorted(topics)
+    more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
+    return ", ".join(names[:_MOST_LISTED]) + more or "none"
+
+
+class _Survey:
+    """The image topics, sorted into pictures and depth, and how they belong together."""
+
+    def __init__(
+        self,
+        types: Mapping[str, str],
+        firsts: Mapping[str, Any],
+        transforms: Transforms,
+        given: Source,
+    ) -> None:
+        self._transforms, self._given = transforms, given
+        self._infos = {name: firsts[name] for name in sorted(firsts) if types[name] == INFO_TYPE}
+        self._lenses = {name: lens_from_info(info) for name, info in self._infos.items()}
+        images = sorted(name for name in types if types[name] in IMAGE_TYPES)
+        self._stray_infos = sorted(set(self._infos) - set(map(info_beside, images)))
+        self.streams = {name: self._stream(name, firsts.get(name)) for name in images}
+        taken = (given.masks, given.ignore, given.right, given.depth)
+        free = [self.streams[name] for name in images if name in firsts and name not in taken]
+        free = [stream for stream in free if not _COMPUTED.search(stream.topic)]
+        free = [stream for stream in free if not self._is_drawing_of_depth(stream, free)]
+        self.pictures = [stream for stream in free if not stream.is_depth]
+        if not self.pictures:  # some grey cameras publish 16UC1
+            self.pictures = [
+                stream
+                for stream in free
+                if stream.encoding == "16UC1" and "depth" not in stream.topic
+            ]
+        self._depths = [
+            stream for stream in free if stream not in self.pictures and stream.topic != given.rgb
+        ]
+
+    def option_for(self, picture: _Stream) -> _Option:
+        given = self._given
+        if given.right or given.depth or given.side_by_side:
+            right, depth = self.streams.get(given.right), self.streams.get(given.depth)
+            fits = depth is None or self._is_registrable(picture, depth)
+            return _Option(picture, right, depth, fits)
+        depth = max(
+            (stream for stream in self._depths if self._belongs_to(picture, stream)),
+            key=lambda stream: (
+                self._is_registrable(picture, stream),
+                _kinship(picture, stream),
+                bool(stream.info),
+                is_named_rectified(stream.topic) == is_named_rectified(picture.topic),
+                not is_compressed(stream.topic),
+            ),
+            default=None,
+        )
+        if depth and self._is_registrable(picture, depth):
+            return _Option(picture, depth=depth, is_solid=True)
+        if right := self.right_of(picture):
+            return _Option(picture, right, is_solid=True)
+        return _Option(picture, depth=depth)  # so that the results say what the depth lacks
+
+    def right_of(self, left: _Stream) -> _Stream | None:
+        others = [stream for stream in self.pictures if stream != left]
+        named = [stream for stream in others if _is_named_right(left.topic, stream.topic)]
+        calibrated = [
+            stream
+            for stream in others
+            if stream.encoding == left.encoding
+            and self._is_calibrated_right(left.info, stream.info)
+            and not _is_named_right(stream.topic, left.topic)
+        ]
+        return max(
+            named or calibrated,
+            key=lambda right: len(set(right.topic.split("/")) & set(left.topic.split("/"))),
+            default=None,
+        )
+
+    def source_for(self, option: _Option) -> Source:
+        streams = {"rgb": option.picture, "right": option.right, "depth": option.depth}
+        found: dict[str, Any] = {}
+        for role, stream in streams.items():
+            if stream:
+                found.update({role: stream.topic, f"{role}_info": stream.info})
+        if self._given.side_by_side or option.partner == option.picture:
+            found.update(self._halves(option.picture))
+        return replace(
+            self._given, **{key: getattr(self._given, key) or found[key] for key in found}
+        )
+
+    def _halves(self, picture: _Stream) -> dict[str, Any]:
+        """Returns a source's fields, if CameraInfo or the user says that this is a whole pair."""
+        halves = [name for name, lens in self._lenses.items() if 2 * lens.size[0] == picture.width]
+        pairs = [
+            (left, right)
+            for left in halves
+            for right in halves
+            if _is_named_right(left, right) or self._is_calibrated_right(left, right)
+        ]
+        if pairs and (self._given.side_by_side or picture.info in ("", *halves)):
+            left, right = max(pairs, key=lambda pair: _is_named_right(*pair))
+            return {"side_by_side": True, "rgb_info": left, "right_info": right}
+        return {}
+
+    def _stream(self, topic: str, message: Any) -> _Stream:
+        if message is None:
+            return _Stream(topic, "", "", 0)
+        frame = message.header.frame_id.lstrip("/")
+        if hasattr(message, "format"):
+            encoding = message.format.partition(";")[0]
+            width = (encoded_size(message.data) or (0, 0))[0]
+        else:
+            encoding, width = message.encoding, message.width
+        return _Stream(topic, encoding, frame, width, self._info_of(topic, frame, width))
+
+    def _info_of(self, topic: str, frame: str, width: int) -> str:
+        """Returns the CameraInfo beside an image, or one beside no image that describes it."""
+        beside = info_beside(topic)
+        in_frame = [x for x in self._infos if self._infos[x].header.frame_id.lstrip("/") == frame]
+        strays = [
+            name
+            for name in self._stray_infos
+            if name in in_frame
+            and self._lenses[name].size[0] == width
+            and ("depth" in name.lower()) == ("depth" in topic.lower())
+        ]
+        if beside in self._infos and (beside in in_frame or not strays):
+            return beside
+        return max(strays, key=lambda x: len(posixpath.commonprefix([x, topic])), default="")
+
+    @staticmethod
+    def _is_drawing_of_depth(stream: _Stream, streams: list[_Stream]) -> bool:
+        """Depth in false colours, or colour that was redrawn for the depth camera."""
+        others = [other for other in streams if not other.is_depth]
+        is_named = "depth" in stream.topic.lower() and not stream.is_depth
+        return is_named and any("depth" not in other.topic.lower() for other in others)
+
+    def _belongs_to(self, picture: _Stream, depth: _Stream) -> bool:
+        closest = max(_kinship(other, depth) for other in (picture, *self.pictures))
+        distance = self._distance(picture, depth)
+        is_beside = picture.frame != depth.frame and distance < _ONE_HOUSING
+        return is_beside or _kinship(picture, depth) == closest
+
+    def _is_registrable(self, picture: _Stream, depth: _Stream) -> bool:
+        is_connected = self._transforms.connects(picture.frame, depth.frame)
+        return picture.frame == depth.frame or bool(depth.info and is_connected)
+
+    def _distance(self, picture: _Stream, depth: _Stream) -> float:
+        try:
+            rigid = self._transforms.between(picture.frame, depth.frame, 0)
+        except TransformError:
+            return np.inf
+        return float(np.linalg.norm(rigid.shift))
+
+    def _is_calibrated_right(self, left: str, right: str) -> bool:
+        """A rectified pair shares its focal length and rows, and the right camera has a Tx."""
+        if not (left and right):
+            return False
+        ours, theirs = self._lenses[left].p, self._lenses[right].p
+        return ours[3] == 0 > theirs[3] and all(ours[at] == theirs[at] for at in (0, 5, 6))
+
+
+def _kinship(picture: _Stream, depth: _Stream) -> tuple[bool, int]:
+    ours, theirs = (set(namespace_of(stream.topic).split("/")) for stream in (picture, depth))
+    return picture.frame == depth.frame, len(ours & theirs)
+
+
+def _is_named_right(left: str, right: str) -> bool:
+    return left != right and any(left.replace(*side) == right for side in _SIDES)
