@@ -107,7 +107,7 @@ def test_enroll_from_a_picture_detect_and_manage_the_default_gallery(folder, mon
         ("detect left.png nowhere.png", "nowhere.png does not exist"),
         ("detect left.png --threshold 7", "between 0 and 1"),
         ("replay nowhere.bag --out OUT", "nowhere.bag does not exist"),
-        ("replay blind.bag --out OUT", "no camera images (its topics: /stereo/left/camera_info)"),
+        ("replay blind.bag --out OUT", "no camera images; its topics are /stereo/left/camera_info"),
         ("replay cut.bag --out OUT", "rosbag reindex"),
         ("enroll lemon --description sour", "the vocabulary is colour: red"),
         ("gallery forget mug", "no enrolled object is named 'mug'"),

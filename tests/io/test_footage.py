@@ -106,3 +106,23 @@ def test_a_mistake_is_named(run, words, cause):
     with pytest.raises(InputError, match=cause):
         run("replay", *words.split(), "--out", "OUT")
     assert not Path("OUT").exists()
+
+
+def test_a_side_by_side_video_with_a_calibration_gives_positions(run, taught, frames):
+    write_footage(Path("pair.mp4"), [np.hstack([frame.rgb, frame.right]) for frame in frames[:2]])
+    options = ["--side-by-side", "--rectified", "--gallery", taught.gallery.folder]
+    infos = [info for topic, info in demo_records(1) if "info" in topic]
+    for side, info in zip(("left", "right"), infos):
+        Path(side).write_text(
+            f"image_width: 640\nimage_height: 480\ncamera_matrix: {info.K.tolist()}\n"
+            f"distortion_coefficients: []\nrectification_matrix: {info.R.tolist()}\n"
+            f"projection_matrix: {info.P.tolist()}"
+        )
+        options += ["--calibration", side]
+    run("replay", "pair.mp4", *options, "--out", "OUT")
+    placed = {found["label"]: found["position"] for found in lines_of("OUT")[0]["objects"]}
+    expected = {found.label: found.position for found in taught.track(frames[0])}
+    for name in PROMPTS:
+        assert placed[name] == pytest.approx(expected[name], abs=0.01)
+    command = re.search("<code>aga (.*?)</code>", Path("OUT/report.html").read_text("utf-8"))[1]
+    assert " m away" in run(*shlex.split(html.unescape(command)), "--dry-run")
