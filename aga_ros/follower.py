@@ -11,7 +11,7 @@ from aga_ros.attention import search
 from aga_ros.attention.backlog import Backlog
 from aga_ros.attention.carry import Patch, Pyramid
 from aga_ros.attention.cutter import Candidate
-from aga_ros.attention.finder import Proposals
+from aga_ros.attention.finder import MOST_CLEAR, Proposals
 from aga_ros.attention.lookout import Lookout
 from aga_ros.held import SAME_BOX, Held
 from aga_ros.imaging import box_ious
@@ -110,7 +110,7 @@ class Follower:
         lost = [one for one in carried if one.is_lost]
         is_new_scene = len(lost) > max(2, 0.7 * len(carried)) or self._searched_at == -np.inf
         if is_new_scene:
-            carried, lost, self._backlog, budget = {}, [], Backlog(), search.MOST_CANDIDATES
+            carried, lost, self._backlog, budget = {}, [], Backlog(), MOST_CLEAR
         else:
             lost += self._returned(scene, pyramid)
         budget = max(budget, _LEAST_CUTS) - len(lost)
@@ -217,7 +217,8 @@ class Follower:
         unplaced = [one for one, place in places.items() if place is None]
         regions = [one.sighting.region for one in unplaced]
         others = [one.sighting.region for one, place in places.items() if place]
-        for one, place in zip(unplaced, scene.locate(regions, others)):
+        diameters = [self._spotter.taught_size(held.sighting).diameter for held in unplaced]
+        for one, place in zip(unplaced, scene.locate(regions, others, diameters)):
             solid = one.track.steadied(place.solid) if place.solid and one.track else None
             places[one] = place = Place(place.depth, solid)
             one.fix, one.fixed_at = scene.fix(place, one.sighting.region), now

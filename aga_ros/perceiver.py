@@ -9,6 +9,7 @@ from dataclasses import replace
 from aga_ros.arrays import Array
 from aga_ros.attention import prompts
 from aga_ros.attention.cutter import Candidate
+from aga_ros.attention.finder import MAX_OBJECTS
 from aga_ros.attributes import relative
 from aga_ros.attributes.vocabulary import in_words, wishes_of
 from aga_ros.camera.alignment import StereoWatch
@@ -17,10 +18,11 @@ from aga_ros.errors import InputError
 from aga_ros.follower import Follower
 from aga_ros.network.runtime import Networks, fetch_weights, load_networks
 from aga_ros.network.threads import one_blas_thread
+from aga_ros.plausibility import SizeCheck
 from aga_ros.recognition.features import masked_crop
 from aga_ros.recognition.gallery import Gallery, clean_name
 from aga_ros.recognition.memory import Memory
-from aga_ros.records import Detection, Enrollment, Frame, Ranked, Sighting
+from aga_ros.records import Detection, Enrollment, Frame, Ranked, Region, Sighting
 from aga_ros.reporter import Reporter, measured
 from aga_ros.scene import Place, Scene
 from aga_ros.settings import Settings
@@ -57,6 +59,7 @@ class Perceiver:
         self._follower = Follower(self.networks, self._memory, self._spotter, self.settings.threads)
         self._reporter = Reporter(self.networks, self._memory, self.settings.threshold)
         self._watch = StereoWatch()
+        self._sizes = SizeCheck(self._memory)
 
     @property
     def index(self) -> Memory:
@@ -107,6 +110,7 @@ class Perceiver:
             raise InputError("enrolling needs a frame or a description")
         scene = self._scene(frame)
         region = prompts.prompted(self.networks, scene.picture, box, point, mask)
+        self._sizes.recall(scene)
         (sighting,), (place,) = self._given(scene, [Candidate(region, 1.0)]), scene.locate([region])
         object_id, view_id = namesake.object_id if namesake else None, None
         rivals = {key: belief for key, belief in sighting.beliefs.items() if key != object_id}
@@ -145,12 +149,9 @@ class Perceiver:
         given = prompts.given(self.networks, scene.picture, masks, boxes)
         sightings = self._spotter.find(scene) if given is None else self._given(scene, given)
         sightings = [one for one in sightings if self._spotter.is_sure(one)]
-        places = scene.locate([one.region for one in sightings])
-        return [
-            found
-            for found, place in zip(self._reporter.report(scene, sightings, places), places)
-            if self._is_wanted(found, place, given is not None)
-        ]
+        places = self._locate(scene, sightings)
+        detections = self._sizes.checked(scene, self._reporter.report(scene, sightings, places))
+        return self._wanted(scene, detections, places, given is not None)
 
     @one_blas_thread
     def track(
@@ -166,21 +167,21 @@ class Perceiver:
         followed = self._follower.step(scene, given)
         sightings, places = [one[0] for one in followed], [one[1] for one in followed]
         self._watch.expect((place.depth for place in places), self._follower.searches_next)
-        return [
+        detections = [
             replace(found, track_id=track_id)
-            for found, (_, place, track_id) in zip(
+            for found, (_, _, track_id) in zip(
                 self._reporter.report(scene, sightings, places), followed
             )
-            if self._is_wanted(found, place, given is not None)
         ]
+        detections = self._sizes.checked(scene, detections, in_stream=True)
+        return self._wanted(scene, detections, places, given is not None)
 
     @one_blas_thread
     def identify(self, frame: Frame, masks: Sequence[Array]) -> list[Detection]:
         """One detection for each mask, in order."""
         scene = self._scene(frame)
         regions = [prompts.from_mask(scene.picture, mask) for mask in masks]
-        sightings = self._given(scene, [Candidate(region, 1.0) for region in regions])
-        return self._reporter.report(scene, sightings, scene.locate(regions))
+        return self._identified(scene, regions)
 
     @one_blas_thread
     def describe(
@@ -194,8 +195,7 @@ class Perceiver:
         """The one object that `enroll` would take, with its attributes."""
         scene = self._scene(frame)
         region = prompts.prompted(self.networks, scene.picture, box, point, mask)
-        sightings = self._given(scene, [Candidate(region, 1.0)])
-        return self._reporter.report(scene, sightings, scene.locate([region]))[0]
+        return self._identified(scene, [region])[0]
 
     def rank(
         self, attribute: str, frame: Frame, detections: Sequence[Detection] | None = None
@@ -224,8 +224,32 @@ class Perceiver:
     def _given(self, scene: Scene, candidates: Sequence[Candidate]) -> list[Sighting]:
         return self._spotter.judged(scene, self._spotter.describe(scene, candidates), True)
 
-    def _is_wanted(self, detection: Detection, place: Place, was_given: bool) -> bool:
+    def _identified(self, scene: Scene, regions: Sequence[Region]) -> list[Detection]:
+        sightings = self._given(scene, [Candidate(region, 1.0) for region in regions])
+        detections = self._reporter.report(scene, sightings, self._locate(scene, sightings))
+        return self._sizes.checked(scene, detections)
+
+    def _locate(self, scene: Scene, sightings: Sequence[Sighting]) -> list[Place]:
+        diameters = [self._spotter.taught_size(sighting).diameter for sighting in sightings]
+        return scene.locate([sighting.region for sighting in sightings], diameters=diameters)
+
+    def _wanted(
+        self,
+        scene: Scene,
+        detections: Sequence[Detection],
+        places: Sequence[Place],
+        were_given: bool,
+    ) -> list[Detection]:
         """A stranger that lies flat in a table or wall is a shadow or a pattern."""
-        return bool(
-            detection.label or (self.settings.discover and (was_given or not place.is_flat))
+        wanted = [
+            detection
+            for detection, place in zip(detections, places)
+            if detection.label or (self.settings.discover and (were_given or not place.is_flat))
+        ]
+        if len(wanted) <= MAX_OBJECTS or were_given:
+            return wanted
+        scene.problems.append(
+            f"too many objects: only {MAX_OBJECTS} are reported, the named ones first; "
+            "move closer, or ignore a part of the picture"
         )
+        return sorted(wanted, key=lambda detection: detection.label is None)[:MAX_OBJECTS]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import cv2
@@ -14,7 +15,7 @@ from aga_ros.camera.alignment import StereoWatch
 from aga_ros.camera.depth import depth_of, median_under
 from aga_ros.camera.rectification import rectify
 from aga_ros.geometry.planes import Plane, find_planes
-from aga_ros.geometry.solids import Solid, fit_solid, support_of, surface_points
+from aga_ros.geometry.solids import Solid, could_carry, fit_solid, support_of, surface_points
 from aga_ros.imaging import sampled, scaled_size
 from aga_ros.recognition.lengths import depth_from, length_of
 from aga_ros.recognition.views import View
@@ -23,6 +24,7 @@ from aga_ros.settings import Settings
 
 _CLOUD_SIDE = 128
 _GROWN = 0.06
+_STILL_UPRIGHT = np.cos(np.radians(5))
 _AGREES, _FOLLOWED = 0.05, 0.1  # how far, in the log, the coarse depth may be off and may move
 
 
@@ -56,6 +58,7 @@ class Scene:
         rectified, camera = rectify(frame), frame.camera
         self.stamp, self._range = frame.stamp, (settings.min_depth, settings.max_depth)
         self._intrinsics = camera.intrinsics if camera else None
+        self.up = None if frame.up is None else np.asarray(frame.up)
         watch = watch or StereoWatch()
         self._depth = depth_of(rectified, *self._range, watch.nearest)
         self.stereo_problem = ""
@@ -65,37 +68,49 @@ class Scene:
             )
         self.problems: list[str] = []
         if self.stereo_problem:
-            self._depth = None
-            self.problems.append(f"no depth: {self.stereo_problem}")
-        self._camera = camera if self._depth else None
+            self.withhold_depth(self.stereo_problem)
+        self.camera = camera if self._depth else None
         # Attention reads only the shape of the relief, for which a usual lens is guess enough.
         focal = self._intrinsics.fx if self._intrinsics else 0.85 * rectified.rgb.shape[1]
         self.picture = Picture(
             rectified.rgb, self._depth.coarse if self._depth else None, focal, rectified.ignore
         )
 
-    def locate(self, regions: Sequence[Region], others: Sequence[Region] = ()) -> list[Place]:
-        """`others` are the frame's other objects, which are no part of any plane either."""
+    def withhold_depth(self, cause: str) -> None:
+        """Nothing more is measured in this frame."""
+        self._depth = None
+        self.problems.append(f"no depth: {cause}")
+
+    def locate(
+        self,
+        regions: Sequence[Region],
+        others: Sequence[Region] = (),
+        diameters: Sequence[float] = (),
+    ) -> list[Place]:
+        """`others` are the frame's other objects, which are no part of any plane either.
+
+        `diameters` are the taught ones of the regions' objects, and infinite for a stranger.
+        """
         depth, intrinsics = self._depth, self._intrinsics
         surfaces = [depth.measure(region) if depth else None for region in regions]
         if not (intrinsics and any(surfaces)):
             return [Place(surface.depth if surface else None) for surface in surfaces]
         planes = self._planes([*regions, *others])
         return [
-            Place(surface.depth, fit_solid(surface, region.box, intrinsics, planes))
+            Place(surface.depth, fit_solid(surface, region, intrinsics, planes, self.up, bound))
             if surface
             else Place()
-            for region, surface in zip(regions, surfaces)
+            for region, surface, bound in zip(regions, surfaces, diameters or repeat(np.inf))
         ]
 
     def fix(self, place: Place, region: Region) -> Fix:
-        return Fix(place, region, median_under(self.picture.depth, region), self._camera)
+        return Fix(place, region, median_under(self.picture.depth, region), self.camera)
 
     def followed(self, fix: Fix, region: Region) -> Place | None:
         """The place of a carried mask, from how the coarse depth moved. None if that cannot say."""
         place, coarse = fix.place, median_under(self.picture.depth, region)
         growth = max(abs(new / old - 1) for new, old in zip(region.box[2:], fix.region.box[2:]))
-        if fix.camera != self._camera or growth > _GROWN:
+        if fix.camera != self.camera or growth > _GROWN:
             return None
         if np.isnan(coarse) and np.isnan(fix.coarse):
             is_still = region is fix.region and self._depth is not None
@@ -112,6 +127,8 @@ class Scene:
             return None
         if not (solid and lens):
             return Place(depth)
+        if self.up is not None and solid.axes[:, 2] @ self.up < _STILL_UPRIGHT:
+            return None
         (x, y, z), move = solid.centre, (region.box.centre - fix.region.box.centre) / lens[:2]
         centre = np.array([x / z + move[0], y / z + move[1], 1]) * (z + depth - place.depth)
         return Place(depth, solid._replace(centre=centre))
@@ -137,14 +154,14 @@ class Scene:
         """The plane that most of these objects stand on; with none, the largest that faces up."""
         planes = self._planes(regions)
         clouds = [points for points in map(self.points_of, regions) if len(points)]
-        chosen = [support_of(points, planes) for points in clouds]
-        facing_up = [one for one in planes if one.normal[1] < 0.5]
-        return max(facing_up, key=lambda one: sum(x is one for x in chosen), default=None)
+        chosen = [support_of(points, planes, self.up) for points in clouds]
+        votes = [sum(support is plane for support in chosen) for plane in planes]
+        options = [n for n, plane in enumerate(planes) if votes[n] or could_carry(plane, self.up)]
+        return planes[max(options, key=votes.__getitem__)] if options else None
 
-    def length_of(self, region: Region) -> float:
-        return length_of(
-            region, self.picture.depth, self._intrinsics.fx if self._intrinsics else None
-        )
+    def length_of(self, region: Region, min_coverage: float = 0.5) -> float:
+        focal = self._intrinsics.fx if self._intrinsics else None
+        return length_of(region, self.picture.depth, focal, min_coverage)
 
     def depth_from(self, length: float, region: Region) -> float | None:
         """The depth of an object of known length, if it is in the working range."""
@@ -162,4 +179,4 @@ class Scene:
             return []
         (rows, columns), (height, width) = self._depth.coarse.shape, self.picture.rgb.shape[:2]
         reduced = self._intrinsics.resized(columns / width, rows / height)
-        return find_planes(self._depth.coarse, reduced, objects)
+        return find_planes(self._depth.coarse, reduced, objects, self.up)

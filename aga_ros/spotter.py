@@ -11,9 +11,12 @@ from scipy.special import logit
 from aga_ros.attention import pieces
 from aga_ros.attention.cutter import Candidate
 from aga_ros.attention.search import search, without_overlaps
+from aga_ros.camera.depth import MIN_COVERAGE
+from aga_ros.imaging import unit
 from aga_ros.network.runtime import Networks
 from aga_ros.recognition.features import described
 from aga_ros.recognition.memory import Memory
+from aga_ros.recognition.taught_size import TaughtSize
 from aga_ros.records import Sighting
 from aga_ros.scene import Scene
 
@@ -22,6 +25,7 @@ _LEAST_OBJECTNESS = 0.5  # and keeps its track down to here
 _PIECES_LIKENESS = 0.45
 _PIECE_BELIEF = 0.1
 _MOST_JOINS = 4
+_TOO_LONG, _FAR_TOO_LONG = 1.35, 3.0  # times the taught length: a mask between these is trimmed
 _JOIN_GAIN = 0.7  # in log odds: the whole must be twice as likely as its better piece
 
 
@@ -56,7 +60,13 @@ class Spotter:
             for one in self.judged(scene, sightings)
             if one.objectness >= _LEAST_OBJECTNESS or self.is_sure(one)
         ]
-        return self._joined(scene, _one_for_each_place(likely))
+        joined = self._joined(scene, _one_for_each_place(likely))
+        return [self._trimmed(scene, sighting) for sighting in joined]
+
+    def taught_size(self, sighting: Sighting) -> TaughtSize:
+        """Returns the size of the object that the sighting is named as. A stranger has none."""
+        is_named = sighting.nearest and sighting.score >= self.threshold
+        return TaughtSize.of(self._memory.templates_of(sighting.nearest or "") if is_named else ())
 
     def is_sure(self, sighting: Sighting) -> bool:
         return sighting.score >= self.threshold or sighting.objectness >= _SURE_OBJECTNESS
@@ -89,6 +99,32 @@ class Spotter:
                 del kept[a.region], kept[b.region]
                 kept[whole.region] = whole
         return list(kept.values())
+
+    def _trimmed(self, scene: Scene, whole: Sighting) -> Sighting:
+        """A mask that is much too long may hold a neighbour or a reflection. One end is the object.
+
+        Only looks decide, since a wrong depth would make any end of the right length win.
+        """
+        size = self.taught_size(whole)
+        if size.diameter == np.inf:
+            return whole
+        excess = scene.length_of(whole.region, MIN_COVERAGE) / size.longest
+        if not _TOO_LONG < excess < _FAR_TOO_LONG:
+            return whole
+        ends = pieces.ends(whole.region, 1 / excess)
+        parts = self.describe(scene, [Candidate(end, whole.objectness) for end in ends])
+        beliefs = self._memory.beliefs([whole, *parts], np.full(1 + len(parts), np.nan), True)
+        as_whole, *likeness = (belief.get(whole.nearest or "", 0.0) for belief in beliefs)
+        better = [
+            (belief, part)
+            for belief, part in zip(likeness, self.judged(scene, parts))
+            if belief > as_whole and part.nearest == whole.nearest and part.score >= self.threshold
+        ]
+        if len(better) == 2 and scene.up is not None:  # a reflection is the lower one
+            rise = unit(ends[0].box.centre - ends[1].box.centre) @ scene.up[:2]
+            if abs(rise) > 0.5:
+                return better[int(rise < 0)][1]
+        return max(better, key=lambda option: option[0])[1] if better else whole
 
     def _by_view(self, *sightings: Sighting) -> float:
         """Their best score. Words do not count, since two neighbours can fit them better as one."""

@@ -16,11 +16,14 @@ from aga_ros.network.runtime import Runner
 from aga_ros.records import Region
 
 CELL = 8
+MAX_OBJECTS = 255  # that one frame reports
+CLEAR_SCORE = 0.45
+MOST_CLEAR = 2 * MAX_OBJECTS
 _OVERVIEW_SIDE = 224  # a second, small pass finds the objects that fill much of the frame
 _LARGE = 0.28  # of the frame's longer side
 _LEAST_SCORE = 0.08
 _MOST_CELLS = 2000
-_MOST_PROPOSALS = 120
+_MOST_PROPOSALS = 120  # clear ones may go on to MOST_CLEAR
 _SAME_OBJECT_IOU = 0.55
 
 
@@ -53,7 +56,8 @@ def propose(finder: Runner, picture: Picture) -> Proposals:
     # The fine pass sees too little at once to reach around a large object.
     cells.scores[_sides(cells) > _LARGE * longest] *= 0.85
     cells = Proposals.joined([cells, overview.take(_sides(overview) > _LARGE * longest)])
-    best = np.argsort(-cells.scores, kind="stable")[:_MOST_CELLS]
+    count = max(_MOST_CELLS, np.count_nonzero(cells.scores > CLEAR_SCORE))
+    best = np.argsort(-cells.scores, kind="stable")[:count]
     return _vote(cells.take(best[cells.scores[best] > _LEAST_SCORE]))
 
 
@@ -104,7 +108,7 @@ def _sides(cells: Proposals) -> Array:
 
 def _vote(cells: Proposals) -> Proposals:
     """The cells that propose nearly the same box become one proposal. `cells` are best first."""
-    groups = _agreeing(cells.corners)
+    groups = _agreeing(cells.corners, cells.scores)
     if not groups:
         return cells
     voters, counts = cells.take(np.concatenate(groups)), np.array([len(rows) for rows in groups])
@@ -126,12 +130,14 @@ def _vote(cells: Proposals) -> Proposals:
     return found.take(np.argsort(-found.scores, kind="stable"))
 
 
-def _agreeing(corners: Array) -> list[Array]:
+def _agreeing(corners: Array, scores: Array) -> list[Array]:
     """The rows that overlap the best row left, again and again."""
     waiting = np.arange(len(corners))
     groups: list[Array] = []
     boxes = np.vstack([corners.T, box_areas(corners)]).astype(np.float32)
-    while waiting.size and len(groups) < _MOST_PROPOSALS:
+    while waiting.size:
+        if len(groups) >= (MOST_CLEAR if scores[waiting[0]] > CLEAR_SCORE else _MOST_PROPOSALS):
+            break
         sides = np.minimum(boxes[2:4], boxes[2:4, :1]) - np.maximum(boxes[:2], boxes[:2, :1])
         shared = np.maximum(sides[0], 0) * sides[1]
         differs = shared * (1 + 1 / _SAME_OBJECT_IOU) <= boxes[4] + boxes[4, 0]

@@ -64,3 +64,18 @@ def _alignment(a: Array, b: Array) -> float:
 def _hull(mask: Array) -> Array:
     outline = cv2.convexHull(cv2.findNonZero(mask.view(np.uint8)))
     return cv2.fillConvexPoly(np.zeros(mask.shape, np.uint8), outline, (1,)) > 0
+
+
+def ends(region: Region, share: float) -> list[Region]:
+    """Returns the two ends of a mask, each with this share of its length."""
+    rows, columns = np.nonzero(region.pixels)
+    axis = np.linalg.eigh(np.cov([columns, rows]))[1][:, 1]
+    y, x = np.indices(region.pixels.shape)
+    along = x * axis[0] + y * axis[1]
+    first, last = np.percentile(along[region.pixels], [1, 99])
+    reach = share * (last - first)
+    parts = (
+        Region.from_mask(region.pixels & is_near, region.box[:2], region.image_shape)
+        for is_near in (along <= first + reach, along >= last - reach)
+    )
+    return [part for part in parts if part]

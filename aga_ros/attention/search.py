@@ -10,17 +10,16 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.attention.cutter import Candidate, Cut, cut
-from aga_ros.attention.finder import Proposals, propose
+from aga_ros.attention.finder import CLEAR_SCORE, Proposals, propose
 from aga_ros.attention.inputs import Picture
 from aga_ros.imaging import box_ious, sampled
 from aga_ros.network.runtime import Networks
 from aga_ros.records import Region
 
-# These limits, not the size of the gallery, set what a frame costs.
-MOST_CANDIDATES = 32
+# These limits and the clear objects in view, not the size of the gallery, set what a frame costs.
+_MOST_EXPECTED = 16
 _MOST_FAMILIAR = 20
 _SCORE_WEIGHT, _PLACE_COST = 0.5, 0.08
-_LEAST_OBJECT_SCORE = 0.45
 _LEAST_LIKENESS, _LEAST_MERIT = 0.45, 0.65
 _LEAST_QUALITY = 0.2
 _WORTH_REGROWING = 0.4
@@ -120,11 +119,11 @@ def shortlist(proposals: Proposals, looks: Array, expected: Sequence[Array] = ()
     if len(expected):
         overlaps = box_ious(np.array(expected), proposals.corners)
         best = np.argmax(overlaps * proposals.scores, axis=1)
-        chosen += best[overlaps[np.arange(len(best)), best] > 0.4].tolist()[: MOST_CANDIDATES // 2]
+        chosen += best[overlaps[np.arange(len(best)), best] > 0.4].tolist()[:_MOST_EXPECTED]
     if len(looks):
         chosen += _familiar(proposals, looks)
-    chosen += np.flatnonzero(proposals.scores > _LEAST_OBJECT_SCORE).tolist()
-    return proposals.take(np.array(list(dict.fromkeys(chosen))[:MOST_CANDIDATES], int))
+    chosen += np.flatnonzero(proposals.scores > CLEAR_SCORE).tolist()
+    return proposals.take(np.array(list(dict.fromkeys(chosen)), int))
 
 
 def _familiar(proposals: Proposals, looks: Array) -> list[int]:

@@ -14,19 +14,23 @@ from aga_ros.camera.rectification import RectifiedFrame
 from aga_ros.imaging import median, sampled, scaled_size
 from aga_ros.records import Box, Region
 
+MIN_COVERAGE = 0.2  # of a mask, for a depth image to measure it
 _CLEAR_AGREEMENT = 0.8  # no other match is looked for
 _SURFACE_SIDE = 48
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 class Surface(NamedTuple):
     """`depths` spans the object's box at a reduced size, with NaN outside its mask.
 
-    `depth` is their median and `error` its standard deviation, in metres.
+    `depth` is their median and `error` its standard deviation, in metres. `coverage` is the share
+    of them that were measured and not filled in.
     """
 
     depths: Array
     depth: float
     error: float
+    coverage: float
 
 
 class Depth(Protocol):
@@ -61,7 +65,7 @@ class ImageDepth:
     def measure(self, region: Region) -> Surface | None:
         depths = _with_holes(self._image[region.box.slices])
         known = depths[region.pixels & np.isfinite(depths)]
-        if known.size < 0.2 * region.area:
+        if known.size < MIN_COVERAGE * region.area:
             return None
         # About what structured-light and active stereo cameras reach.
         return _surface(region, depths, 0.002 + 0.004 * float(np.median(known)) ** 2, self._range)
@@ -149,13 +153,13 @@ def values_under(coarse: Array, region: Region) -> Array:
     return coarse[window.slices][sampled(region.pixels, window[2:])]
 
 
-def median_under(coarse: Array | None, region: Region) -> float:
-    """NaN unless most of the mask has a depth."""
+def median_under(coarse: Array | None, region: Region, min_coverage: float = 0.5) -> float:
+    """NaN unless more than this share of the mask has a depth."""
     if coarse is None:
         return np.nan
     under = values_under(coarse, region)
     known = under[np.isfinite(under)]
-    return median(known) if known.size > under.size / 2 else np.nan
+    return median(known) if known.size > min_coverage * under.size else np.nan
 
 
 def reduced_window(shape: tuple[int, ...], region: Region) -> Box:
@@ -175,7 +179,11 @@ def _is_credible(match: stereo.ObjectMatch) -> bool:
 
 
 def _with_holes(depths: Array) -> Array:
-    return np.where(np.isfinite(depths) & (depths > 0), depths, np.float32(np.nan))
+    """Returns NaN for holes, less the pinholes that registering to a finer image leaves."""
+    is_known = np.isfinite(depths) & (depths > 0)
+    known = np.where(is_known, depths, np.float32(0))
+    filled = np.where(is_known, known, cv2.morphologyEx(known, cv2.MORPH_CLOSE, _NEIGHBOURS))
+    return np.where(filled > 0, filled, np.float32(np.nan))
 
 
 def _surface(
@@ -185,9 +193,8 @@ def _surface(
     size = scaled_size(region.pixels.shape, min(1, _SURFACE_SIDE / max(region.box[2:])))
     inside, depths = sampled(region.pixels, size), sampled(depths, size)
     known = inside & np.isfinite(depths)
-    inner = known & (
-        cv2.erode(inside.view(np.uint8), np.ones((3, 3), np.uint8), borderValue=(0,)) > 0
-    )
+    coverage = known.sum() / max(inside.sum(), 1)
+    inner = known & (cv2.erode(inside.view(np.uint8), _NEIGHBOURS, borderValue=(0,)) > 0)
     if inner.sum() > known.sum() / 2:
         known = inner
     if not known.any():
@@ -197,4 +204,4 @@ def _surface(
     )
     filled = np.where(inside, depths[known][nearest - 1], np.float32(np.nan))
     depth = median(filled[inside])
-    return Surface(filled, depth, error) if limits[0] <= depth <= limits[1] else None
+    return Surface(filled, depth, error, coverage) if limits[0] <= depth <= limits[1] else None

@@ -81,13 +81,14 @@ def _view(
     elevation: float,
     blind_label: int,
 ) -> tuple[PosedFrame, Array]:
-    """Depth is noisy, and is missing where a surface is seen at a grazing angle."""
+    """Depth is noisy, has the grid that registering leaves, and fails at grazing angles."""
     camera = look_at(np.array([0.05, 0, 0.1]), 0.6, azimuth, elevation, 0)
     backdrop = np.full((layouts.HEIGHT, layouts.WIDTH, 3), 60, np.uint8)
     shot = layouts.shoot(rng, simulator, camera, _FOCAL, 0.05, backdrop)
     slope = np.hypot(*np.gradient(shot.depth)) * _FOCAL / shot.depth
     noise = cv2.GaussianBlur(rng.normal(0, 0.01, slope.shape), (0, 0), 2) * shot.depth
-    depth = np.where((slope < 5) & (shot.drawn != blind_label), shot.depth + noise, 0)
+    depth = np.where((slope < 3) & (shot.drawn != blind_label), shot.depth + noise, 0)
+    depth[::4], depth[:, ::4] = 0, 0
     pose = np.eye(4)
     pose[:3] = np.column_stack([camera.rotation.as_matrix(), camera.position])
     frame = Frame(shot.frame.rgb, depth=depth, camera=shot.frame.camera, up=pose[2, :3])

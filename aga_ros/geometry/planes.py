@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import cv2
@@ -13,8 +14,19 @@ from aga_ros.camera.depth import reduced_window
 from aga_ros.imaging import sampled, unit
 from aga_ros.records import Intrinsics, Region
 
-_SAMPLES, _VOTERS, _TRIALS, _MOST_PLANES = 1500, 400, 150, 3
-_LEAST_SHARE = 0.08
+
+@dataclass(frozen=True)
+class PlaneConfig:
+    samples: int = 1500  # pixels of the depth map
+    voters: int = 400  # of those, which rate each hypothesis
+    hypotheses: int = 150
+    max_planes: int = 3
+    min_share: float = 0.08  # of the samples, on one plane
+    min_level_share: float = 0.02  # a shelf is seen at a grazing angle, so it fills little
+    max_tilt: float = 10.0  # degrees from level, which allows for a rough mount in TF
+
+
+CONFIG = PlaneConfig()
 
 
 class Plane(NamedTuple):
@@ -27,11 +39,22 @@ class Plane(NamedTuple):
     def heights(self, points: Array) -> Array:
         return points @ self.normal + self.offset
 
+    @property
+    def is_large(self) -> bool:
+        """Noise in the depth can make a small plane, but not a large one."""
+        return len(self.points) >= CONFIG.min_share * CONFIG.samples
+
+    def is_level(self, up: Array) -> bool:
+        return bool(self.normal @ up > np.cos(np.radians(CONFIG.max_tilt)))
+
 
 def find_planes(
-    depth: Array, intrinsics: Intrinsics, objects: Sequence[Region] = ()
+    depth: Array, intrinsics: Intrinsics, objects: Sequence[Region] = (), up: Array | None = None
 ) -> list[Plane]:
-    """Largest first, by RANSAC on the pixels of `depth` that belong to none of the objects."""
+    """Returns the planes of the pixels that belong to no object, largest first, by RANSAC.
+
+    With `up`, a smaller plane that is level follows, if none of them is.
+    """
     taken = np.zeros(depth.shape, bool)
     for region in objects:
         window = reduced_window(depth.shape, region)
@@ -41,15 +64,13 @@ def find_planes(
     if len(places) < max(0.02 * depth.size, 50):
         return []
     rng = np.random.default_rng(0)
-    rows, columns = np.divmod(places[rng.integers(len(places), size=_SAMPLES)], depth.shape[1])
+    chosen = places[rng.integers(len(places), size=CONFIG.samples)]
+    rows, columns = np.divmod(chosen, depth.shape[1])
     points = intrinsics.points(columns, rows, depth[rows, columns])
-    planes: list[Plane] = []
-    while len(planes) < _MOST_PLANES and len(points) >= _LEAST_SHARE * _SAMPLES:
-        plane, members = _best_plane(points, rng)
-        if members.sum() < _LEAST_SHARE * _SAMPLES:
-            break
-        planes.append(plane)
-        points = points[np.abs(plane.heights(points)) > 2 * tolerance(points)]
+    planes, points = _peel(points, rng, CONFIG.min_share)
+    if up is not None and not any(plane.is_level(up) for plane in planes):
+        smaller, _ = _peel(points, rng, CONFIG.min_level_share, up)
+        planes += [plane for plane in smaller if plane.is_level(up)][:1]
     return planes
 
 
@@ -59,28 +80,43 @@ def tolerance(points: Array) -> Array:
 
 
 def thinnest_direction(points: Array) -> Array:
-    """Towards the camera."""
+    """Returns the direction in which the points spread least, towards the camera."""
     centre = points.mean(axis=0)
     direction = np.linalg.eigh((points - centre).T @ (points - centre))[1][:, 0]
     return -direction if direction @ centre > 0 else direction
 
 
-def _best_plane(points: Array, rng: np.random.Generator) -> tuple[Plane, Array]:
-    a, b, c = points[rng.integers(len(points), size=(3, _TRIALS))]
-    normals = unit(np.cross(b - a, c - a))
-    offsets, some = np.sum(normals * a, axis=1, keepdims=True), points[:_VOTERS]
-    votes = np.count_nonzero(np.abs(normals @ some.T - offsets) < tolerance(some), axis=1)
+def _peel(
+    points: Array, rng: np.random.Generator, min_share: float, normal: Array | None = None
+) -> tuple[list[Plane], Array]:
+    """Takes the best plane out of the points, again and again. Returns the points left, too."""
+    planes: list[Plane] = []
+    while len(planes) < CONFIG.max_planes and len(points) >= min_share * CONFIG.samples:
+        plane, members = _best_plane(points, rng, normal)
+        if members.sum() < min_share * CONFIG.samples:
+            break
+        planes.append(plane)
+        points = points[np.abs(plane.heights(points)) > 2 * tolerance(points)]
+    return planes, points
+
+
+def _best_plane(
+    points: Array, rng: np.random.Generator, normal: Array | None
+) -> tuple[Plane, Array]:
+    """A given `normal` is that of every hypothesis. The refined plane may turn away from it."""
+    a, b, c = points[rng.integers(len(points), size=(3, CONFIG.hypotheses))]
+    normals = unit(np.cross(b - a, c - a)) if normal is None else np.tile(normal, (len(a), 1))
+    offsets, voters = np.sum(normals * a, axis=1, keepdims=True), points[: CONFIG.voters]
+    votes = np.count_nonzero(np.abs(normals @ voters.T - offsets) < tolerance(voters), axis=1)
     best = np.argmax(votes * normals.any(axis=1))
-    members = (np.abs(points @ normals[best] - offsets[best]) < tolerance(points)) & normals[
-        best
-    ].any()
+    is_near = np.abs(points @ normals[best] - offsets[best]) < tolerance(points)
+    members = is_near & normals[best].any()
     plane = Plane(normals[0], 0.0, points[:0])
     for _ in range(3):
         if members.sum() < 3:
             break
-        own = points[members]
-        centre = own.mean(axis=0)
-        normal = thinnest_direction(own)
-        plane = Plane(normal, float(-normal @ centre), own)
+        inliers = points[members]
+        fitted = thinnest_direction(inliers)
+        plane = Plane(fitted, float(-fitted @ inliers.mean(axis=0)), inliers)
         members = np.abs(plane.heights(points)) < tolerance(points)
     return plane, members

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import cv2
@@ -12,12 +14,30 @@ from aga_ros.arrays import Array
 from aga_ros.camera.depth import Surface
 from aga_ros.geometry.planes import Plane, thinnest_direction
 from aga_ros.imaging import median, unit
-from aga_ros.records import Box, Intrinsics
+from aga_ros.records import Box, Intrinsics, Region
 
-_LEAST_SIDE = 0.005
-_SQUARE, _STILL_SQUARE = 0.85, 0.75  # sides more alike leave the yaw ambiguous, or keep it so
-_TRIM = 1.5  # percent of the points, at each end of an axis, that may be stray
+
+@dataclass(frozen=True)
+class BoxConfig:
+    min_side: float = 0.005  # metres
+    square: float = 0.85  # sides that are more alike leave the yaw ambiguous
+    still_square: float = 0.75  # and along a track it stays so down to this
+    trim: float = 1.5  # percent of the points, at each end of an axis, that may be stray
+    corner_trim: float = 0.2  # the same for a diameter, whose ends are corners with few points
+    contact: float = 0.02  # metres; across a wider gap an object does not touch a plane
+    min_inliers: float = 0.8  # share of the points that a box cut to the taught size must hold
+    # No side is longer than the taught diameter times this, plus the noise. One view hides a side.
+    diameter_margin: float = 1.15
+    diameter_noise: float = 0.01  # metres
+    # A box gets its far end from the taught diameter if all three of these say that it lacks one:
+    well_measured: float = 0.8  # a smaller share of the mask gave its own depth
+    short: float = 0.75  # the box's diagonal is a smaller share of that diameter
+    receding: float = 0.25  # and its side along the line of sight is a larger share
+
+
+CONFIG = BoxConfig()
 _YAWS = np.radians(np.arange(0, 90, 2.0))
+_DIRECTIONS = unit(np.array([*product((-2, -1, 0, 1, 2), (-2, -1, 0, 1, 2), (0, 1, 2))], float))
 
 
 class Solid(NamedTuple):
@@ -41,33 +61,58 @@ class Solid(NamedTuple):
         return (*(turn * np.sinc(half / np.pi) / 2).tolist(), float(np.cos(half)))
 
 
-def fit_solid(surface: Surface, box: Box, intrinsics: Intrinsics, planes: Sequence[Plane]) -> Solid:
-    points = surface_points(surface, box, intrinsics)
-    support = support_of(points, planes)
-    up = support.normal if support else thinnest_direction(points)
+def fit_solid(
+    surface: Surface,
+    region: Region,
+    intrinsics: Intrinsics,
+    planes: Sequence[Plane],
+    up: Array | None = None,
+    taught_diameter: float = np.inf,
+) -> Solid:
+    """Its z is `up` if that is known.
+
+    The taught size drops a few points that lie beyond it, and adds a far end that gave no depth.
+    """
+    points = surface_points(surface, region.box, intrinsics)
+    support = support_of(points, planes, up)
+    if up is None:
+        up = support.normal if support else thinnest_direction(points)
     axes = _upright_axes(points, up)
-    low, high = _quantiles(points @ axes, _TRIM, 100 - _TRIM)
+    if (inliers := _within_diameter(points @ axes, taught_diameter)) is not None:
+        points = points[inliers]
+        axes = _upright_axes(points, up)
+    low, high = _extent(points @ axes)
     # The samples are pixel centres, so the outline lies half a sample farther out.
-    margin = 0.5 * surface.depth * box.w / surface.depths.shape[1] / intrinsics.fx
+    margin = 0.5 * surface.depth * region.box.w / surface.depths.shape[1] / intrinsics.fx
     low, high = low - margin, high + margin
-    if support and _rests_on(low[2] + support.offset, high[2] + support.offset):
-        low[2] = -support.offset
-    size = np.maximum(high - low, _LEAST_SIDE)
+    if support:
+        foot = axes @ [*(low[:2] + high[:2]) / 2, low[2]]
+        gap = float(support.heights(foot))
+        low[2] -= gap if gap < CONFIG.contact else 0
+    measured = surface.coverage * len(points) / np.count_nonzero(np.isfinite(surface.depths))
+    added = np.zeros(3)
+    if measured < CONFIG.well_measured and not region.reaches_edge:
+        added = _far_end(high - low, points.mean(axis=0) @ axes, taught_diameter)
+        low, high = low + np.minimum(added, 0), high + np.maximum(added, 0)
+    size = np.maximum(high - low, CONFIG.min_side)
     centre = axes @ (low + size / 2)
     if size[1] > size[0]:
         axes, size = np.stack([axes[:, 1], -axes[:, 0], up], axis=1), size[[1, 0, 2]]
     if axes[0, 0] < 0:
         axes = axes * [-1, -1, 1]
-    covariance = _covariance(centre, size, surface.error, supported=support is not None)
+    depth_error = float(np.hypot(surface.error, np.abs(added).max() / 4))
+    covariance = _covariance(centre, size, depth_error, supported=support is not None)
     # The wider a patch, the more a small error in the plane's tilt lifts it.
     slack = 0.003 + 0.015 * size[0]
-    is_flat = any(np.mean(np.abs(plane.heights(points)) < slack) > 0.65 for plane in planes)
-    return Solid(centre, axes, size, covariance, bool(size[1] > _SQUARE * size[0]), is_flat)
+    is_flat = any(
+        plane.is_large and np.mean(np.abs(plane.heights(points)) < slack) > 0.65 for plane in planes
+    )
+    return Solid(centre, axes, size, covariance, bool(size[1] > CONFIG.square * size[0]), is_flat)
 
 
 def nearest_equivalent(solid: Solid, axes: Array, was_ambiguous: bool = False) -> Solid:
     """The same box, with its axes named so that they lie closest to `axes`."""
-    if was_ambiguous and solid.size[1] > _STILL_SQUARE * solid.size[0]:
+    if was_ambiguous and solid.size[1] > CONFIG.still_square * solid.size[0]:
         solid = solid._replace(yaw_ambiguous=True)
     x, y, z = solid.axes.T
     options = [solid, solid._replace(axes=np.stack([-x, -y, z], axis=1))]
@@ -90,30 +135,71 @@ def surface_points(surface: Surface, box: Box, intrinsics: Intrinsics) -> Array:
     return grid.points(columns[near], rows[near], depths[near].astype(float))
 
 
-def support_of(points: Array, planes: Sequence[Plane]) -> Plane | None:
-    """The plane that the object stands on, or on which the pile under it does."""
+def support_of(points: Array, planes: Sequence[Plane], up: Array | None = None) -> Plane | None:
+    """Returns the plane that the object stands on, or on which the pile under it does."""
     centre, best, least = points.mean(axis=0), None, 0.35
     for plane in planes:
         bottom, top = _quantiles(plane.heights(points), 5, 95)
-        if top < -0.01 or bottom < -0.02 - 0.3 * top or plane.normal[1] > 0.5:
+        if top < -0.01 or bottom < -0.02 - 0.3 * top:
+            continue
+        if not (could_carry(plane, up) or (up is None and bottom < CONFIG.contact)):
             continue
         foot = centre - plane.heights(centre) * plane.normal
         (aside,) = _quantiles(np.linalg.norm(plane.points - foot, axis=1), 2)
         # Cameras are mostly upright, so a surface that faces up in the picture is likelier.
-        cost = abs(bottom) + 0.3 * aside + 0.05 * plane.normal[1]
+        cost = abs(bottom) + 0.3 * aside + (0.05 * plane.normal[1] if up is None else 0)
         if cost < least:
             best, least = plane, cost
     return best
 
 
+def could_carry(plane: Plane, up: Array | None) -> bool:
+    """Whether the plane is level or, without `up`, does not face down in the picture."""
+    return bool(plane.normal[1] <= 0.5) if up is None else plane.is_level(up)
+
+
+def diameter_of(points: Array) -> float:
+    """Returns the points' largest extent in any direction, less the stray ones."""
+    low, high = _quantiles(points @ _DIRECTIONS.T, CONFIG.corner_trim, 100 - CONFIG.corner_trim)
+    return float((high - low).max())
+
+
+def longest_side(taught_diameter: float) -> float:
+    """Returns the longest side that a box around an object of this diameter can have."""
+    return CONFIG.diameter_margin * taught_diameter + CONFIG.diameter_noise
+
+
+def _within_diameter(coordinates: Array, taught_diameter: float) -> Array | None:
+    """Returns which points to keep, or None if they all fit or too many do not."""
+    if taught_diameter == np.inf:
+        return None
+    low, high = _extent(coordinates)
+    inliers = np.ones(len(coordinates), bool)
+    for values in coordinates.T[high - low > longest_side(taught_diameter)]:
+        ordered = np.sort(values)
+        counts = np.searchsorted(ordered, ordered + taught_diameter) - np.arange(len(ordered))
+        start = ordered[counts.argmax()]
+        inliers &= (start <= values) & (values <= start + taught_diameter)
+    return inliers if CONFIG.min_inliers <= inliers.mean() < 1 else None
+
+
+def _far_end(size: Array, sight: Array, taught_diameter: float) -> Array:
+    """Returns what to add to the box's sides, signed. Depth fails on a side seen at a graze."""
+    side, added = int(np.abs(sight).argmax()), np.zeros(3)
+    is_short = np.linalg.norm(size) < CONFIG.short * taught_diameter
+    if is_short and size[side] > CONFIG.receding * taught_diameter:
+        whole = np.sqrt(taught_diameter**2 - size @ size + size[side] ** 2)
+        added[side] = np.copysign(whole - size[side], sight[side])
+    return added
+
+
+def _extent(coordinates: Array) -> Array:
+    return _quantiles(coordinates, CONFIG.trim, 100 - CONFIG.trim)
+
+
 def _quantiles(values: Array, *percents: float) -> Array:
-    places = [round(one / 100 * (len(values) - 1)) for one in percents]
+    places = [round(percent / 100 * (len(values) - 1)) for percent in percents]
     return np.partition(values, places, axis=0)[places]
-
-
-def _rests_on(bottom: float, top: float) -> bool:
-    """The underside is never seen, and a neighbour often hides the foot."""
-    return bottom < max(0.025, 0.4 * top)
 
 
 def _upright_axes(points: Array, up: Array) -> Array:
@@ -124,9 +210,9 @@ def _upright_axes(points: Array, up: Array) -> Array:
     flat = (points @ level)[:: len(points) // 400 + 1]
     turns = np.concatenate([_YAWS, _YAWS + np.pi / 2])
     along = np.stack([np.cos(turns), np.sin(turns)], axis=1) @ flat.T
-    stray = int(len(flat) * _TRIM / 100)
+    stray = int(len(flat) * CONFIG.trim / 100)
     along.partition([stray, -1 - stray], axis=1)
-    first, second = np.split(along[:, -1 - stray] - along[:, stray] + _LEAST_SIDE, 2)
+    first, second = np.split(along[:, -1 - stray] - along[:, stray] + CONFIG.min_side, 2)
     areas = first * second
     # Around a round object every yaw fits alike, and noise would choose a new one in each frame.
     yaw = 0.0 if areas.max() < 1.12 * areas.min() else _YAWS[np.argmin(areas)]

@@ -10,11 +10,13 @@ from aga_ros.camera.depth import median_under
 from aga_ros.records import Region
 
 
-def length_of(region: Region, depth: Array | None, focal: float | None) -> float:
+def length_of(
+    region: Region, depth: Array | None, focal: float | None, min_coverage: float = 0.5
+) -> float:
     """The long axis of the mask's ellipse, or NaN. `depth` spans the image, at any resolution."""
     if depth is None or not focal:
         return np.nan
-    return _pixel_length(region) * median_under(depth, region) / focal
+    return _pixel_length(region) * median_under(depth, region, min_coverage) / focal
 
 
 def depth_from(length: float, region: Region, focal: float) -> float:
