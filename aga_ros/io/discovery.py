@@ -60,7 +60,7 @@ class _Stream:
     topic: str
     encoding: str
     frame: str
-    width: int
+    width: int | None
     info: str = ""
 
     @property
@@ -259,16 +259,16 @@ class _Survey:
 
     def _stream(self, topic: str, message: Any) -> _Stream:
         if message is None:
-            return _Stream(topic, "", "", 0)
+            return _Stream(topic, "", "", None)
         frame = message.header.frame_id.lstrip("/")
         if hasattr(message, "format"):
             encoding = message.format.partition(";")[0]
-            width = (encoded_size(message.data) or (0, 0))[0]
+            width = (encoded_size(message.data) or (None,))[0]
         else:
             encoding, width = message.encoding, message.width
         return _Stream(topic, encoding, frame, width, self._info_of(topic, frame, width))
 
-    def _info_of(self, topic: str, frame: str, width: int) -> str:
+    def _info_of(self, topic: str, frame: str, width: int | None) -> str:
         """Returns the CameraInfo beside an image, or one beside no image that describes it."""
         beside = info_beside(topic)
         in_frame = [x for x in self._infos if self._infos[x].header.frame_id.lstrip("/") == frame]
@@ -276,7 +276,7 @@ class _Survey:
             name
             for name in self._stray_infos
             if name in in_frame
-            and self._lenses[name].size[0] == width
+            and width in (self._lenses[name].size[0], None)
             and ("depth" in name.lower()) == ("depth" in topic.lower())
         ]
         if beside in self._infos and (beside in in_frame or not strays):

@@ -8,6 +8,7 @@ from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,19 +35,25 @@ class Rigid(NamedTuple):
     @classmethod
     def of(cls, transform: Any) -> Rigid:
         """Takes a geometry_msgs/Transform."""
-        return _rigid(_pose(transform))
+        pose = _pose(transform)
+        return cls(Rotation.from_quat(pose[3:]), np.array(pose[:3]))
 
     def apply(self, points: Array) -> Array:
         return points @ self.turn.as_matrix().T + self.shift
-
-    def then(self, outer: Rigid) -> Rigid:
-        return Rigid(outer.turn * self.turn, outer.apply(self.shift))
 
     def inverse(self) -> Rigid:
         return Rigid(self.turn.inv(), -self.turn.inv().apply(self.shift))
 
 
 IDENTITY = Rigid(Rotation.identity(), np.zeros(3))
+
+
+class _Span(NamedTuple):
+    """A link's poses before and after a stamp, and the share of the way between them."""
+
+    before: tuple[float, ...]
+    after: tuple[float, ...]
+    share: float
 
 
 @dataclass
@@ -151,13 +158,20 @@ class Transforms:
         path = self._path(source, target)
         if path is None:
             raise TransformError(f"no transform connects {source!r} with {target!r}")
-        latest = min(filter(None, (link.stamps[-1] for link in self._moving(path))), default=0)
-        sides = [IDENTITY, IDENTITY]
-        for side, chain in enumerate(path):
-            for frame in chain:
-                rigid = self._to_parent(frame, stamp) if stamp else self._latest(frame, latest)
-                sides[side] = rigid if sides[side] is IDENTITY else sides[side].then(rigid)
-        return sides[0].then(sides[1].inverse())
+        frames = [*path[0], *path[1]]
+        if not frames:
+            return IDENTITY
+        if stamp:
+            spans = [self._span(frame, stamp) for frame in frames]
+        else:
+            common = min(filter(None, (link.stamps[-1] for link in self._moving(path))), default=0)
+            spans = [self._latest_span(frame, common) for frame in frames]
+        to_parents, split = _interpolated(spans), len(path[0])
+        ours, theirs = (
+            reduce(np.matmul, chain[::-1], np.eye(4)) for chain in np.split(to_parents, [split])
+        )
+        matrix = np.linalg.solve(theirs, ours)
+        return Rigid(Rotation.from_matrix(matrix[:3, :3]), matrix[:3, 3])
 
     def _path(self, source: str, target: str) -> tuple[list[str], list[str]] | None:
         """Returns the frames from each end up to the ancestor that they share, without it."""
@@ -177,36 +191,40 @@ class Transforms:
             chain.append(self._links[chain[-1]].parent)
         return chain
 
-    def _latest(self, frame: str, common_stamp: int) -> Rigid:
+    def _latest_span(self, frame: str, common_stamp: int) -> _Span:
         link = self._links[frame]
         if link.stamps and not link.is_alive(self._clock()):
             raise TransformError(f"no transform from {frame!r} to {link.parent!r} has come lately")
-        return self._to_parent(frame, common_stamp if any(link.stamps) else 0)
+        return self._span(frame, common_stamp if any(link.stamps) else 0)
 
-    def _to_parent(self, frame: str, stamp: int) -> Rigid:
+    def _span(self, frame: str, stamp: int) -> _Span:
         link = self._links[frame]
         parent, stamps, poses = link.parent, link.stamps, link.poses
         place = bisect_left(stamps, stamp)
         if not stamps or stamps[place : place + 1] == [stamp]:
-            return _rigid(poses[place])
+            return _Span(poses[place], poses[place], 0)
         if not 0 < place < len(stamps) or stamps[place] - stamps[place - 1] > MOST_GAP_NS:
             raise TransformError(
                 f"no transform from {frame!r} to {parent!r} is near the image's stamp"
             )
         share = (stamp - stamps[place - 1]) / (stamps[place] - stamps[place - 1])
-        before, after = np.array(poses[place - 1 : place + 1])
-        first, second = Rotation.from_quat(before[3:]), Rotation.from_quat(after[3:])
-        turn = Rotation.from_rotvec(share * (second * first.inv()).as_rotvec()) * first
-        return Rigid(turn, before[:3] + share * (after[:3] - before[:3]))
+        return _Span(poses[place - 1], poses[place], share)
+
+
+def _interpolated(spans: list[_Span]) -> Array:
+    """Returns (N, 4, 4) matrices. All are made at once, since each call of SciPy's is slow."""
+    before, after, shares = (np.array(column, float) for column in zip(*spans))
+    first, second = Rotation.from_quat(before[:, 3:]), Rotation.from_quat(after[:, 3:])
+    turns = Rotation.from_rotvec(shares[:, None] * (second * first.inv()).as_rotvec()) * first
+    matrices = np.tile(np.eye(4), (len(spans), 1, 1))
+    matrices[:, :3, :3] = turns.as_matrix()
+    matrices[:, :3, 3] = before[:, :3] + shares[:, None] * (after - before)[:, :3]
+    return matrices
 
 
 def _pose(transform: Any) -> tuple[float, ...]:
     at, turn = transform.translation, transform.rotation
     return at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w
-
-
-def _rigid(pose: tuple[float, ...]) -> Rigid:
-    return Rigid(Rotation.from_quat(pose[3:]), np.array(pose[:3]))
 
 
 def moved(found: Detection, rigid: Rigid | None) -> Detection:
