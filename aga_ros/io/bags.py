@@ -27,7 +27,8 @@ from aga_ros.io.source import IMAGE_TYPES, INFO_TYPE, MILLIMETRE, Source
 from aga_ros.io.transforms import MOST_GAP_NS, Transforms
 
 _STREAM_TYPES = (*IMAGE_TYPES, "aga_ros/BoxArray", INFO_TYPE)
-_MOST_WAITING_BYTES = 2**29  # of frames that wait for the transforms around their stamps
+_TF_LEAD_NS = 10**9  # a frame waits this long even for transforms that have not been seen yet
+_MOST_WAITING_BYTES = 2**29
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 _log = logging.getLogger(__name__)
@@ -157,7 +158,7 @@ class Recording(Bag):
         needs_tf = with_transforms or source.depth or source.up_frame != NO_UP_FRAME
         topics += ["/tf"] if needs_tf and "/tf" in self.types else []
         pairer, clock = Pairer(source.streams, source.pair_by_arrival), _Clock()
-        waiting: deque[tuple[int, Moment]] = deque()  # until when
+        waiting: deque[tuple[int, Moment]] = deque()  # since when
         self.undecodable.clear()
         self.transforms.forget_motion()
         for topic, time, message in self.messages(*topics):
@@ -168,12 +169,8 @@ class Recording(Bag):
                 infos = {**infos, **{x: message for x in info_topics if info_topics[x] == topic}}
             elif messages := pairer.add(images[topic], message):
                 moment = Moment(messages, infos, self.rig)
-                lead = MOST_GAP_NS if moment.stamp_ns and "/tf" in topics else 0
-                offset = clock.seconds(moment.stamp_ns, time)
-                waiting.append((time + lead, moment.at(offset)))
-            while waiting and (
-                waiting[0][0] <= time or len(waiting) * waiting[0][1].size > _MOST_WAITING_BYTES
-            ):
+                waiting.append((time, moment.at(clock.seconds(moment.stamp_ns, time))))
+            while waiting and not ("/tf" in topics and self._waits(*waiting[0], len(waiting))):
                 yield waiting.popleft()[1]
         yield from (moment for _, moment in waiting)
         if not pairer.paired:
@@ -182,6 +179,13 @@ class Recording(Bag):
         self.dropped["a partner with the same stamp is missing"] = pairer.unpaired
         for topic, count in self.undecodable.items():
             self.dropped[f"a message on {topic} is damaged, and cannot be decoded"] = count
+
+    def _waits(self, since: int, moment: Moment, frames_held: int) -> bool:
+        """Whether the transforms around a frame's stamp may still come."""
+        if not moment.stamp_ns or frames_held * moment.size > _MOST_WAITING_BYTES:
+            return False
+        is_behind = self.transforms.is_behind(moment.stamp_ns)
+        return self._now - since < (MOST_GAP_NS if is_behind else _TF_LEAD_NS)
 
     def read_transforms(self, until: int) -> None:
         """Fills `transforms` for the frames that were recorded up to a time."""
@@ -226,7 +230,8 @@ class Recording(Bag):
         try:
             choice = find_camera(self.types, firsts, self.transforms, given)
         except InputError as error:
-            raise InputError(f"{self.name}: {self.why_undecodable() or error}") from error
+            causes = filter(None, (self.why_undecodable(), str(error)))
+            raise InputError(f"{self.name}: {'; '.join(causes)}") from error
         source = choice.source
         if source.depth_scale == MILLIMETRE:
             stated = realsense_sdk.depth_scale(source.depth, firsts.get(source.depth), descriptions)

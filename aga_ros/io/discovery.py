@@ -28,7 +28,9 @@ from aga_ros.io.source import (
 from aga_ros.io.transforms import TransformError, Transforms
 
 # Images that are computed from others have the same encodings as pictures and depth.
-_COMPUTED = re.compile("disparity|confidence|annotated|/instances$|/taught$|/(mask|label)s?(/|$)")
+_COMPUTED = re.compile(
+    "disparity|confidence|annotated|segment|semantic|/taught$|[/_](instance|mask|label)s?($|[/_])"
+)
 _INFRARED = re.compile(r"(^|[/_])(ir|infra(red)?\d?|thermal|amplitude|intensity|mono)($|[/_])")
 _SENSOR = re.compile(r"/(left|right|color|rgb|ir|infra[12])(_raw)?$")
 _SIDES = (("left", "right"), ("Left", "Right"), ("infra1", "infra2"), ("Infrared_1", "Infrared_2"))
@@ -64,13 +66,14 @@ class _Stream:
     info: str = ""
 
     @property
+    def is_named_depth(self) -> bool:
+        return _is_named_depth(self.topic)
+
+    @property
     def is_depth(self) -> bool:
-        is_named = "depth" in self.topic.lower()
-        if _COMPUTED.search(self.topic):
-            return False
         if self.encoding in ("16UC1", "32FC1"):
-            return is_named or not _INFRARED.search(self.topic.lower())
-        return is_named and self.encoding in ("mono16", "png")
+            return self.is_named_depth or not _INFRARED.search(self.topic.lower())
+        return self.is_named_depth and self.encoding in ("mono16", "png")
 
     @property
     def is_colour(self) -> bool:
@@ -89,7 +92,7 @@ class _Option(NamedTuple):
     def partner(self) -> _Stream:
         return self.depth or self.right or self.picture
 
-    def preference(self) -> tuple[bool, ...]:
+    def preference(self) -> tuple[int, ...]:
         """Colour with the driver's depth goes before a pair, which may show a projector's dots."""
         picture = self.picture
         return (
@@ -97,7 +100,7 @@ class _Option(NamedTuple):
             picture.is_colour,
             self.is_solid and self.depth is not None,
             bool(picture.info),
-            self.partner.frame == picture.frame,
+            *_kinship(picture, self.partner),
             not _INFRARED.search(picture.topic.lower()),
             is_named_rectified(picture.topic),
             not is_compressed(picture.topic),
@@ -138,7 +141,7 @@ def find_camera(
     if not pictures:
         raise InputError(f"it holds no camera images; its topics are {listed(types)}")
     options = [survey.option_for(picture) for picture in pictures]
-    rights = {option.right for option in options} | {survey.right_of(each) for each in pictures}
+    rights = set(map(survey.right_of, pictures))
     options = [option for option in options if option.picture not in rights] or options
     best = max(options, key=_Option.preference)
     rivals = [
@@ -180,16 +183,11 @@ class _Survey:
         taken = (given.masks, given.ignore, given.right, given.depth)
         free = [self.streams[name] for name in images if name in firsts and name not in taken]
         free = [stream for stream in free if not _COMPUTED.search(stream.topic)]
-        free = [stream for stream in free if not self._is_drawing_of_depth(stream, free)]
-        self.pictures = [stream for stream in free if not stream.is_depth]
-        if not self.pictures:  # some grey cameras publish 16UC1
-            self.pictures = [
-                stream
-                for stream in free
-                if stream.encoding == "16UC1" and "depth" not in stream.topic
-            ]
+        self.pictures = _pictures_among(free)
         self._depths = [
-            stream for stream in free if stream not in self.pictures and stream.topic != given.rgb
+            stream
+            for stream in free
+            if stream.is_depth and stream not in self.pictures and stream.topic != given.rgb
         ]
 
     def option_for(self, picture: _Stream) -> _Option:
@@ -203,15 +201,18 @@ class _Survey:
             key=lambda stream: (
                 self._is_registrable(picture, stream),
                 _kinship(picture, stream),
+                stream.is_named_depth,
                 bool(stream.info),
                 is_named_rectified(stream.topic) == is_named_rectified(picture.topic),
                 not is_compressed(stream.topic),
             ),
             default=None,
         )
-        if depth and self._is_registrable(picture, depth):
+        right = self.right_of(picture)
+        may_be_labels = depth and not (depth.is_named_depth or depth.info)
+        if depth and self._is_registrable(picture, depth) and not (right and may_be_labels):
             return _Option(picture, depth=depth, is_solid=True)
-        if right := self.right_of(picture):
+        if right:
             return _Option(picture, right, is_solid=True)
         return _Option(picture, depth=depth)  # so that the results say what the depth lacks
 
@@ -277,18 +278,11 @@ class _Survey:
             for name in self._stray_infos
             if name in in_frame
             and width in (self._lenses[name].size[0], None)
-            and ("depth" in name.lower()) == ("depth" in topic.lower())
+            and _is_named_depth(name) == _is_named_depth(topic)
         ]
         if beside in self._infos and (beside in in_frame or not strays):
             return beside
         return max(strays, key=lambda x: len(posixpath.commonprefix([x, topic])), default="")
-
-    @staticmethod
-    def _is_drawing_of_depth(stream: _Stream, streams: list[_Stream]) -> bool:
-        """Depth in false colours, or colour that was redrawn for the depth camera."""
-        others = [other for other in streams if not other.is_depth]
-        is_named = "depth" in stream.topic.lower() and not stream.is_depth
-        return is_named and any("depth" not in other.topic.lower() for other in others)
 
     def _belongs_to(self, picture: _Stream, depth: _Stream) -> bool:
         closest = max(_kinship(other, depth) for other in (picture, *self.pictures))
@@ -313,6 +307,20 @@ class _Survey:
             return False
         ours, theirs = self._lenses[left].p, self._lenses[right].p
         return ours[3] == 0 > theirs[3] and all(ours[at] == theirs[at] for at in (0, 5, 6))
+
+
+def _pictures_among(streams: list[_Stream]) -> list[_Stream]:
+    """Plain pictures go before depth in false colours, and before 16UC1 from a grey camera."""
+    pictures = [stream for stream in streams if not stream.is_depth]
+    plain = [stream for stream in pictures if not stream.is_named_depth]
+    grey = [x for x in streams if x.encoding == "16UC1" and not x.is_named_depth]
+    return plain or pictures or grey
+
+
+def _is_named_depth(topic: str) -> bool:
+    """The first of several namespaces names the whole camera, as in /depth_camera/rgb/image."""
+    is_nested = namespace_of(topic).count("/") > 1
+    return "depth" in (topic.split("/", 2)[2] if is_nested else topic).lower()
 
 
 def _kinship(picture: _Stream, depth: _Stream) -> tuple[bool, int]:

@@ -65,6 +65,10 @@ class _Link:
     poses: list[tuple[float, ...]]
     heard: deque[int] = field(default_factory=lambda: deque(maxlen=10))
 
+    def is_behind(self, stamp: int) -> bool:
+        """Whether its next transform could still serve this stamp, which its last does not."""
+        return bool(self.stamps) and 0 < stamp - self.stamps[-1] <= MOST_GAP_NS
+
     def is_alive(self, now: int) -> bool:
         """Whether its publisher still keeps its usual pace."""
         heard = list(self.heard)
@@ -107,11 +111,16 @@ class Transforms:
         with self._changed:
             return self._path(source, target) is not None
 
+    def is_behind(self, stamp: int) -> bool:
+        """Whether any transform has yet to reach this stamp."""
+        with self._changed:
+            return any(link.is_behind(stamp) for link in self._links.values())
+
     def is_awaited(self, source: str, target: str, stamp: int) -> bool:
         """Whether a transform between them is still to come for this stamp."""
         with self._changed:
             return any(
-                0 < stamp - link.stamps[-1] <= MOST_GAP_NS and link.is_alive(self._clock())
+                link.is_behind(stamp) and link.is_alive(self._clock())
                 for link in self._moving(self._path(source, target) or ())
             )
 

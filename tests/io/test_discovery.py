@@ -112,6 +112,23 @@ CAMERAS = {
         ],
         {"rgb": "/rgb/image_raw", "depth": "/depth_to_rgb/image_raw"},
     ),
+    "a pair before an image that may hold labels": (
+        [
+            *stream("/s/left/image_raw", "rgb8", "left"),
+            *stream("/s/right/image_raw", "rgb8", "right"),
+            *stream("/network/output", "16UC1", "left", has_info=False),
+        ],
+        {"rgb": "/s/left/image_raw", "right": "/s/right/image_raw"},
+    ),
+    "a camera that is itself called depth": (
+        [
+            *stream("/depth_camera/rgb/image", "rgb8", "rgb"),
+            *stream("/depth_camera/ir/image", "16UC1", "rgb"),
+            *stream("/depth_camera/range/image", "16UC1", "rgb"),
+            *stream("/webcam/image", "rgb8", "webcam"),
+        ],
+        {"rgb": "/depth_camera/rgb/image", "depth": "/depth_camera/range/image"},
+    ),
     "names that say nothing": (
         [*stream("/one/data", "rgb8", "eye"), *stream("/two/data", "32FC1", "eye")],
         {"rgb": "/one/data", "depth": "/two/data"},
