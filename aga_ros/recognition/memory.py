@@ -7,6 +7,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 from safetensors import SafetensorError
@@ -38,7 +39,8 @@ def fingerprint_of(networks: Networks) -> str:
 
 
 class Memory:
-    """`objects` is replaced whenever the gallery changes, but not when a view is learned.
+    """`objects` have the views that are learned. A new list makes a stream judge all anew, so it
+    is replaced only when the gallery changes, or an object is learned on request.
 
     Without `wait_for_features`, a view with no cached features is pending until `learn` reaches
     it, and `problem` says why one could not be learned.
@@ -56,7 +58,8 @@ class Memory:
         wait_for_features: bool = True,
     ) -> None:
         self._gallery, self._networks, self._waits = gallery, networks, wait_for_features
-        self._source = gallery if wait_for_features else gallery.with_lock_timeout(_LOCK_TIMEOUT)
+        self._impatient = gallery.with_lock_timeout(_LOCK_TIMEOUT)
+        self._source = gallery if wait_for_features else self._impatient
         self.metric = metric_for(matcher, networks.tables)
         self._fingerprint = fingerprint_of(networks)
         self._templates: dict[str, Template] = {}
@@ -93,7 +96,7 @@ class Memory:
     @one_blas_thread
     def learn(self, object_id: str | None = None) -> None:
         """Computes the features of the next pending view, or of this object's next one."""
-        entry = self.by_id.get(object_id or "")
+        entry = self._stored.get(object_id or "")
         wanted = self._pending if object_id is None else entry.view_ids if entry else ()
         view_id = next((view_id for view_id in wanted if view_id in self._pending), None)
         if view_id is None:
@@ -109,8 +112,10 @@ class Memory:
         except Exception as error:  # one bad view must not hold the others back
             self.problem = f"cannot learn the view {view_id}: {error}"
         del self._pending[view_id]
-        if object_id or not self._pending or time.monotonic() >= self._next_rebuild:
-            self._rebuild()
+        if object_id:
+            self.objects = self._rebuild()
+        elif not self._pending or time.monotonic() >= self._next_rebuild:
+            self.objects[:] = self._rebuild()
 
     def beliefs(
         self, sightings: Sequence[Sighting], lengths: Array, were_given: bool
@@ -134,7 +139,7 @@ class Memory:
     def rivals(self) -> list[tuple[float, str, str, str]]:
         rows, names = [], [self.by_id[key].name for key in self._views]
         for column, object_id in enumerate(self._views if len(names) > 1 else ()):
-            for view_id, view in zip(self._learned(object_id), self._views[object_id]):
+            for view_id, view in zip(self.by_id[object_id].view_ids, self._views[object_id]):
                 odds = self._matcher.odds(
                     self._networks.tables, view.embeddings[:1], view.length, None
                 )[0]
@@ -193,29 +198,31 @@ class Memory:
         }
         self._templates = {view_id: held[view_id] for view_id in view_ids if view_id in held}
         self._pending = OrderedDict.fromkeys(key for key in missing if key not in held)
-        self.objects, self.by_id = objects, {entry.object_id: entry for entry in objects}
+        self._stored: dict[str, GalleryObject] = {entry.object_id: entry for entry in objects}
         self._revision: str = revision
         self.problem = ""
-        self._rebuild()
+        self.objects = self._rebuild()
 
-    def _rebuild(self) -> None:
-        """Arranges the learned views for matching."""
-        started = time.monotonic()
+    def _rebuild(self) -> list[GalleryObject]:
+        """Arranges the learned views for matching, and returns the objects with just those."""
+        started, is_learned = time.monotonic(), self._templates.__contains__
+        self.by_id = {
+            object_id: replace(entry, view_ids=tuple(filter(is_learned, entry.view_ids)))
+            for object_id, entry in self._stored.items()
+        }
         self._views = {
-            object_id: [self._templates[view_id] for view_id in learned]
-            for object_id in self.by_id
-            if (learned := self._learned(object_id))
+            object_id: [self._templates[view_id] for view_id in entry.view_ids]
+            for object_id, entry in self.by_id.items()
+            if entry.view_ids
         }
         self._matcher = Matcher(self.metric, list(self._views.values()))
-        unseen = {key: words for key, words in self._wishes.items() if not self.by_id[key].view_ids}
+        unseen = {key: words for key, words in self._wishes.items() if key not in self._views}
         self._columns = [*self._views, *unseen]
         self._unseen = np.reshape(list(unseen.values()), (-1, len(WORDS)))
         self._expectations: dict[str, Array] = {}
         self.looks = np.array([template.look for template in self._templates.values()])
         self._next_rebuild = started + (time.monotonic() - started) / _REBUILD_SHARE
-
-    def _learned(self, object_id: str) -> list[str]:
-        return [view_id for view_id in self.by_id[object_id].view_ids if view_id in self._templates]
+        return list(self.by_id.values())
 
     def _cached(self, gallery: Gallery, view_ids: Sequence[str]) -> dict[str, Template]:
         templates = {}
@@ -235,7 +242,7 @@ class Memory:
         if not self._unsaved:
             return
         try:
-            self._source.cache_features(self._fingerprint, self._unsaved)
+            self._impatient.cache_features(self._fingerprint, self._unsaved)
         except GalleryBusyError:
             return  # the next refresh tries again
         except GalleryError as error:  # a gallery on a read-only disk still works

@@ -74,9 +74,8 @@ class Diagnostics:
             return DiagnosticStatus.ERROR, f"no frames: {self._inbox.why_silent()}"
         if self._failure and now - self._failed_at < _SILENCE:
             return DiagnosticStatus.ERROR, f"frames cannot be used: {self._failure}"
-        learning = f"learning: {self.pending_views} stored views are left" * bool(
-            self.pending_views
-        )
+        left = self.pending_views
+        learning = f"learning: {left} stored views are left" if left else ""
         warnings = self._master.problem, learning, self.gallery_problem, self.warning
         if warning := "; ".join(filter(None, [*self._current_problems(), *warnings])):
             return DiagnosticStatus.WARN, warning

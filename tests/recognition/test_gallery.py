@@ -159,11 +159,12 @@ def test_erasing_creates_no_gallery(tmp_path):
 def test_views_are_learned_one_at_a_time_and_none_is_computed_twice(sample, networks, frames):
     execute(sample, "DELETE FROM features")
     perceiver = Perceiver(sample, networks=networks, wait_for_features=False)
-    index, objects = perceiver.index, perceiver.index.objects
-    assert index.pending_views == 3 and labels(perceiver.detect(frames[20])) == []
+    index = perceiver.index
+    assert index.pending_views == 3
+    assert not any(labels(perceiver.track(frame)) for frame in frames[10:20])
     index.learn(index.named("banana").object_id)
-    assert labels(perceiver.detect(frames[20])) == ["banana"]
-    assert index.objects is objects  # a new list would restart the search of a stream
+    assert labels(perceiver.track(frames[20])) == ["banana"]
+    objects = index.objects
     assert Perceiver(sample, networks=networks, wait_for_features=False).index.pending_views == 2
 
     with closing(sqlite3.connect(perceiver.gallery.path)) as writer:
@@ -182,6 +183,7 @@ def test_views_are_learned_one_at_a_time_and_none_is_computed_twice(sample, netw
         for source in (perceiver, Perceiver(sample, networks=networks))
     )
     assert gradual == at_once and not index.pending_views
+    assert index.objects is objects  # a new list would restart the search of a stream
 
 
 def test_a_damaged_view_does_not_hold_the_others_back(sample, networks, frames):

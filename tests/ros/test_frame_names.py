@@ -1,3 +1,6 @@
+from dataclasses import replace
+
+import numpy as np
 from support import box_region
 
 from aga_ros import Detection
@@ -39,3 +42,18 @@ def test_two_mugs_keep_their_frames_until_one_has_gone_for_good():
     assert tracks_by_frame(names, 3.5, 3) == {"mug": 3}
     assert tracks_by_frame(names, 3.6, 3, 7) == {"mug": 3, "mug/2": 7}
     assert tracks_by_frame(names, 0.0, 7) == {"mug": 7}  # the clock went back
+
+
+def test_a_mug_that_is_moved_while_hidden_takes_its_frame_along(taught, frames):
+    still, names, seen = frames[0], FrameNames(), []
+    scenes = [(0, 255)] * 4 + [(0, 0)] * 3 + [(-400, 255)] * 4
+    for number, (shift, brightest) in enumerate(scenes):
+        left, right = (
+            np.roll(rgb, shift, 1).clip(0, brightest) for rgb in (still.rgb, still.right)
+        )
+        frame = replace(still, rgb=left, right=right, stamp=1 + number / 10)
+        assigned = names.assign(taught.track(frame), frame.stamp)
+        seen.append({name: found for name, found in assigned.items() if found.label == "mug"})
+    assert list(seen[3]) == list(seen[-1]) == ["mug"]
+    assert seen[3]["mug"].track_id != seen[-1]["mug"].track_id
+    assert seen[3]["mug"].position[0] - seen[-1]["mug"].position[0] > 0.4

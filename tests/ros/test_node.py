@@ -6,11 +6,12 @@ import subprocess
 import time
 from pathlib import Path
 
+import actionlib
 import cv2
 import numpy as np
 import pytest
 import rospy
-from aga_ros.msg import BoxArray
+from aga_ros.msg import BoxArray, FindAction, FindGoal
 from clients import DEMO_CAMERA, roi, wait_until
 from diagnostic_msgs.msg import DiagnosticStatus
 from genpy.message import get_message_class, get_service_class
@@ -141,6 +142,11 @@ def test_a_flood_is_dropped_for_the_newest_frame_and_a_bad_frame_is_survived(ros
     assert len(node.arrays) < 30
     assert {one.label for one in node.arrays[-1].objects if math.isnan(one.depth)} >= set(PROMPTS)
     assert node.status("no 3D").level == DiagnosticStatus.WARN
+    finder = actionlib.SimpleActionClient(f"/{node.name}/find", FindAction)
+    assert finder.wait_for_server(rospy.Duration(30))
+    finder.send_goal(FindGoal("mug", 600, ""))  # with no depth to wait for, it answers at once
+    wait_until(lambda: send(63, jpeg) or finder.get_result())
+    assert finder.get_result().message.startswith("1 in view; no position: no 3D")
     assert all(
         "read_only" in node.call(service, name="mug").message for service in ("forget", "enroll")
     )
