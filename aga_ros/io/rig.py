@@ -13,10 +13,10 @@ from aga_ros.camera.lens import Lens
 from aga_ros.camera.rectification import rectify
 from aga_ros.errors import InputError
 from aga_ros.io.camera_info import check_principal_point, lens_from_info
-from aga_ros.io.depth_alignment import depth_alignment
+from aga_ros.io.depth_alignment import camera_frames, depth_alignment
 from aga_ros.io.images import BitDepth, decode_colour, decode_depth
 from aga_ros.io.source import Source
-from aga_ros.io.transforms import Transforms
+from aga_ros.io.transforms import TransformError, Transforms
 from aga_ros.records import Frame
 
 CALIBRATE = "calibrate with cameracalibrator.py, or give a `calibration` file"
@@ -64,7 +64,11 @@ class Rig:
             try:
                 depth_alignment(messages, infos, self.source, self.transforms)
             except InputError as error:
-                return f"no 3D: {error}"
+                # An idle node does not follow /tf, so a transform that is merely old is no fault.
+                is_old = isinstance(error.__cause__, TransformError) and self.transforms.connects(
+                    *camera_frames(messages, self.source, self.transforms)
+                )
+                return "" if is_old else f"no 3D: {error}"
         return problem
 
     def calibrated(self, frame: Frame, infos: Mapping[str, Any]) -> Frame:

@@ -139,6 +139,14 @@ def test_depth_that_cannot_be_registered_is_withheld_with_the_fix(read, words):
     assert depth is None and problem.startswith("no 3D") and words in problem
 
 
+def test_an_old_transform_withholds_depth_but_is_no_fault_while_idle(tmp_path):
+    old = "/tf", transform("camera", "depth", START_NS - 10**10, SHIFT)
+    with Recording([write_bag(tmp_path / "a.bag", [*records_of(seen_by(WIDE), WIDE), old])]) as bag:
+        moment = bag.moment_at(0)
+    assert moment.frame().depth is None and "near the image's stamp" in bag.rig.problem
+    assert bag.rig.foreseen_problem(moment.messages, moment.infos) == ""
+
+
 def test_depth_scale_in_a_bag_and_for_a_picture(read, run, frames, demo_gallery, tmp_path):
     assert_is_true(read(records_of(TRUE_DEPTH, PLAIN, unit=1e-4), depth_scale=1e-4)[0])
     (tmp_path / "c.png").write_bytes(encode_picture(frames[0].rgb, ".png"))

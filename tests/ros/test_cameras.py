@@ -180,11 +180,13 @@ def test_unaligned_depth_a_body_frame_and_slow_tf_live(ros, frames, demo_gallery
 
         wait_until(lambda: not listens_to_tf())
         node.listen("objects", ObjectArray, node.arrays)
+        instances = node.listen("instances", Image)
         for robot.period, robot.lag in ((1, 0), (1, 3), (5, 0)):
             seen = len(node.arrays)
             wait_until(lambda seen=seen: len(node.arrays) > seen + 10)
         arrays = list(node.arrays)
         checked = aga("doctor", "--live", "--depth-scale", 1e-4)
+    assert {labels.header.frame_id for labels in instances} == {"head_optical"}
     for array in arrays:
         (mug,) = array.objects
         driven = (array.header.stamp - robot.start).to_sec()
