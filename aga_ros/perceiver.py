@@ -10,6 +10,7 @@ from aga_ros.arrays import Array
 from aga_ros.attention import prompts
 from aga_ros.attention.cutter import Candidate
 from aga_ros.attention.finder import MAX_OBJECTS
+from aga_ros.attention.teachable import require_object
 from aga_ros.attributes import relative
 from aga_ros.attributes.vocabulary import in_words, wishes_of
 from aga_ros.camera.alignment import StereoWatch
@@ -112,6 +113,14 @@ class Perceiver:
         region = prompts.prompted(self.networks, scene.picture, box, point, mask)
         self._sizes.recall(scene)
         (sighting,), (place,) = self._given(scene, [Candidate(region, 1.0)]), scene.locate([region])
+        require_object(
+            self.networks,
+            scene.picture,
+            region,
+            is_drawn=mask is not None,
+            is_flat=place.is_flat,
+            is_uncropped=frame.camera is not None,
+        )
         object_id, view_id = namesake.object_id if namesake else None, None
         rivals = {key: belief for key, belief in sighting.beliefs.items() if key != object_id}
         rival = self._reporter.named(region, rivals)

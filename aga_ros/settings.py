@@ -9,6 +9,8 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from aga_ros.errors import InputError
 from aga_ros.paths import TRAINED_MODELS
 from aga_ros.yaml_files import read_mapping
@@ -92,6 +94,8 @@ class Settings:
 def _typed(name: str, value: object, kind: type) -> object:
     if kind is str and isinstance(value, Path):
         return str(value)
+    if isinstance(value, np.generic):
+        value = value.item()
     # YAML 1.1 reads 1e-3 as text.
     if kind is float and isinstance(value, (int, float, str)) and not isinstance(value, bool):
         try:

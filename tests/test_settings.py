@@ -1,6 +1,7 @@
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from aga_ros import InputError, Settings
@@ -34,3 +35,8 @@ def test_a_file_as_windows_saves_it(tmp_path, encoding):
 def test_a_bad_setting_is_named(values, cause):
     with pytest.raises(InputError, match=cause):
         Settings.from_mapping(values)
+
+
+def test_numpy_numbers_are_numbers():
+    settings = Settings(threshold=np.float32(0.75), threads=np.int64(1), discover=np.bool_(False))
+    assert settings == Settings(threshold=0.75, threads=1, discover=False)

@@ -45,6 +45,8 @@ def prompted(
 def from_mask(picture: Picture, mask: Array) -> Region:
     mask = np.asarray(mask)
     check_size("the mask", mask.shape, picture.rgb)
+    if mask.dtype.kind == "f" and not np.all((mask == 0) | (mask == mask.max())):
+        raise InputError("the mask holds fractions or NaN; threshold it first, as in `mask > 0.5`")
     region = Region.from_mask(mask != 0)
     if region is None:
         raise InputError("the mask is empty")

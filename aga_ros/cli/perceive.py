@@ -69,9 +69,10 @@ def enroll(
         if pictures.right or pictures.depth:
             raise InputError("--right and --depth go with an IMAGE, not with a bag")
         with open_recording(bag, source, rate) as recording:
-            frame = recording.moment_at(at).frame()
-        if recording.rig.problem:
-            _log.warning("%s", recording.rig.problem)
+            moment = recording.moment_at(at)
+            frame = moment.frame()
+        for problem in filter(None, (recording.rig.problem, *moment.mounting.problems)):
+            _log.warning("%s", problem)
     elif description is None or bag or image:
         raise InputError("give an IMAGE, or --bag BAG and --at SECONDS, or --description WORDS")
     mask, perceiver = prompt.pixels(), Perceiver(gallery, settings)

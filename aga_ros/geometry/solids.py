@@ -25,6 +25,7 @@ class BoxConfig:
     trim: float = 1.5  # percent of the points, at each end of an axis, that may be stray
     corner_trim: float = 0.2  # the same for a diameter, whose ends are corners with few points
     contact: float = 0.02  # metres; across a wider gap an object does not touch a plane
+    max_slope: float = 55.0  # degrees; a steeper plane is a wall, and carries nothing
     min_inliers: float = 0.8  # share of the points that a box cut to the taught size must hold
     # No side is longer than the taught diameter times this, plus the noise. One view hides a side.
     diameter_margin: float = 1.15
@@ -69,13 +70,13 @@ def fit_solid(
     up: Array | None = None,
     taught_diameter: float = np.inf,
 ) -> Solid:
-    """Its z is `up` if that is known.
+    """Its z is `up` if that is known, unless the object stands on a slope.
 
     The taught size drops a few points that lie beyond it, and adds a far end that gave no depth.
     """
     points = surface_points(surface, region.box, intrinsics)
     support = support_of(points, planes, up)
-    if up is None:
+    if up is None or (support and not support.is_level(up)):
         up = support.normal if support else thinnest_direction(points)
     axes = _upright_axes(points, up)
     if (inliers := _within_diameter(points @ axes, taught_diameter)) is not None:
@@ -139,10 +140,11 @@ def support_of(points: Array, planes: Sequence[Plane], up: Array | None = None) 
     """Returns the plane that the object stands on, or on which the pile under it does."""
     centre, best, least = points.mean(axis=0), None, 0.35
     for plane in planes:
-        bottom, top = _quantiles(plane.heights(points), 5, 95)
+        lowest, bottom, top = _quantiles(plane.heights(points), 0.5, 5, 95)
         if top < -0.01 or bottom < -0.02 - 0.3 * top:
             continue
-        if not (could_carry(plane, up) or (up is None and bottom < CONFIG.contact)):
+        is_plausible = lowest < CONFIG.contact if up is None else _is_slope(plane, planes, up)
+        if not (could_carry(plane, up) or is_plausible):
             continue
         foot = centre - plane.heights(centre) * plane.normal
         (aside,) = _quantiles(np.linalg.norm(plane.points - foot, axis=1), 2)
@@ -156,6 +158,12 @@ def support_of(points: Array, planes: Sequence[Plane], up: Array | None = None) 
 def could_carry(plane: Plane, up: Array | None) -> bool:
     """Whether the plane is level or, without `up`, does not face down in the picture."""
     return bool(plane.normal[1] <= 0.5) if up is None else plane.is_level(up)
+
+
+def _is_slope(plane: Plane, planes: Sequence[Plane], up: Array) -> bool:
+    """Whether it is a ramp, or a table that a camera sees whose tilt is missing from TF."""
+    is_gentle = plane.normal @ up > np.cos(np.radians(CONFIG.max_slope))
+    return bool(is_gentle and plane is planes[0] and plane.is_large)
 
 
 def diameter_of(points: Array) -> float:

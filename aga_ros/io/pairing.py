@@ -11,7 +11,7 @@ _QUEUE_LENGTH = 30
 _MOST_SKEW_NS = 20_000_000
 _FIRST_SKEW_NS = 5_000_000  # until the camera's period is known
 _DEPTH = "depth"
-_DEPTH_REACH = 0.6  # of its period: half, and some jitter
+_DEPTH_REACH = 0.6  # of the shorter period: half, and some jitter
 _MOST_DEPTH_SKEW_NS = 120_000_000  # that reach at 5 Hz, the slowest mode of depth cameras
 
 
@@ -25,9 +25,8 @@ def stamp_ns(message: Any) -> int:
 class Pairer:
     """The first role is the camera, whose period limits how far apart partners may be.
 
-    Depth may run free, at any phase and rate: a frame takes the nearest depth image, which may
-    serve several frames. `by_arrival` ignores the stamps, and pairs the newest message of each
-    role.
+    Depth may run free, at any phase and rate. Each depth image serves one frame, since an old one
+    would misplace what moves. `by_arrival` ignores the stamps, and pairs the newest messages.
     """
 
     def __init__(self, roles: Iterable[str], by_arrival: bool = False) -> None:
@@ -36,7 +35,6 @@ class Pairer:
         self._camera = next(iter(self._queues))
         self._latest: dict[str, int] = {}
         self._periods: dict[str, deque[int]] = {role: deque(maxlen=10) for role in self._queues}
-        self._used_depth: list[Any] = []
         self.counts: Counter[str] = Counter()
 
     def add(self, role: str, message: Any) -> dict[str, Any] | None:
@@ -54,18 +52,15 @@ class Pairer:
         if stamp == 0 and len(self._queues) > 1:
             return None
         self._queues[role].append(message)
-        if not all(queue for name, queue in self._queues.items() if name != _DEPTH):
+        if not all(self._queues.values()):
             return None
         partners = next(filter(None, map(self._partners_of, self._queues[self._camera])), None)
         if not partners:
             return None
         for name, partner in partners.items():
             queue = self._queues[name]
-            place = next((n for n, waiting in enumerate(queue) if waiting is partner), -1)
-            for _ in range(place + 1):
-                queue.popleft()
-        if _DEPTH in partners and not self._by_arrival:
-            self._used_depth = [partners[_DEPTH]]
+            while queue.popleft() is not partner:
+                pass
         self.paired += 1
         return partners
 
@@ -100,10 +95,7 @@ class Pairer:
     def _partners_of(self, frame: Any) -> dict[str, Any] | None:
         stamp, partners, skews = stamp_ns(frame), {self._camera: frame}, {self._camera: 0}
         for role, queue in list(self._queues.items())[1:]:
-            candidates = [*queue, *self._used_depth] if role == _DEPTH else queue
-            if not candidates:
-                return None
-            partners[role] = min(candidates, key=lambda message: abs(stamp_ns(message) - stamp))
+            partners[role] = min(queue, key=lambda message: abs(stamp_ns(message) - stamp))
             skews[role] = stamp_ns(partners[role]) - stamp
         is_near = abs(skews.pop(_DEPTH, 0)) <= self._depth_tolerance()
         is_near &= max(skews.values()) - min(skews.values()) <= self._tolerance()
@@ -115,13 +107,14 @@ class Pairer:
 
     def _depth_tolerance(self) -> float:
         """Under a whole period, so that a frame of a synchronised camera waits for its depth."""
-        periods = self._periods.get(_DEPTH) or self._periods[self._camera]
-        reach = _DEPTH_REACH * median_low(periods) if periods else _MOST_SKEW_NS
+        known = filter(None, (self._periods.get(_DEPTH), self._periods[self._camera]))
+        reach = min(
+            (_DEPTH_REACH * median_low(periods) for periods in known), default=_MOST_SKEW_NS
+        )
         return min(max(reach, self._tolerance()), _MOST_DEPTH_SKEW_NS)
 
     def _forget_the_future(self, now: int) -> None:
         """The clock went back. Another topic may already have made the jump."""
-        self._used_depth = []
         for queue in self._queues.values():
             kept = [message for message in queue if stamp_ns(message) <= now + _MOST_SKEW_NS]
             queue.clear()

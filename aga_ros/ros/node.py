@@ -38,6 +38,7 @@ class Node:
         self._master = master
         self._parameters, settings = parameters, parameters.settings
         cv2.setNumThreads(settings.threads)
+        rospy.set_param("~up_frame", parameters.source.up_frame)  # other nodes know it by this
         self._listener = Listener()
         self._inbox = Inbox(parameters, self._listener)
         self._diagnostics = diagnostics = Diagnostics(self._inbox, master)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import threading
 from collections.abc import Callable
+from functools import lru_cache
 from importlib.util import find_spec
 from typing import Any
 
@@ -102,9 +103,16 @@ class Outputs:
 
 
 def _has_audience(publisher: Any) -> bool:
-    """The node's own TF listener is none."""
+    """Nodes of this package listen to /tf for themselves, and would keep each other awake."""
     connections = publisher.impl.connections if publisher.impl else ()
-    return any(one.endpoint_id != rospy.get_name() for one in connections)
+    if publisher.resolved_name != rospy.resolve_name("/tf"):
+        return bool(connections)
+    return not all(_is_aga_node(connection.endpoint_id) for connection in connections)
+
+
+@lru_cache(maxsize=256)
+def _is_aga_node(name: str) -> bool:
+    return name == rospy.get_name() or bool(rospy.has_param(f"{name}/up_frame"))
 
 
 def _objects(outcome: Outcome) -> Any:

@@ -26,6 +26,11 @@ GUARDS = {
     "click": (0.08, {"mean IoU": (0.72, 1)}),
     "depth": (1, {"within 3%": (87, 100), "over 10% off": (0, 2)}),
     "solids": (0.15, {"centre cm": (0, 2), "size %": (0, 16), "long axis degrees": (0, 10)}),
+    "shelf": (
+        1,
+        {"upright %": (97, 100), "placed %": (75, 100), "spread cm, 95th percentile": (0, 5)},
+    ),
+    "kitchen": (1, {"upright %": (100, 100), "spread cm, 95th percentile": (0, 3.3)}),
     "coil": (0.2, {"mean": (94, 100)}),
     "lmo": (0.12, {"unchanged": (90, 100)}),
     "photos": (0.5, {"right nearest %": (85, 100), "right label %": (70, 100)}),

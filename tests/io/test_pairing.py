@@ -65,14 +65,16 @@ def paired_with_depth(colours, depths, delay=0):
     ("colour_rate", "depth_rate"),
     [(30, 30), (10, 10), (5, 5), (30, 15), (30, 6), (15, 90), (25, 30)],
 )
-def test_every_frame_gets_depth_that_runs_free(colour_rate, depth_rate, delay):
+def test_depth_that_runs_free_is_paired_at_the_slower_rate(colour_rate, depth_rate, delay):
     rng, period = np.random.default_rng(0), 1000 / depth_rate
     colours = [round(ms) for ms in np.arange(1000, 4000, 1000 / colour_rate)]
     depths = [round(ms + rng.uniform(-1, 1)) for ms in np.arange(1000 + period / 2, 4700, period)]
     known = depths[1] + max(delay, 0)  # when the depth's period can first be measured
     pairs = [pair for pair in paired_with_depth(colours, depths, delay) if pair[0] > known]
-    assert [colour for colour, _ in pairs] == [colour for colour in colours if colour > known]
-    assert max(abs(colour - depth) for colour, depth in pairs) <= max(0.62 * period, 20)
+    assert len(pairs) >= min(colour_rate, depth_rate) * (4000 - known) / 1000 - 2
+    assert len({depth for _, depth in pairs}) == len(pairs)
+    faster = max(colour_rate, depth_rate)
+    assert max(abs(colour - depth) for colour, depth in pairs) <= max(620 / faster, 20)
 
 
 @pytest.mark.parametrize("delay", [-70, 1, 70])
@@ -84,7 +86,7 @@ def test_a_synchronised_camera_keeps_each_frame_with_its_depth(delay):
 
 def test_old_depth_is_not_used_and_its_silence_is_named():
     pairs = paired_with_depth(range(1000, 3500, 50), [1000, 2000, 3000])
-    assert max(abs(colour - depth) for colour, depth in pairs) == 100
+    assert pairs == [(1000, 1000), (2000, 2000), (3000, 3000)]
     pairer = Pairer(RGBD)
     arrivals = [("depth", 100), *(("rgb", ms) for ms in range(100, 400, 33))]
     assert paired(pairer, arrivals, RGBD) == [(100, 100)]

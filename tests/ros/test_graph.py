@@ -159,6 +159,14 @@ def test_finding_tells_its_failures_apart_and_two_of_a_kind_get_two_frames(
     assert find("../Tasse grün", timeout=1).outcome == "no_camera"
 
 
+def test_two_nodes_do_not_keep_each_other_awake(ros, camera, base):
+    shared = {"listens": False, "name": "aga", "stereo": "/stereo", "image": "image_rect"}
+    nodes = [ros.launch(namespace=side, gallery=side, **shared) for side in ("left", "right")]
+    for node in nodes:
+        node.ready().status("idle")
+    assert [node.values()["frames processed"] for node in nodes] == ["0", "0"]
+
+
 def test_two_nodes_are_taught_and_controlled_apart(ros, graph, camera, frames, tmp_path):
     shared = {"name": "aga", "stereo": "/stereo", "image": "image_rect", "max_rate": 3}
     left, right = (ros.launch(namespace=side, gallery=side, **shared) for side in ("left", "right"))
