@@ -56,7 +56,7 @@ test-install: development
 
 test-gpu: development
 	"$(BIN)/aga" models build
-	"$(BIN)/pytest" -m gpu tests/network
+	"$(BIN)/pytest" -m gpu tests/networks
 	"$(BIN)/aga" bench --runtime tensorrt
 
 soak: development

@@ -15,7 +15,7 @@ from aga_ros.attention.finder import MOST_CLEAR, Proposals
 from aga_ros.attention.lookout import Lookout
 from aga_ros.held import SAME_BOX, Held
 from aga_ros.imaging import box_ious
-from aga_ros.network.runtime import Networks
+from aga_ros.networks.runtime import Networks
 from aga_ros.recognition.memory import Memory
 from aga_ros.records import Sighting
 from aga_ros.scene import Place, Scene

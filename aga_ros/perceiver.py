@@ -17,8 +17,8 @@ from aga_ros.camera.alignment import StereoWatch
 from aga_ros.camera.rectification import rectified_left
 from aga_ros.errors import InputError
 from aga_ros.follower import Follower
-from aga_ros.network.runtime import Networks, fetch_weights, load_networks
-from aga_ros.network.threads import one_blas_thread
+from aga_ros.networks.runtime import Networks, fetch_weights, load_networks
+from aga_ros.networks.threads import one_blas_thread
 from aga_ros.plausibility import SizeCheck
 from aga_ros.recognition.features import masked_crop
 from aga_ros.recognition.gallery import Gallery, clean_name

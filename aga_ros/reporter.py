@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from aga_ros.attributes import semantic
-from aga_ros.network.runtime import Networks
+from aga_ros.networks.runtime import Networks
 from aga_ros.recognition.features import masked_crop
 from aga_ros.recognition.memory import Memory
-from aga_ros.recognition.viewpoint import layouts_of, viewpoints
+from aga_ros.recognition.viewpoint import viewpoints
 from aga_ros.records import Detection, Region, Sighting, Viewpoint
 from aga_ros.scene import Place, Scene
 
@@ -47,7 +47,7 @@ class Reporter:
         if new := {key: one for key, one in keyed.items() if key not in old}:
             crops = [masked_crop(scene.picture.rgb, one.region) for one in new.values()]
             features = np.array([one.features for one in new.values()])
-            found = viewpoints(self._networks.tables, features, layouts_of(self._networks, crops))
+            found = viewpoints(self._networks, features, crops)
             self._viewpoints.update(zip(new, found))
 
     def _completed(

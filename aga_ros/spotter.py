@@ -13,7 +13,7 @@ from aga_ros.attention.cutter import Candidate
 from aga_ros.attention.search import search, without_overlaps
 from aga_ros.camera.depth import MIN_COVERAGE
 from aga_ros.imaging import unit
-from aga_ros.network.runtime import Networks
+from aga_ros.networks.runtime import Networks
 from aga_ros.recognition.features import described
 from aga_ros.recognition.memory import Memory
 from aga_ros.recognition.taught_size import TaughtSize

@@ -11,7 +11,7 @@ from aga_ros import Perceiver, Settings, perceiver
 from aga_ros.cli.main import aga
 from aga_ros.doctor import install
 from aga_ros.io.bags import Recording
-from aga_ros.network.runtime import fetch_weights, load_networks
+from aga_ros.networks.runtime import fetch_weights, load_networks
 from aga_ros.paths import DEMO_BAG
 
 # Outside `make test`, the workspace may not be sourced, and torch may be absent.

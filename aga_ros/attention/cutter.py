@@ -9,10 +9,9 @@ import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.attention.inputs import Picture, cutter_inputs, cutter_window
-from aga_ros.imaging import network_input, sigmoid
-from aga_ros.network.graphs import MASK_SIDE
-from aga_ros.network.runtime import Runner, run_in_batches
+from aga_ros.attention.inputs import Picture, decoder_inputs, decoder_window
+from aga_ros.imaging import sigmoid
+from aga_ros.networks.tasks import MASK_SIDE, MaskDecoder
 from aga_ros.records import Region
 
 _LEAST_PIECE = 0.15  # of the largest piece: an occluder can split an object, but specks are noise
@@ -33,19 +32,20 @@ class Candidate(NamedTuple):
 
 
 def cut(
-    cutter: Runner, picture: Picture, boxes: Sequence[Array], points: Sequence[Array | None]
+    mask_decoder: MaskDecoder,
+    picture: Picture,
+    boxes: Sequence[Array],
+    points: Sequence[Array | None],
 ) -> list[Cut | None]:
     """For each box's corners, and a point on its object if one is known. None for an empty mask."""
     if not boxes:
         return []
-    crops = [cutter_window(box) for box in boxes]
-    images, hints = zip(*(cutter_inputs(picture, *prompt) for prompt in zip(crops, points)))
-    outputs = run_in_batches(
-        cutter, {"image": network_input(np.stack(images)), "hints": np.stack(hints)}
-    )
+    crops = [decoder_window(box) for box in boxes]
+    images, hints = zip(*(decoder_inputs(picture, *prompt) for prompt in zip(crops, points)))
+    masks = mask_decoder(np.stack(images), np.stack(hints))
     cuts: list[Cut | None] = []
-    for crop, logits, quality in zip(crops, outputs["logits"], sigmoid(outputs["quality"][:, 0])):
-        region = _pasted(_without_specks(logits[0]), crop, picture.rgb.shape)
+    for crop, logits, quality in zip(crops, masks.logits, sigmoid(masks.quality)):
+        region = _pasted(_without_specks(logits), crop, picture.rgb.shape)
         visible = region and without_ignored(region, picture)
         if region and visible and visible.area > region.area / 2:
             cuts.append(Cut(visible, float(quality)))

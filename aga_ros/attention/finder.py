@@ -9,10 +9,9 @@ import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.attention.inputs import Picture, relief
-from aga_ros.imaging import box_areas, network_input, resized, sampled, scaled_size, sigmoid, unit
-from aga_ros.network.graphs import FRAME_SIDE, RELIEF_CHANNELS
-from aga_ros.network.runtime import Runner
+from aga_ros.attention.inputs import Picture, depth_features
+from aga_ros.imaging import box_areas, resized, sampled, scaled_size, sigmoid, unit
+from aga_ros.networks.tasks import DEPTH_CHANNELS, FRAME_SIDE, ProposalNetwork
 from aga_ros.records import Region
 
 CELL = 8
@@ -48,11 +47,11 @@ class Proposals(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts)))
 
 
-def propose(finder: Runner, picture: Picture) -> Proposals:
+def propose(network: ProposalNetwork, picture: Picture) -> Proposals:
     """Best first."""
     longest = max(picture.rgb.shape)
-    cells = _cells(finder, picture, min(FRAME_SIDE, 2 * longest) / longest)
-    overview = _cells(finder, picture, _OVERVIEW_SIDE / longest)
+    cells = _cells(network, picture, min(FRAME_SIDE, 2 * longest) / longest)
+    overview = _cells(network, picture, _OVERVIEW_SIDE / longest)
     # The fine pass sees too little at once to reach around a large object.
     cells.scores[_sides(cells) > _LARGE * longest] *= 0.85
     cells = Proposals.joined([cells, overview.take(_sides(overview) > _LARGE * longest)])
@@ -61,17 +60,17 @@ def propose(finder: Runner, picture: Picture) -> Proposals:
     return _vote(cells.take(best[cells.scores[best] > _LEAST_SCORE]))
 
 
-def look_of(finder: Runner, rgb: Array, region: Region) -> Array:
+def look_of(network: ProposalNetwork, rgb: Array, region: Region) -> Array:
     """The look that proposals of this object will have."""
     scale = min(96 / max(region.box[2:]), FRAME_SIDE / max(rgb.shape))
-    cells = _cells(finder, Picture(rgb), scale)
+    cells = _cells(network, Picture(rgb), scale)
     size = scaled_size(rgb.shape, scale / CELL)
     cover = resized(region.full().astype(np.float32), size)
     columns, rows = np.minimum(cells.points * scale / CELL, np.subtract(size, 1)).astype(int).T
     return unit(cover[rows, columns] ** 2 @ cells.looks)
 
 
-def _cells(finder: Runner, picture: Picture, scale: float) -> Proposals:
+def _cells(network: ProposalNetwork, picture: Picture, scale: float) -> Proposals:
     """What every cell of the feature map proposes, in the picture's own pixels."""
     width, height = scaled_size(picture.rgb.shape, scale)
     below, beside = -height % 32, -width % 32
@@ -84,17 +83,15 @@ def _cells(finder: Runner, picture: Picture, scale: float) -> Proposals:
         cv2.BORDER_CONSTANT,
         value=(120,) * 3,
     )
-    surface = np.zeros((1, RELIEF_CHANNELS, image.shape[0] // 2, image.shape[1] // 2), np.float32)
+    surface = np.zeros((DEPTH_CHANNELS, image.shape[0] // 2, image.shape[1] // 2), np.float32)
     if picture.depth is not None and min(width, height) >= 2:
         focal = picture.focal * scale / 2
         depth = sampled(picture.depth, (width // 2, height // 2))
-        surface[0, :, : height // 2, : width // 2] = relief(depth, focal, focal)
-    outputs = finder({"image": network_input(image[None]), "relief": surface})
+        surface[:, : height // 2, : width // 2] = depth_features(depth, focal, focal)
 
     rows, columns = max(round(height / CELL), 1), max(round(width / CELL), 1)
     score, reach, looks = (
-        outputs[name][0, :, :rows, :columns].reshape(-1, rows * columns).T
-        for name in ("score", "reach", "embedding")
+        maps[:, :rows, :columns].reshape(-1, rows * columns).T for maps in network(image, surface)
     )
     points = (np.indices((rows, columns))[::-1].reshape(2, -1).T + 0.5) * CELL + 0.5
     corners = np.hstack([points - reach[:, :2], points + reach[:, 2:]])

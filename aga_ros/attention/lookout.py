@@ -11,7 +11,7 @@ from aga_ros.arrays import Array
 from aga_ros.attention.finder import Proposals
 from aga_ros.attention.inputs import Picture
 from aga_ros.attention.search import visible_proposals
-from aga_ros.network.runtime import Networks
+from aga_ros.networks.runtime import Networks
 
 _LAG = 0.09  # seconds of the stamps. Results are taken then, so they never depend on the speed.
 

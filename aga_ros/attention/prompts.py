@@ -15,7 +15,7 @@ from aga_ros.attention.search import search
 from aga_ros.camera.depth import values_under
 from aga_ros.errors import InputError
 from aga_ros.imaging import box_ious
-from aga_ros.network.runtime import Networks
+from aga_ros.networks.runtime import Networks
 from aga_ros.records import Box, Region, check_size
 
 _LEAST_BOX_SIDE = 4
@@ -66,10 +66,10 @@ def from_point(networks: Networks, picture: Picture, point: Sequence[float]) -> 
     x, y = _numbers("point", point, "x, y")
     if not (0 <= x < width and 0 <= y < height):
         raise InputError(f"the point {_text(point)} is outside the {width}x{height} image")
-    spot, proposals = np.array([x, y]) + 0.5, propose(networks.finder, picture)
+    spot, proposals = np.array([x, y]) + 0.5, propose(networks.proposal_network, picture)
 
     def cuts_in(boxes: list[Array]) -> list[Cut]:
-        cuts = cut(networks.cutter, picture, boxes, [spot] * len(boxes))
+        cuts = cut(networks.mask_decoder, picture, boxes, [spot] * len(boxes))
         return sorted((one for one in cuts if one), key=lambda one: -one.quality)
 
     corners = proposals.corners
@@ -127,9 +127,9 @@ def _whole(networks: Networks, picture: Picture, part: Region, others: Sequence[
     joined = [part.union(other) for other in others if part.touches(other)][:_MOST_PARTS]
     joined += [reduce(Region.union, joined)] if len(joined) > 1 else []
     boxes = [own + 0.2 * outwards, own + 0.5 * outwards, *(one.box.corners for one in joined)]
-    rough = [one for one in cut(networks.cutter, picture, boxes, [None] * len(boxes)) if one]
+    rough = [one for one in cut(networks.mask_decoder, picture, boxes, [None] * len(boxes)) if one]
     boxes = [own, *(one.region.box.corners for one in rough)]
-    cuts = [*rough, *cut(networks.cutter, picture, boxes, [None] * len(boxes))]
+    cuts = [*rough, *cut(networks.mask_decoder, picture, boxes, [None] * len(boxes))]
     holding = [one for one in cuts if one and one.region.overlap(part) > 0.75 * part.area]
     best = max(holding, key=lambda one: one.quality**5 * np.sqrt(one.region.area), default=None)
     return best.region if best else part
@@ -137,10 +137,10 @@ def _whole(networks: Networks, picture: Picture, part: Region, others: Sequence[
 
 def _cut_within(networks: Networks, picture: Picture, boxes: Sequence[Box]) -> list[Cut | None]:
     corners = [box.corners for box in boxes]
-    rough = cut(networks.cutter, picture, corners, [None] * len(boxes))
+    rough = cut(networks.mask_decoder, picture, corners, [None] * len(boxes))
     # A tight box gives a better mask, so the rough mask's own box is tried as well.
     tighter = [one.region.box.corners if one else box for one, box in zip(rough, corners)]
-    fine = cut(networks.cutter, picture, tighter, [None] * len(boxes))
+    fine = cut(networks.mask_decoder, picture, tighter, [None] * len(boxes))
     return [
         _best([_confined(one, box) for one in pair if one], box)
         for box, *pair in zip(boxes, rough, fine)

@@ -13,7 +13,7 @@ from aga_ros.attention.cutter import Candidate, Cut, cut
 from aga_ros.attention.finder import CLEAR_SCORE, Proposals, propose
 from aga_ros.attention.inputs import Picture
 from aga_ros.imaging import box_ious, sampled
-from aga_ros.network.runtime import Networks
+from aga_ros.networks.runtime import Networks
 from aga_ros.records import Region
 
 # These limits and the clear objects in view, not the size of the gallery, set what a frame costs.
@@ -62,7 +62,7 @@ def candidates_at(
 ) -> list[Candidate | None]:
     """A good mask that runs into the edge of its crop is cut again, with room to grow."""
     points = [one.point for one in prompts]
-    cuts = cut(networks.cutter, picture, [one.corners for one in prompts], points)
+    cuts = cut(networks.mask_decoder, picture, [one.corners for one in prompts], points)
     roomier = {}
     for index, (found, (corners, _, score)) in enumerate(zip(cuts, prompts)):
         if found and score > _WORTH_REGROWING:
@@ -73,7 +73,9 @@ def candidates_at(
             is_cramped = (own - corners) / np.where(step == 0, 1, step) > 0.15
             if is_cramped.any():
                 roomier[index] = own + 0.15 * step * is_cramped
-    again = cut(networks.cutter, picture, list(roomier.values()), [points[i] for i in roomier])
+    again = cut(
+        networks.mask_decoder, picture, list(roomier.values()), [points[i] for i in roomier]
+    )
     for index, found in zip(roomier, again):
         first = cuts[index]
         if found and first and found.quality > first.quality - 0.05:
@@ -102,7 +104,7 @@ def without_overlaps(regions: Sequence[Region], merits: Sequence[float]) -> list
 
 
 def visible_proposals(networks: Networks, picture: Picture) -> Proposals:
-    proposals = propose(networks.finder, picture)
+    proposals = propose(networks.proposal_network, picture)
     if picture.ignore is None:
         return proposals
     columns, rows = (

@@ -14,7 +14,7 @@ from aga_ros.attention.inputs import Picture
 from aga_ros.attention.search import search
 from aga_ros.errors import InputError
 from aga_ros.imaging import box_ious, resized
-from aga_ros.network.runtime import Networks
+from aga_ros.networks.runtime import Networks
 from aga_ros.records import Region
 
 
@@ -98,8 +98,8 @@ def _surrounds_something(region: Region) -> bool:
 
 
 def _evidence(networks: Networks, picture: Picture, region: Region) -> float:
-    (found,) = cut(networks.cutter, picture, [region.box.corners], [None])
-    proposals = propose(networks.finder, picture)
+    (found,) = cut(networks.mask_decoder, picture, [region.box.corners], [None])
+    proposals = propose(networks.proposal_network, picture)
     backing = proposals.scores * box_ious(region.box.corners[None], proposals.corners)[0]
     return (found.quality if found else 0.0) * float(backing.max(initial=0))
 

@@ -13,10 +13,10 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.errors import InputError
-from aga_ros.network import graphs
-from aga_ros.network.backbones import SMALL
-from aga_ros.network.onnx_runtime import OnnxRunner
-from aga_ros.network.runtime import crop_inputs, load_table, run_in_batches
+from aga_ros.networks.backends.onnx_runtime import OnnxRunner
+from aga_ros.networks.manifest import Manifest
+from aga_ros.networks.tasks import CROP_SIDE, GraphRanker, MaskedCrop, Ranker
+from aga_ros.networks.weights import read_weights
 from aga_ros.records import Detection
 from aga_ros.settings import Settings
 
@@ -49,7 +49,7 @@ def measured(attribute: str, found: Detection) -> float | None:
 class Rankers:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._runners: dict[Path, OnnxRunner] = {}
+        self._rankers: dict[Path, Ranker] = {}
 
     def require(self, attribute: str) -> None:
         files = sorted((self._settings.trained_folder / "rankers").glob("*.safetensors"))
@@ -57,21 +57,20 @@ class Rankers:
             known = ", ".join([*(unquote(path.stem) for path in files), *MEASURED])
             raise InputError(f"unknown attribute {attribute!r}; known: {known}")
 
-    def rate(self, attribute: str, crops: Sequence[tuple[Array, Array]]) -> list[Rating]:
+    def rate(self, attribute: str, crops: Sequence[MaskedCrop]) -> list[Rating]:
         self.require(attribute)
         if not crops:
             return []
         path, settings = self._path(attribute), self._settings
-        if path not in self._runners:
-            weights = {**SMALL.weights.load(settings.models_folder), **load_table(path)}
-            self._runners[path] = OnnxRunner(graphs.ranker_graph(weights).model, settings.threads)
-        levels = run_in_batches(self._runners[path], crop_inputs(crops)).values()
+        if path not in self._rankers:
+            graph = Manifest(settings).graph("ranker", read_weights(path))
+            self._rankers[path] = GraphRanker(OnnxRunner(graph.model, settings.threads))
         return [
             Rating(
-                float(sum(level.mean() for level in own)),
-                np.sum([cv2.resize(level[0], (graphs.CROP_SIDE,) * 2) for level in own], axis=0),
+                float(sum(level.mean() for level in levels)),
+                np.sum([cv2.resize(level, (CROP_SIDE,) * 2) for level in levels], axis=0),
             )
-            for own in zip(*levels)
+            for levels in zip(*self._rankers[path](crops))
         ]
 
     def _path(self, attribute: str) -> Path:

@@ -17,26 +17,26 @@ _TYPICAL, _ATYPICAL = 0.75, 0.1
 _DOUBT = 0.03  # so that no one word decides
 
 
-def with_discriminative(tables: Mapping[str, Array], standard: Array) -> Array:
+def with_discriminative(weights: Mapping[str, Array], standard: Array) -> Array:
     """Each discriminative attribute tells a few classes from a few others by a few features."""
-    picked = standard[:, tables["attributes.split_features"]]
-    margins = np.einsum("nsf,sf->ns", picked, tables["attributes.split_weights"])
-    return np.hstack([standard, np.tanh(margins + tables["attributes.split_bias"])])
+    picked = standard[:, weights["attributes.split_features"]]
+    margins = np.einsum("nsf,sf->ns", picked, weights["attributes.split_weights"])
+    return np.hstack([standard, np.tanh(margins + weights["attributes.split_bias"])])
 
 
-def probabilities(tables: Mapping[str, Array], raw: Array, is_grey: bool = False) -> Array:
+def probabilities(weights: Mapping[str, Array], raw: Array, is_grey: bool = False) -> Array:
     """(N, WORDS) from raw features. A grey picture leaves the colours NaN."""
-    standard = (raw - tables["attributes.mean"]) / tables["attributes.spread"]
-    logits = with_discriminative(tables, standard) @ tables["attributes.weights"]
-    return np.where(is_grey & _IS_COLOUR, np.nan, sigmoid(logits + tables["attributes.bias"]))
+    standard = (raw - weights["attributes.mean"]) / weights["attributes.spread"]
+    logits = with_discriminative(weights, standard) @ weights["attributes.weights"]
+    return np.where(is_grey & _IS_COLOUR, np.nan, sigmoid(logits + weights["attributes.bias"]))
 
 
-def description_cues(tables: Mapping[str, Array], attributes: Array, wishes: Array) -> Array:
+def description_cues(weights: Mapping[str, Array], attributes: Array, wishes: Array) -> Array:
     """(masks, descriptions, cues): how much likelier than usual each description is.
 
     Colours are seen more surely than the rest, and what a description leaves out counts a little.
     """
-    priors = tables["attributes.priors"]
+    priors = weights["attributes.priors"]
     seen = np.where(np.isnan(attributes), priors, attributes)[:, None]
     present, absent = (
         np.log((p + _DOUBT) / (usual + _DOUBT))
@@ -49,9 +49,9 @@ def description_cues(tables: Mapping[str, Array], attributes: Array, wishes: Arr
     return np.dstack([np.ones(said.shape[:2]), *colours, *others, said.min(axis=2)])
 
 
-def description_odds(tables: Mapping[str, Array], attributes: Array, wishes: Array) -> Array:
+def description_odds(weights: Mapping[str, Array], attributes: Array, wishes: Array) -> Array:
     """(masks, descriptions), against being none of them."""
-    return np.exp(description_cues(tables, attributes, wishes) @ tables["attributes.description"])
+    return np.exp(description_cues(weights, attributes, wishes) @ weights["attributes.description"])
 
 
 def expectations(views: Array, wishes: Array) -> Array:

@@ -11,7 +11,7 @@ import click
 
 from aga_ros.cli.options import PATH, backbone_option, models_option, settings_options
 from aga_ros.errors import InputError
-from aga_ros.network.runtime import fetch_weights, load_networks
+from aga_ros.networks.runtime import fetch_weights, load_networks
 from aga_ros.paths import training_cache
 from aga_ros.settings import BACKBONES, Settings
 
@@ -42,11 +42,13 @@ def models() -> None:
 @models.command()
 @models_option
 @backbone_option
-def fetch(models: Path | None, backbone: str | None) -> None:
+@click.option("--trained", type=PATH, metavar="DIR", help="A folder with a manifest of its own.")
+def fetch(models: Path | None, backbone: str | None, trained: Path | None) -> None:
     """Download the backbone and check its SHA-256. The node never downloads."""
-    for path in fetch_weights(
-        Settings(models=str(models or ""), backbone=backbone or BACKBONES[0])
-    ):
+    settings = Settings(
+        models=str(models or ""), backbone=backbone or BACKBONES[0], trained=str(trained or "")
+    )
+    for path in fetch_weights(settings):
         click.echo(path)
 
 

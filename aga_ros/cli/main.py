@@ -46,7 +46,7 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("aga_ros").setLevel(logging.INFO)
     # The commands name the runtime once they have succeeded, so that an error stands alone.
-    logging.getLogger("aga_ros.network.runtime").setLevel(logging.WARNING)
+    logging.getLogger("aga_ros.networks.runtime").setLevel(logging.WARNING)
     try:
         signal.signal(signal.SIGINT, unwind if hears else end_at_once)
         status = aga(prog_name="aga", standalone_mode=False)

@@ -15,7 +15,7 @@ import numpy as np
 
 from aga_ros.doctor.findings import FAULT, OK, WARNING, Finding
 from aga_ros.errors import GalleryError, ModelError
-from aga_ros.network.runtime import load_networks
+from aga_ros.networks.runtime import load_networks
 from aga_ros.recognition.gallery import Gallery
 from aga_ros.settings import Settings
 

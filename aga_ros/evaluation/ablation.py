@@ -15,15 +15,15 @@ from aga_ros.evaluation import rival_augmenters
 from aga_ros.evaluation.identification import nearest_view
 from aga_ros.evaluation.one_view import Exam, coil_exam, lmo_exam, mean_of
 from aga_ros.evaluation.trial import Outcome, Trial
-from aga_ros.network.runtime import describer_graph
 from aga_ros.recognition.features import embed, masked_crop, raw_features, reduced
 from aga_ros.recognition.similarity import Metric
 from aga_ros.recognition.synthesis import TARGETS
 from aga_ros.records import Region
 from aga_ros.training import arms as variants
 from aga_ros.training.arms import Arms
-from aga_ros.training.fitting import Tables, runner_for
+from aga_ros.training.fitting import Weights
 from aga_ros.training.stages import Workshop
+from aga_ros.training.torch_runner import embedder_for
 
 Scorer = Callable[[Array], Array]  # as `Exam.marks` takes
 _COMPLETE, _PLAIN = "complete", "plain features"
@@ -35,9 +35,9 @@ def masking(trial: Trial) -> Outcome:
     exam = lmo_exam(trial)._replace(conditions=("unchanged", "0.75", "1.25"))
     marks = {}
     for kind in variants.MASKINGS:
-        tables = arms.masked_by(kind)
-        raw = _raw(arms, tables, exam, kind == variants.BOX_ONLY)
-        marks[kind] = own = exam.marks(partial(nearest_view, embed(tables, reduced(tables, raw))))
+        weights = arms.masked_by(kind)
+        raw = _raw(arms, weights, exam, kind == variants.BOX_ONLY)
+        marks[kind] = own = exam.marks(partial(nearest_view, embed(weights, reduced(weights, raw))))
         sizes = {"mask 0.75": own[:, 1], "1.0": own[:, 0], "1.25": own[:, 2]}
         outcome.figures[kind] = {size: mean_of(one) for size, one in sizes.items()}
         if kind != variants.MULTI_LAYER:
@@ -64,7 +64,7 @@ def ablation(trial: Trial) -> Outcome:
     svm = rival_augmenters.LinearSvm(arms, plain)
     for title, exam in (("COIL", coil_exam(trial)), ("LM-O", lmo_exam(trial))):
         raw = _raw(arms, complete, exam)
-        scorers = {name: _scorer(tables, raw) for name, tables in rows.items()}
+        scorers = {name: _scorer(weights, raw) for name, weights in rows.items()}
         scorers["input masking"] = _scorer(input_masked, _raw(arms, input_masked, exam))
         scorers.update({**copies.scorers(exam, raw), **svm.scorers(raw)})
         for views in (1, 5):
@@ -84,19 +84,18 @@ def _arms(trial: Trial) -> Arms:
     return Arms(Workshop(trial.data, trial.cache, trial.settings))
 
 
-def _raw(arms: Arms, tables: Tables, exam: Exam, in_box: bool = False) -> Array:
-    backbone = arms.workshop.backbone
-    describer = runner_for(describer_graph(backbone, backbone.weights.load(), tables).model)
+def _raw(arms: Arms, weights: Weights, exam: Exam, in_box: bool = False) -> Array:
+    embedder = embedder_for(arms.workshop.settings, weights)
 
     def describe(rgb: Array, region: Region) -> Array:
         crop, mask = masked_crop(rgb, region)
-        return raw_features(describer, [(crop, variants.boxed(mask) if in_box else mask)])[0]
+        return raw_features(embedder, [(crop, variants.boxed(mask) if in_box else mask)])[0]
 
     return exam.described(describe)
 
 
-def _scorer(tables: Tables, raw: Array) -> Scorer:
-    metric, features = Metric(tables), reduced(tables, raw)
+def _scorer(weights: Weights, raw: Array) -> Scorer:
+    metric, features = Metric(weights), reduced(weights, raw)
     enrolled = metric.enrolled(features[0])
     similarities = np.array([metric.similarities(metric.seen(one), enrolled) for one in features])
     return partial(rival_augmenters.best_view, similarities)

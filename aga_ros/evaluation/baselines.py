@@ -14,11 +14,9 @@ from aga_ros.evaluation import dino
 from aga_ros.evaluation.trial import Trial
 from aga_ros.geometry.planes import find_planes
 from aga_ros.imaging import network_input, unit
-from aga_ros.network.backbones import SMALL
-from aga_ros.network.graphs import CROP_SIDE
-from aga_ros.network.mobilenet import MobileNet
-from aga_ros.network.nodes import Nodes
-from aga_ros.network.onnx_runtime import OnnxRunner
+from aga_ros.networks.backends.onnx_runtime import OnnxRunner
+from aga_ros.networks.manifest import Manifest
+from aga_ros.networks.tasks import CROP_SIDE, DINO_SIDE
 from aga_ros.recognition.features import masked_crop
 from aga_ros.records import Detection, Frame, Region
 
@@ -100,24 +98,18 @@ def colour_histogram(rgb: Array, region: Region) -> Array:
     return unit(np.sqrt(counts.ravel()))
 
 
-def describers(trial: Trial) -> dict[str, Callable[[Array, Region], Array]]:
+def embedders(trial: Trial) -> dict[str, Callable[[Array, Region], Array]]:
     """Each gives a unit vector, to be matched with the nearest enrolled one."""
     if not trial.with_baselines:
         return {}
-    nodes, folder, threads = Nodes(), trial.settings.models_folder, trial.settings.threads
-    network = MobileNet(nodes, SMALL.weights.load(folder))
-    top = network.responses(nodes.normalised("image"), lambda x, _: x)[-1].tensor
-    nodes.add("Flatten", nodes.add("GlobalAveragePool", top), name="features")
-    mobilenet = nodes.model({"image": [1, 3, CROP_SIDE, CROP_SIDE]}, {"features": [1, None]})
-    dino.WEIGHTS.fetch(folder)
+    manifest, threads = Manifest(trial.settings), trial.settings.threads
+    manifest.fetch("plain_mobilenet", "dinov2")
+    mobilenet = OnnxRunner(manifest.model("plain_mobilenet"), threads)
+    dinov2 = OnnxRunner(dino.model(manifest), threads)
     return {
         "colour histogram": colour_histogram,
-        "MobileNetV3, masked input": partial(
-            _masked_input, OnnxRunner(mobilenet, threads), CROP_SIDE
-        ),
-        "DINOv2-S, masked input": partial(
-            _masked_input, OnnxRunner(dino.model(dino.WEIGHTS.load(folder)), threads), dino.SIDE
-        ),
+        "MobileNetV3, masked input": partial(_masked_input, mobilenet, CROP_SIDE),
+        "DINOv2-S, masked input": partial(_masked_input, dinov2, DINO_SIDE),
     }
 
 

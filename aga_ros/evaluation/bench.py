@@ -23,7 +23,6 @@ from aga_ros.evaluation import workloads
 from aga_ros.evaluation.stopwatch import FLOOR, NETWORKS, Stopwatch
 from aga_ros.evaluation.trial import Outcome, Trial, percent
 from aga_ros.evaluation.workloads import Workload
-from aga_ros.network.runtime import load_graphs
 from aga_ros.perceiver import Perceiver
 from aga_ros.records import Detection, Frame
 from aga_ros.settings import Settings
@@ -64,7 +63,7 @@ def _stages(trial: Trial, name: str, workload: Workload) -> tuple[Outcome, dict[
         stock += [_seconds(_stock_stack, frame) for frame in workload.frames[repeat::4]]
         seconds, results = _tracked(trial, workload)
         whole, firsts = whole + seconds[1:], [*firsts, seconds[0]]
-        # The networks keep their threads, but the finder runs in line, so that no stages overlap.
+        # The networks keep their threads, but proposals run in line, so that no stages overlap.
         in_line = replace(trial.settings, threads=1)
         eye = Perceiver(workload.gallery, in_line, networks=watch.on(trial.networks))
         watch.keeps_calls = False
@@ -145,15 +144,14 @@ def _stock_stack(frame: Frame) -> None:
 
 def _eager(trial: Trial, calls: Sequence[tuple[str, Any]], frames: int) -> dict[str, float]:
     """The very calls that the frames made, on the GPU if the runtime uses it."""
-    if not find_spec("torch"):
+    if not find_spec("timm"):
         return {}
-    from aga_ros.training.eager import eager_runners
+    from aga_ros.training.torch_runner import eager_networks
 
-    graphs = load_graphs(trial.settings, trial.networks.tables)
     on_gpu = not trial.networks.is_on_cpu
-    with eager_runners(graphs, on_gpu, trial.settings.threads) as runners:
+    with eager_networks(trial.settings, trial.networks.weights, on_gpu) as networks:
         for _ in ("to warm up", "to time"):
-            seconds = sum(_seconds(runners[name], inputs) for name, inputs in calls)
+            seconds = sum(_seconds(networks[task], *arguments) for task, arguments in calls)
     return {"the same in eager PyTorch, ms": 1000 * seconds / frames}
 
 

@@ -47,7 +47,7 @@ def unseen_objects(trial: Trial) -> tuple[Array, Array, Array]:
         for one in trial.slice(known[:: 2 if "caltech" in name else 1]):
             rgb = one.frame().rgb
             region = region_of(one.mask()) if one.mask_file else _main_or_whole(trial, rgb)
-            (raw,) = raw_features(trial.networks.describer, [masked_crop(rgb, region)])
+            (raw,) = raw_features(trial.networks.embedder, [masked_crop(rgb, region)])
             rows.append((one.name, parsed(truths()[name][one.name]), raw))
     names, labels, features = map(np.array, zip(*rows))
     return names, labels, features
@@ -55,7 +55,7 @@ def unseen_objects(trial: Trial) -> tuple[Array, Array, Array]:
 
 def attributes(trial: Trial) -> Outcome:
     outcome, (_, labels, raw) = Outcome("Attributes, ROC area"), unseen_objects(trial)
-    areas = roc_areas(semantic.probabilities(trial.networks.tables, raw), labels)
+    areas = roc_areas(semantic.probabilities(trial.networks.weights, raw), labels)
     outcome.figures[PRODUCT] = group_means(areas)
     for group, words in GROUPS.items():
         for word in words:

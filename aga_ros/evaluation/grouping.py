@@ -48,10 +48,10 @@ def grouping(trial: Trial) -> Outcome:
             fitted.update(
                 {key: boost(vectors, pairs, count, _BITS, x) for key, x in groups.items()}
             )
-            for method, tables in fitted.items():
-                chosen = [own[2].grouping(tables, own[0]) for own in halves]
+            for method, weights in fitted.items():
+                chosen = [own[2].grouping(weights, own[0]) for own in halves]
                 chosen[0] = groups.get(method, chosen[0])
-                named = [_named(tables, x, *own[3:]) for x, own in zip(chosen, halves)]
+                named = [_named(weights, x, *own[3:]) for x, own in zip(chosen, halves)]
                 marks.setdefault(method, {}).setdefault(count, []).append(named)
     curves = {
         key: np.array([np.mean(x, axis=0) for x in own.values()]) for key, own in marks.items()
@@ -72,9 +72,9 @@ def matchers(trial: Trial) -> Outcome:
         figures = outcome.figures[matcher] = {}
         for name, exam in exams.items():
             candidate = candidates[name]
-            candidate.metric = musl.metric_for(matcher, trial.networks.tables)
+            candidate.metric = musl.metric_for(matcher, trial.networks.weights)
             figures[f"{name} top-1 %"] = mean_of(exam.marks(candidate.probabilities))
-        metric, features = candidate.metric, trial.networks.tables["metric.strangers"]
+        metric, features = candidate.metric, trial.networks.weights["metric.strangers"]
         seen, packed = metric.seen(features[-10:]), metric.packed(metric.enrolled(features[:1000]))
         started = time.perf_counter()
         for _ in range(20):
@@ -111,11 +111,11 @@ def _halves(
     return features[first.ravel()], names[first.ravel()], pairs, features[first], features[second]
 
 
-def _named(tables: dict[str, Array], chosen: Array, examples: Array, asked: Array) -> float:
+def _named(weights: dict[str, Array], chosen: Array, examples: Array, asked: Array) -> float:
     classes = np.arange(len(chosen))
-    theirs, hits = musl.codes_of(tables, asked), []
-    for shown in musl.codes_of(tables, examples).swapaxes(0, 1):
-        logits = musl.logits_of(tables, musl.distances(theirs[:, :, None], shown))
+    theirs, hits = musl.codes_of(weights, asked), []
+    for shown in musl.codes_of(weights, examples).swapaxes(0, 1):
+        logits = musl.logits_of(weights, musl.distances(theirs[:, :, None], shown))
         hits.append(logits[:, :, classes, chosen].argmax(axis=2) == classes[:, None])
     return 100 * float(np.mean(hits))
 

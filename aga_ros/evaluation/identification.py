@@ -30,7 +30,7 @@ class Candidate:
 
     def __init__(self, trial: Trial, exam: Exam) -> None:
         self._networks, self._instances = trial.networks, exam.instances
-        self.metric = metric_for(trial.settings.matcher, trial.networks.tables)
+        self.metric = metric_for(trial.settings.matcher, trial.networks.weights)
         self._templates: dict[int, Template] = {}
         self._seen = self.metric.seen(
             exam.described(lambda rgb, region: describe(trial.networks, rgb, [region])[0])
@@ -40,8 +40,10 @@ class Candidate:
         """(conditions, instances, objects)."""
         objects = [[self._template(row) for row in views] for views in gallery]
         matcher = Matcher(self.metric, [*objects, *([one] for one in others)])
-        tables, lengths = self._networks.tables, np.full(len(self._instances), np.nan)
-        return np.array([matcher.probabilities(tables, seen, lengths, None) for seen in self._seen])
+        weights, lengths = self._networks.weights, np.full(len(self._instances), np.nan)
+        return np.array(
+            [matcher.probabilities(weights, seen, lengths, None) for seen in self._seen]
+        )
 
     def _template(self, row: int) -> Template:
         if row not in self._templates:
@@ -96,8 +98,8 @@ def _unaltered_coil(trial: Trial) -> Exam:
 def _identified(trial: Trial, exam: Exam, title: str) -> Outcome:
     outcome = Outcome(f"One-view identification, {title}, top-1 %")
     marks = {PRODUCT: exam.marks(Candidate(trial, exam).probabilities)}
-    for method, describer in baselines.describers(trial).items():
-        marks[method] = exam.marks(partial(nearest_view, exam.described(describer)))
+    for method, embedder in baselines.embedders(trial).items():
+        marks[method] = exam.marks(partial(nearest_view, exam.described(embedder)))
     for method, own in marks.items():
         figures = {name: mean_of(own[:, place]) for place, name in enumerate(exam.conditions)}
         outcome.figures[method] = (

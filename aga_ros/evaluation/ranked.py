@@ -36,13 +36,13 @@ def frozen(trial: Trial) -> Outcome:
     from aga_ros.training import ranker  # needs torch
 
     known = specimens.training_specimens(trial.data, trial.cache, trial.networks)
-    responses = ranker.cached_responses(known, trial.cache)
+    responses = ranker.cached_responses(known, trial.cache, trial.settings)
 
     def scores(attribute: str, crops: Crops) -> Array:
         fitted = ranker.train(
-            responses, ranker.batches(attribute, known), ranker.STEPS, tunes=False
+            responses, ranker.batches(attribute, known), ranker.STEPS, trial.settings, tunes=False
         )
-        return fitted.scores(ranker.Frozen.of(crops))
+        return fitted.scores(ranker.Frozen.of(crops, trial.settings))
 
     return _ordered(trial, "frozen features", scores)
 

@@ -12,13 +12,13 @@ from sklearn.svm import LinearSVC
 from aga_ros.arrays import Array
 from aga_ros.evaluation.one_view import Exam
 from aga_ros.imaging import resized
-from aga_ros.network.runtime import describer_graph
 from aga_ros.recognition.features import masked_crop, raw_features, reduced
 from aga_ros.recognition.similarity import Metric
 from aga_ros.training import paper_aga, synthesizer
 from aga_ros.training.arms import Arms
 from aga_ros.training.episodes import Episodes
-from aga_ros.training.fitting import Tables, runner_for
+from aga_ros.training.fitting import Weights
+from aga_ros.training.torch_runner import embedder_for
 
 _EPISODES, _GALLERY = 10, 50  # of held-out objects, on which each is tuned
 _SVM_COSTS = (10, 100, 1000)
@@ -32,9 +32,9 @@ class ImageSpace:
     """The network is run on turned, mirrored, shrunk and relit copies of the enrolled crop."""
 
     def __init__(self, arms: Arms) -> None:
-        self._tables, workshop = arms.complete, arms.workshop
-        graph = describer_graph(workshop.backbone, workshop.backbone.weights.load(), self._tables)
-        self._describer, self._metric = runner_for(graph.model), Metric(self._tables)
+        self._weights, workshop = arms.complete, arms.workshop
+        self._embedder = embedder_for(workshop.settings, self._weights)
+        self._metric = Metric(self._weights)
         rng, held_out = np.random.default_rng(0), workshop.store(1).examples
         episodes, cosines = Episodes(held_out), []
         for _ in range(_EPISODES):
@@ -45,11 +45,11 @@ class ImageSpace:
             seen = self._metric.seen(self._features(asked))
             cosines.append([views @ seen.T for views in self._views(enrolled)])
         self._metrics = [
-            Metric({**self._tables, **synthesizer.mixture(list(x))}) for x in zip(*cosines)
+            Metric({**self._weights, **synthesizer.mixture(list(x))}) for x in zip(*cosines)
         ]
 
     def scorers(self, exam: Exam, raw: Array) -> dict[str, Callable[[Array], Array]]:
-        seen = self._metric.seen(reduced(self._tables, raw))
+        seen = self._metric.seen(reduced(self._weights, raw))
         views = self._views([masked_crop(*one) for one in exam.pictures("unchanged")])
         names = ("image-space copies in place of AGA", "image-space copies beside AGA")
         return {
@@ -64,14 +64,14 @@ class ImageSpace:
         return copies, np.hstack([copies, self._metric.enrolled(features[:, 0])[:, 1:]])
 
     def _features(self, crops: list[tuple[Array, Array]]) -> Array:
-        return reduced(self._tables, raw_features(self._describer, crops))
+        return reduced(self._weights, raw_features(self._embedder, crops))
 
 
 class LinearSvm:
     """On L1-normalised plain features, with and without the paper's synthetic ones."""
 
-    def __init__(self, arms: Arms, plain: Tables) -> None:
-        self._tables = plain
+    def __init__(self, arms: Arms, plain: Weights) -> None:
+        self._weights = plain
         training, held_out = (arms.workshop.raw(x, plain).mapped(self._plain) for x in (0, 1))
         self._augmenters: dict[str, Callable[[Array], list[Array]]] = {
             "plain features, SVM": lambda features: list(features[:, None]),
@@ -103,7 +103,7 @@ class LinearSvm:
         }
 
     def _plain(self, raw: Array) -> Array:
-        return reduced(self._tables, raw) @ self._tables["metric.linear"]
+        return reduced(self._weights, raw) @ self._weights["metric.linear"]
 
 
 def _svm_scores(cost: float, views: list[Array], asked: Array, gallery: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 
 from aga_ros.errors import InputError
 from aga_ros.evaluation import datasets
-from aga_ros.evaluation.baselines import SiftFinder, describers
+from aga_ros.evaluation.baselines import SiftFinder, embedders
 from aga_ros.evaluation.simulated import Stage
 from aga_ros.evaluation.trial import PRODUCT, Outcome, Tally, Trial, percent, region_of, share_of
 from aga_ros.io.labelled import Instance, bop_instances
@@ -131,7 +131,7 @@ def photos(trial: Trial) -> Outcome:
         "right nearest %": share_of(nearest),
         "right label %": share_of(labelled),
     }
-    for method, describe in describers(trial).items():
+    for method, describe in embedders(trial).items():
         vectors = {}
         for path in [*(album[0] for album in albums), *asked]:
             rgb = read_picture(path)

@@ -10,7 +10,6 @@ from aga_ros.attributes.vocabulary import WORDS
 from aga_ros.evaluation.described import group_means, roc_areas, unseen_objects
 from aga_ros.evaluation.trial import Outcome, Trial
 from aga_ros.imaging import unit
-from aga_ros.network.backbones import SMALL
 from aga_ros.training import semantic
 from aga_ros.training.hints import imagenet_hints
 from aga_ros.training.specimens import Specimen, raw_of, training_specimens
@@ -20,27 +19,27 @@ _PAIR = "wheel", "metal"
 
 
 def selection(trial: Trial) -> Outcome:
-    outcome, tables = Outcome("Feature selection, ROC area"), trial.networks.tables
+    outcome, weights = Outcome("Feature selection, ROC area"), trial.networks.weights
     specimens = training_specimens(trial.data, trial.cache, trial.networks)
     raw, (names, labels, unseen) = raw_of(specimens, trial.networks), unseen_objects(trial)
     features, asked = (
-        np.vstack([with_discriminative(tables, part) for part in np.array_split(standard, 30)])
+        np.vstack([with_discriminative(weights, part) for part in np.array_split(standard, 30)])
         for standard in (
-            (x - tables["attributes.mean"]) / tables["attributes.spread"] for x in (raw, unseen)
+            (x - weights["attributes.mean"]) / weights["attributes.spread"] for x in (raw, unseen)
         )
     )
-    hints = imagenet_hints(raw) if trial.settings.backbone == SMALL.name else None
-    weights = semantic.weights_of(specimens.kind)
+    hints = imagenet_hints(raw, trial.settings)
+    shares = semantic.weights_of(specimens.kind)
     for arm, selects in _ARMS.items():
-        own = features, specimens.labels, weights
+        own = features, specimens.labels, shares
         chosen = semantic.selection(*own, specimens.family) if selects else None
         directions, _ = semantic.classifiers(*own, chosen)
-        directions = semantic.hinted(directions, features, hints, tables["attributes.spread"])
+        directions = semantic.hinted(directions, features, hints, weights["attributes.spread"])
         outcome.figures[arm] = {
             **group_means(roc_areas(asked @ directions, labels)),
-            **_correlated(features, specimens, weights, selects, asked, labels),
+            **_correlated(features, specimens, shares, selects, asked, labels),
         }
-    said, splits = probabilities(tables, unseen), asked[:, unseen.shape[1] :]
+    said, splits = probabilities(weights, unseen), asked[:, unseen.shape[1] :]
     for arm, vectors in (
         ("semantic", said),
         ("semantic and discriminative", np.hstack([said, splits])),

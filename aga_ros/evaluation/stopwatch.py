@@ -13,10 +13,11 @@ from unittest import mock
 from aga_ros import follower, reporter, scene, spotter
 from aga_ros.attention import carry, search
 from aga_ros.camera import stereo
-from aga_ros.network.runtime import Networks
+from aga_ros.networks.runtime import Networks
+from aga_ros.networks.tasks import PER_FRAME_TASKS
 from aga_ros.tracking import tracker
 
-NETWORKS = ("finder", "cutter", "describer", "poser")
+NETWORKS = tuple(PER_FRAME_TASKS)
 FLOOR = (*NETWORKS, "stereo matcher")
 _STAGES = (
     ("stereo matcher", stereo, "bare_match"),
@@ -47,7 +48,7 @@ class Stopwatch:
     def timed(self, stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
         def wrapped(*arguments: Any, **options: Any) -> Any:
             if self.keeps_calls and stage in NETWORKS:
-                self.calls.append((stage, arguments[0]))
+                self.calls.append((stage, arguments))
             outer, self._inner, started = self._inner, 0.0, time.perf_counter()
             try:
                 return function(*arguments, **options)
@@ -59,7 +60,9 @@ class Stopwatch:
         return wrapped
 
     def on(self, networks: Networks) -> Networks:
-        timed: dict[str, Any] = {x: self.timed(x, getattr(networks, x)) for x in NETWORKS}
+        timed: dict[str, Any] = {
+            task: self.timed(task, getattr(networks, task)) for task in NETWORKS
+        }
         return replace(networks, **timed)
 
     @contextmanager

@@ -17,7 +17,7 @@ from aga_ros.arrays import Array
 from aga_ros.errors import InputError
 from aga_ros.imaging import window
 from aga_ros.io.drawing import annotated
-from aga_ros.network.runtime import Networks
+from aga_ros.networks.runtime import Networks
 from aga_ros.paths import training_cache
 from aga_ros.perceiver import Perceiver
 from aga_ros.records import Detection, Region

@@ -13,17 +13,17 @@ from aga_ros.arrays import Array
 from aga_ros.evaluation.one_view import coil_exam, turned
 from aga_ros.evaluation.trial import Outcome, Trial, region_of
 from aga_ros.imaging import unit
-from aga_ros.io.labelled import Instance, bop_instances
+from aga_ros.io.labelled import bop_instances
 from aga_ros.recognition.features import embed, masked_crop, raw_features, reduced
 from aga_ros.recognition.regressors import regress, safest_angle, wrapped
 from aga_ros.recognition.synthesis import ATTRIBUTES, synthesize
-from aga_ros.recognition.viewpoint import layouts_of, turn_logits, viewpoints
+from aga_ros.recognition.viewpoint import viewpoints
 from aga_ros.training import crops, shapes
 from aga_ros.training.crops import Crop
 from aga_ros.training.dataset import Dataset
+from aga_ros.training.specimens import with_progress
 
 _PAIRS_PER_VIEW = 3
-_MOST_AZIMUTH_DOUBT = np.radians(45)
 _SWEEPS = {
     "elevation": np.radians(np.linspace(0, 70, 8)),
     "roll": np.radians(np.linspace(-150, 150, 11)),
@@ -35,22 +35,14 @@ def viewpoint(trial: Trial) -> Outcome:
     outcome = Outcome("Regressors on unseen objects: mean error, in degrees or log range")
     for source, views in (
         ("scans", _scans),
-        ("COIL", _coil),
         ("COIL turned", _coil_turned),
         ("LM-O", _lmo),
     ):
-        names, truth, features, layouts = _described(trial, list(views(trial)))
-        first, second = _pairs(names)
-        tables = trial.networks.tables
-        elevation, roll, _ = np.array(viewpoints(tables, features, layouts), float)[second].T
-        azimuth, doubts = safest_angle(turn_logits(tables, layouts[first], layouts[second]))
-        azimuth[doubts > _MOST_AZIMUTH_DOUBT] = np.nan
-        true_azimuth, true_elevation, true_roll, true_range = truth[second, :4].T
+        _, truth, features, found = _described(trial, list(views(trial)))
         for name, estimates, truths in (
-            ("elevation", elevation, true_elevation),
-            ("roll", roll, true_roll),
-            ("azimuth (withheld)", azimuth, true_azimuth - truth[first, 0]),
-            ("range", regress(tables, features[second]).range, true_range),
+            ("elevation", found[:, 0], truth[:, 1]),
+            ("roll", found[:, 1], truth[:, 2]),
+            ("range", regress(trial.networks.weights, features).range, truth[:, 3]),
         ):
             if np.isfinite(truths + estimates).any():
                 unit_size = 1 if name == "range" else np.degrees(1)
@@ -60,14 +52,14 @@ def viewpoint(trial: Trial) -> Outcome:
 
 def synthesis(trial: Trial) -> Outcome:
     """Each view of an unseen scan is turned into another real one, by their true change."""
-    outcome, tables = Outcome("Synthetic features, unseen scans"), trial.networks.tables
+    outcome, weights = Outcome("Synthetic features, unseen scans"), trial.networks.weights
     names, truth, features, _ = _described(trial, list(_scans(trial)))
     first, second = _pairs(names)
     changes = (truth[second] - truth[first])[:, None]
     options = {
         "the source": features[first],
-        "synthetic, asked for no change": synthesize(tables, features[first], 0 * changes)[:, 0],
-        "synthetic": synthesize(tables, features[first], changes)[:, 0],
+        "synthetic, asked for no change": synthesize(weights, features[first], 0 * changes)[:, 0],
+        "synthetic": synthesize(weights, features[first], changes)[:, 0],
         "the real view": features[second],
     }
     for method, made in options.items():
@@ -81,7 +73,7 @@ def synthesis(trial: Trial) -> Outcome:
             "log range off target": errors["range"],
         }
         if method.startswith("synthetic"):
-            for space, seen in (("features", unit), ("metric", partial(embed, tables))):
+            for space, seen in (("features", unit), ("metric", partial(embed, weights))):
                 gains = (seen(made) - seen(features[first])) * seen(features[second])
                 figures[f"nearer than the source, {space} %"] = 100 * np.mean(gains.sum(axis=1) > 0)
     sources = np.flatnonzero(np.abs(truth[:, 2]) < 0.2)
@@ -90,7 +82,7 @@ def synthesis(trial: Trial) -> Outcome:
 
 
 def _attributes(trial: Trial, features: Array) -> dict[str, Array]:
-    found = regress(trial.networks.tables, features)
+    found = regress(trial.networks.weights, features)
     return {"elevation": found.elevation, "roll": safest_angle(found.roll)[0], "range": found.range}
 
 
@@ -100,7 +92,7 @@ def _trajectories(trial: Trial, features: Array, truth: Array) -> bytes:
         column, scale = ATTRIBUTES.index(name), 1 if name == "range" else np.degrees(1)
         changes = np.zeros((len(features), len(targets), len(ATTRIBUTES)))
         changes[..., column] = targets - truth[:, column, None]
-        reached = _attributes(trial, synthesize(trial.networks.tables, features, changes))[name]
+        reached = _attributes(trial, synthesize(trial.networks.weights, features, changes))[name]
         x, y = scale * targets, scale * (targets + wrapped(reached - targets))
         axes.plot(x, y[:: len(y) // 25 + 1].T, color="tab:blue", alpha=0.2)
         axes.plot(x, np.median(y, axis=0), "o-", color="tab:blue", label="median of all views")
@@ -129,12 +121,15 @@ def _errors(estimates: Array, truths: Array, unit_size: float) -> dict[str, floa
 
 def _described(trial: Trial, views: Sequence[Crop]) -> tuple[Array, Array, Array, Array]:
     networks, pictures = trial.networks, [(view.rgb, view.mask) for view in views]
-    parts = [pictures[start : start + 8] for start in range(0, len(pictures), 8)]
+    features, angles = [], []
+    for part in with_progress(pictures):
+        features.append(reduced(networks.weights, raw_features(networks.embedder, part)))
+        angles += viewpoints(networks, features[-1], part)
     return (
         np.array([view.name for view in views]),
         np.array([view.attributes for view in views]),
-        reduced(networks.tables, np.vstack([raw_features(networks.describer, x) for x in parts])),
-        np.vstack([layouts_of(networks, part) for part in parts]),
+        np.vstack(features),
+        np.array(angles, float),
     )
 
 
@@ -152,29 +147,20 @@ def _scans(trial: Trial) -> Iterator[Crop]:
     return crops.posed(dataset, [scan.name for scan in scans], with_variants=False)
 
 
-def _coil(trial: Trial) -> Iterator[Crop]:
-    """Its files are named by azimuth. The views are upright, and their elevation is not given."""
-    for one in coil_exam(trial).instances:
-        yield _crop(one, np.radians(int(one.photo.stem)), np.nan)
-
-
 def _coil_turned(trial: Trial) -> Iterator[Crop]:
     rng = np.random.default_rng(0)
-    for one in coil_exam(trial).instances:
+    for instance in coil_exam(trial).instances:
         degrees = rng.uniform(-180, 180)
-        rgb, cover = turned(one.frame().rgb, one.mask().astype(np.uint8) * 255, degrees)
+        rgb, cover = turned(instance.frame().rgb, instance.mask().astype(np.uint8) * 255, degrees)
         attributes = (np.nan, np.nan, np.radians(degrees), np.nan)
-        yield Crop(one.name, attributes, True, *masked_crop(rgb, region_of(cover > 127)))
+        yield Crop(instance.name, attributes, True, *masked_crop(rgb, region_of(cover > 127)))
 
 
 def _lmo(trial: Trial) -> Iterator[Crop]:
     """The objects stand on their models' xy planes."""
-    for one in trial.slice(bop_instances(trial.folder("lmo"))):
-        if one.visibility >= 0.5 and one.pose is not None and one.mask().any():
-            x, y, z = -one.pose[:, :3].T @ one.pose[:, 3]
-            yield _crop(one, np.arctan2(y, x), np.arctan2(z, np.hypot(x, y)))
-
-
-def _crop(one: Instance, azimuth: float, elevation: float) -> Crop:
-    crop = masked_crop(one.frame().rgb, region_of(one.mask()))
-    return Crop(one.name, (azimuth, elevation, np.nan, np.nan), True, *crop)
+    for instance in trial.slice(bop_instances(trial.folder("lmo"))):
+        if instance.visibility >= 0.5 and instance.pose is not None and instance.mask().any():
+            x, y, z = -instance.pose[:, :3].T @ instance.pose[:, 3]
+            attributes = (np.nan, np.arctan2(z, np.hypot(x, y)), np.nan, np.nan)
+            crop = masked_crop(instance.frame().rgb, region_of(instance.mask()))
+            yield Crop(instance.name, attributes, True, *crop)

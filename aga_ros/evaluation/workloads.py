@@ -80,7 +80,7 @@ def enlarged(trial: Trial, workload: Workload, size: int) -> Workload:
     """Filled with Caltech's photos. To save minutes, they borrow one view's pixels and look."""
     eye = Perceiver(tempfile.mkdtemp(dir=trial.scratch), trial.settings, networks=trial.networks)
     shutil.copy(workload.gallery / eye.gallery.path.name, eye.gallery.path)
-    fingerprint, metric = fingerprint_of(trial.networks), Metric(trial.networks.tables)
+    fingerprint, metric = fingerprint_of(trial.networks), Metric(trial.networks.weights)
     view_id = eye.gallery.objects()[-1].view_ids[0]
     row, look = (
         eye.gallery.view(view_id).to_row(),

@@ -9,8 +9,8 @@ import numpy as np
 from aga_ros.arrays import Array
 from aga_ros.attributes import semantic
 from aga_ros.imaging import is_grey, unit, window
-from aga_ros.network.graphs import CROP_SIDE
-from aga_ros.network.runtime import Networks, Runner, crop_inputs, run_in_batches
+from aga_ros.networks.runtime import Networks
+from aga_ros.networks.tasks import CROP_SIDE, Embedder, MaskedCrop
 from aga_ros.recognition.colours import colour_features
 from aga_ros.records import Region
 
@@ -19,9 +19,9 @@ CONTEXT = 1.15  # the crop's side, in lengths of the object's longer side
 
 def described(networks: Networks, rgb: Array, regions: Sequence[Region]) -> tuple[Array, Array]:
     """Features, which say what an object is and how it is seen, and attributes; in one batch."""
-    tables, crops = networks.tables, [masked_crop(rgb, region) for region in regions]
-    raw = raw_features(networks.describer, crops) if crops else tables["basis.mean"][None][:0]
-    return reduced(tables, raw), semantic.probabilities(tables, raw, is_grey(rgb))
+    weights, crops = networks.weights, [masked_crop(rgb, region) for region in regions]
+    raw = raw_features(networks.embedder, crops) if crops else weights["basis.mean"][None][:0]
+    return reduced(weights, raw), semantic.probabilities(weights, raw, is_grey(rgb))
 
 
 def describe(networks: Networks, rgb: Array, regions: Sequence[Region]) -> Array:
@@ -42,27 +42,23 @@ def masked_crop(rgb: Array, region: Region, side: int = CROP_SIDE) -> tuple[Arra
     return window(rgb, square, side, outside=120), mask
 
 
-def raw_features(describer: Runner, crops: Sequence[tuple[Array, Array]]) -> Array:
+def raw_features(embedder: Embedder, crops: Sequence[MaskedCrop]) -> Array:
     """For each crop, the masked network's responses and then its colours."""
     colours = np.array([colour_features(*crop) for crop in crops], np.float32)
-    return np.hstack([responses(describer, crops), colours])
+    return np.hstack([embedder(crops), colours])
 
 
-def responses(describer: Runner, crops: Sequence[tuple[Array, Array]]) -> Array:
-    return run_in_batches(describer, crop_inputs(crops))["features"]
+def reduced(weights: Mapping[str, Array], raw: Array) -> Array:
+    return (raw - weights["basis.mean"]) / weights["basis.spread"] @ weights["basis.directions"]
 
 
-def reduced(tables: Mapping[str, Array], raw: Array) -> Array:
-    return (raw - tables["basis.mean"]) / tables["basis.spread"] @ tables["basis.directions"]
-
-
-def embed(tables: Mapping[str, Array], features: Array) -> Array:
+def embed(weights: Mapping[str, Array], features: Array) -> Array:
     """The learned metric: the dot product of two results says how alike the objects are."""
-    hidden = np.maximum(layer(tables, "metric.hidden", features), 0)
-    straight = np.tensordot(features, tables["metric.linear"], 1)
-    return unit(straight + layer(tables, "metric.output", hidden))
+    hidden = np.maximum(layer(weights, "metric.hidden", features), 0)
+    straight = np.tensordot(features, weights["metric.linear"], 1)
+    return unit(straight + layer(weights, "metric.output", hidden))
 
 
-def layer(tables: Mapping[str, Array], name: str, x: Array) -> Array:
-    """A torch Linear."""
-    return np.tensordot(x, tables[f"{name}.weight"], (-1, 1)) + tables[f"{name}.bias"]
+def layer(weights: Mapping[str, Array], name: str, inputs: Array) -> Array:
+    """Applies the torch Linear layer of this name."""
+    return np.tensordot(inputs, weights[f"{name}.weight"], (-1, 1)) + weights[f"{name}.bias"]

@@ -68,22 +68,24 @@ class Matcher:
         return self._cues(self._views, self._count, seen, lengths, objectness)
 
     def probabilities(
-        self, tables: Mapping[str, Array], seen: Array, lengths: Array, objectness: Array | None
+        self, weights: Mapping[str, Array], seen: Array, lengths: Array, objectness: Array | None
     ) -> Array:
         """(masks, objects). Each row sums to less than 1."""
-        odds = self.odds(tables, seen, lengths, objectness)
+        odds = self.odds(weights, seen, lengths, objectness)
         return odds / (1 + odds.sum(axis=1, keepdims=True))
 
     def odds(
-        self, tables: Mapping[str, Array], seen: Array, lengths: Array, objectness: Array | None
+        self, weights: Mapping[str, Array], seen: Array, lengths: Array, objectness: Array | None
     ) -> Array:
         """(masks, objects), against being a stranger."""
         odds = np.zeros((len(seen), self._count))
         if odds.size:
-            weights = tables["calibration.given" if objectness is None else "calibration.found"]
+            cue_weights = weights[
+                "calibration.given" if objectness is None else "calibration.found"
+            ]
             views, size = self._shortlisted(seen), min(self._count, _FULL_GALLERY)
             cues = self._cues(views, size, seen, lengths, objectness)
-            odds[:, np.unique(views.owners)] = np.exp(cues @ weights)
+            odds[:, np.unique(views.owners)] = np.exp(cues @ cue_weights)
         return odds
 
     def _shortlisted(self, seen: Array) -> _Views:

@@ -16,8 +16,8 @@ from aga_ros.arrays import Array
 from aga_ros.attributes import semantic
 from aga_ros.attributes.vocabulary import WORDS, wishes_of
 from aga_ros.errors import FatalError, GalleryError
-from aga_ros.network.runtime import Networks
-from aga_ros.network.threads import one_blas_thread
+from aga_ros.networks.runtime import Networks
+from aga_ros.networks.threads import one_blas_thread
 from aga_ros.recognition.gallery import Gallery, GalleryObject, clean_name
 from aga_ros.recognition.gallery_file import GalleryBusyError
 from aga_ros.recognition.matching import Matcher
@@ -60,7 +60,7 @@ class Memory:
         self._gallery, self._networks, self._waits = gallery, networks, wait_for_features
         self._impatient = gallery.with_lock_timeout(_LOCK_TIMEOUT)
         self._source = gallery if wait_for_features else self._impatient
-        self.metric = metric_for(matcher, networks.tables)
+        self.metric = metric_for(matcher, networks.weights)
         self._fingerprint = fingerprint_of(networks)
         self._templates: dict[str, Template] = {}
         self._pending: OrderedDict[str, None] = OrderedDict()
@@ -122,12 +122,12 @@ class Memory:
     ) -> list[dict[str, float]]:
         """For each, the probabilities of its likeliest objects. A view goes before any words."""
         _, objectness, _, seen, attributes, _ = (list(column) for column in zip(*sightings))
-        tables, merit = self._networks.tables, np.array(objectness)
+        weights, merit = self._networks.weights, np.array(objectness)
         rows = self._matcher.probabilities(
-            tables, np.array(seen), lengths, None if were_given else merit
+            weights, np.array(seen), lengths, None if were_given else merit
         )
         if len(self._unseen):
-            odds = semantic.description_odds(tables, np.array(attributes), self._unseen)
+            odds = semantic.description_odds(weights, np.array(attributes), self._unseen)
             # Words fit a patch of table as well as they fit an object.
             left = (1 - rows.sum(axis=1)) * np.clip((merit - 0.4) / 0.25, 0, 1)
             rows = np.hstack([rows, odds * (left / (1 + odds.sum(axis=1)))[:, None]])
@@ -141,7 +141,7 @@ class Memory:
         for column, object_id in enumerate(self._views if len(names) > 1 else ()):
             for view_id, view in zip(self.by_id[object_id].view_ids, self._views[object_id]):
                 odds = self._matcher.odds(
-                    self._networks.tables, view.embeddings[:1], view.length, None
+                    self._networks.weights, view.embeddings[:1], view.length, None
                 )[0]
                 odds[column] = 0
                 rival = int(odds.argmax())

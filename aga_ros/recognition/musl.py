@@ -13,9 +13,9 @@ _ONES = np.unpackbits(np.arange(2**16, dtype="u2").view("u1")).reshape(-1, 16).s
 _NEGATIVES = 64
 
 
-def codes_of(tables: Mapping[str, Array], vectors: Array) -> Array:
+def codes_of(weights: Mapping[str, Array], vectors: Array) -> Array:
     """(..., metrics, words) from (..., D). Each bit says on which side of a threshold one lies."""
-    bits = vectors[..., tables["musl.features"]] > tables["musl.thresholds"]
+    bits = vectors[..., weights["musl.features"]] > weights["musl.thresholds"]
     return np.ascontiguousarray(np.packbits(bits, axis=-1)).view(np.uint16)
 
 
@@ -23,22 +23,22 @@ def distances(first: Array, second: Array) -> Array:
     return _ONES[first ^ second].sum(axis=-1, dtype=np.int32)
 
 
-def logits_of(tables: Mapping[str, Array], apart: Array) -> Array:
+def logits_of(weights: Mapping[str, Array], apart: Array) -> Array:
     """That a pair at these (..., metrics) distances shows one object."""
-    return tables["musl.slope"] * (tables["musl.offsets"] - apart)
+    return weights["musl.slope"] * (weights["musl.offsets"] - apart)
 
 
-def best_metric(tables: Mapping[str, Array], same: Array, different: Array) -> Array:
+def best_metric(weights: Mapping[str, Array], same: Array, different: Array) -> Array:
     """The one that makes an object's (..., pairs, metrics) distances likeliest."""
     losses = (
-        np.logaddexp(0, sign * logits_of(tables, apart)).mean(axis=-2)
+        np.logaddexp(0, sign * logits_of(weights, apart)).mean(axis=-2)
         for sign, apart in ((-1, same), (1, different))
     )
     return np.argmin(sum(losses), axis=-1)
 
 
-def metric_for(matcher: str, tables: Mapping[str, Array]) -> Metric:
-    return BinaryMetrics(tables) if matcher == "musl" else Metric(tables)
+def metric_for(matcher: str, weights: Mapping[str, Array]) -> Metric:
+    return BinaryMetrics(weights) if matcher == "musl" else Metric(weights)
 
 
 class BinaryMetrics(Metric):
@@ -46,10 +46,10 @@ class BinaryMetrics(Metric):
 
     def packed(self, enrolled: Array) -> Array:
         """(views, 1 + targets, 1 + words): the chosen metric, and the code in it."""
-        codes, strangers = (codes_of(self._tables, x) for x in (enrolled, self._strangers))
+        codes, strangers = (codes_of(self._weights, x) for x in (enrolled, self._strangers))
         own = codes[:, :1]
         chosen = best_metric(
-            self._tables, distances(own, codes[:, 1:]), distances(own, strangers[:_NEGATIVES])
+            self._weights, distances(own, codes[:, 1:]), distances(own, strangers[:_NEGATIVES])
         )
         metrics = np.broadcast_to(chosen[:, None, None], (*codes.shape[:2], 1)).astype(np.uint16)
         return np.concatenate([metrics, codes[np.arange(len(codes)), :, chosen]], axis=2)
@@ -58,6 +58,6 @@ class BinaryMetrics(Metric):
         """On the default metric's scale, so that one calibration serves both."""
         chosen, codes = packed[:, 0, 0], packed[..., 1:]
         nearest = [
-            distances(one[chosen, None], codes).min(axis=1) for one in codes_of(self._tables, seen)
+            distances(one[chosen, None], codes).min(axis=1) for one in codes_of(self._weights, seen)
         ]
-        return self._tables["musl.similarities"][chosen, np.array(nearest)]
+        return self._weights["musl.similarities"][chosen, np.array(nearest)]

@@ -9,11 +9,12 @@ import numpy as np
 from scipy.special import softmax
 
 from aga_ros.arrays import Array
+from aga_ros.networks.tasks import ANGLE_BINS
 from aga_ros.recognition.features import layer
 
 POSE_FEATURES = 128  # the last of the features, which are the regressors' hidden layer
 # Angles are classified, since a symmetric object has two right answers and not their mean.
-ANGLES = np.radians(np.arange(0, 360, 15))
+ANGLES = np.radians(np.arange(0, 360, 360 // ANGLE_BINS))
 _ESTIMATES = np.radians(np.arange(-180, 180))
 
 
@@ -32,8 +33,8 @@ def wrapped(angles: Array) -> Array:
 _ERRORS = np.sqrt(wrapped(ANGLES[:, None] - _ESTIMATES) ** 2 + 0.01)
 
 
-def regress(tables: Mapping[str, Array], features: Array) -> Regressed:
-    outputs = layer(tables, "regressors.view", np.maximum(features[..., -POSE_FEATURES:], 0))
+def regress(weights: Mapping[str, Array], features: Array) -> Regressed:
+    outputs = layer(weights, "regressors.view", np.maximum(features[..., -POSE_FEATURES:], 0))
     return Regressed(outputs[..., 0], outputs[..., 1], outputs[..., 2:])
 
 

@@ -14,17 +14,17 @@ _NEIGHBOURS = 10
 
 
 class Metric:
-    def __init__(self, tables: Mapping[str, Array]) -> None:
-        self._tables = tables
-        self._strangers = self.seen(tables["metric.strangers"])
+    def __init__(self, weights: Mapping[str, Array]) -> None:
+        self._weights = weights
+        self._strangers = self.seen(weights["metric.strangers"])
 
     def seen(self, features: Array) -> Array:
         """(..., D) from (..., F)."""
-        return embed(self._tables, features)
+        return embed(self._weights, features)
 
     def enrolled(self, features: Array) -> Array:
         """(..., 1 + targets, D) from (..., F)."""
-        return self.seen(with_unseen_views(self._tables, features))
+        return self.seen(with_unseen_views(self._weights, features))
 
     def packed(self, enrolled: Array) -> Array:
         """What `similarities` needs of (views, 1 + targets, D)."""
@@ -32,7 +32,7 @@ class Metric:
 
     def similarities(self, seen: Array, enrolled: Array) -> Array:
         """(masks, views): a soft maximum of the cosines, in which likelier targets count more."""
-        sharpness, priors = (self._tables[f"synthesizer.{one}"] for one in ("sharpness", "priors"))
+        sharpness, priors = (self._weights[f"synthesizer.{one}"] for one in ("sharpness", "priors"))
         cosines = seen @ enrolled.reshape(-1, seen.shape[1]).T
         odds = np.exp(sharpness * cosines).reshape(len(seen), -1, len(priors))
         return np.log(odds @ priors) / sharpness

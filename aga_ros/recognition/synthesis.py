@@ -42,18 +42,18 @@ def encode_changes(changes: Array) -> Array:
     return np.concatenate([np.sin(turns), np.cos(turns) - 1, others], axis=-1).astype(np.float32)
 
 
-def synthesize(tables: Mapping[str, Array], features: Array, changes: Array) -> Array:
+def synthesize(weights: Mapping[str, Array], features: Array, changes: Array) -> Array:
     """(..., changes, F) from (..., F). A change scales, shifts and mixes the features."""
-    wish = np.maximum(layer(tables, "synthesizer.change", encode_changes(changes)), 0)
+    wish = np.maximum(layer(weights, "synthesizer.change", encode_changes(changes)), 0)
     gain, shift, gate = (
-        layer(tables, f"synthesizer.{part}", wish) for part in ("gain", "shift", "gate")
+        layer(weights, f"synthesizer.{part}", wish) for part in ("gain", "shift", "gate")
     )
     source = features[..., None, :]
-    hidden = np.maximum(layer(tables, "synthesizer.encode", source), 0) * np.tanh(gate)
-    return source * (1 + gain) + shift + layer(tables, "synthesizer.decode", hidden)
+    hidden = np.maximum(layer(weights, "synthesizer.encode", source), 0) * np.tanh(gate)
+    return source * (1 + gain) + shift + layer(weights, "synthesizer.decode", hidden)
 
 
-def with_unseen_views(tables: Mapping[str, Array], features: Array) -> Array:
+def with_unseen_views(weights: Mapping[str, Array], features: Array) -> Array:
     """(..., 1 + targets, F): each row itself, and then at the targets it was trained for."""
-    made = synthesize(tables, features, tables["synthesizer.targets"])
+    made = synthesize(weights, features, weights["synthesizer.targets"])
     return np.concatenate([features[..., None, :], made], axis=-2)

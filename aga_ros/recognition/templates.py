@@ -13,7 +13,7 @@ from aga_ros.attention.inputs import Picture
 from aga_ros.attention.search import search
 from aga_ros.camera.depth import ImageDepth
 from aga_ros.geometry.solids import diameter_of, surface_points
-from aga_ros.network.runtime import Networks
+from aga_ros.networks.runtime import Networks
 from aga_ros.recognition.features import describe, described, embed
 from aga_ros.recognition.lengths import length_of
 from aga_ros.recognition.similarity import Metric
@@ -46,7 +46,7 @@ class Template(NamedTuple):
         region = view.region
         (features,), (attributes,) = described(networks, view.rgb, [region])
         bare = cls.from_features(metric, features)._replace(attributes=attributes)
-        look = look_of(networks.finder, view.rgb, region).astype(np.float32)
+        look = look_of(networks.proposal_network, view.rgb, region).astype(np.float32)
         rivals = _rivals(networks, view, look, bare.embeddings)
         length, diameter = np.array(_sizes(view))[:, None]
         return bare._replace(look=look, length=length, diameter=diameter, rivals=rivals)
@@ -87,7 +87,7 @@ def _rivals(networks: Networks, view: View, look: Array, embeddings: Array) -> A
         for one in search(networks, Picture(view.frame), look[None])
         if one.region.overlap(own) < 0.1 * one.region.area and not one.region.touches(own)
     ]
-    described = embed(networks.tables, describe(networks, view.frame, others))
+    described = embed(networks.weights, describe(networks, view.frame, others))
     similarity = described @ embeddings[0]
     unlike = [row for row in np.argsort(-similarity) if similarity[row] < _TWIN_SIMILARITY]
     nearest = described[unlike[:_RIVALS]]

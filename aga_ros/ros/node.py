@@ -14,7 +14,7 @@ from std_srvs.srv import Trigger, TriggerResponse
 
 from aga_ros.cfg import AgaConfig
 from aga_ros.errors import AgaError, FatalError, InputError
-from aga_ros.network.runtime import load_networks
+from aga_ros.networks.runtime import load_networks
 from aga_ros.perceiver import Perceiver
 from aga_ros.ros import heap, watchdog
 from aga_ros.ros.diagnostics import Diagnostics

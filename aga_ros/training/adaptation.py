@@ -14,14 +14,14 @@ from aga_ros.attention.inputs import Picture
 from aga_ros.attention.prompts import from_mask, main_object
 from aga_ros.errors import InputError
 from aga_ros.io.labelled import Instance, labelled_pictures
-from aga_ros.network.runtime import Networks, fetch_weights, load_networks
+from aga_ros.networks.runtime import Networks, fetch_weights, load_networks
 from aga_ros.recognition.features import describe, embed
 from aga_ros.records import Region
 from aga_ros.settings import Settings
 from aga_ros.training import augment
 from aga_ros.training.episodes import Episodes
 from aga_ros.training.examples import Examples
-from aga_ros.training.fitting import Tables, copy_models, optimise, save_tables, tables_of
+from aga_ros.training.fitting import Weights, copy_models, named_weights, optimise, save_weights
 from aga_ros.training.metric import LearnedMetric
 
 _MOST_VIEWS, _LIGHTS = 60, 4  # of an object; and of each view, the first being its own
@@ -38,17 +38,17 @@ def adapt(folder: Path, out: Path, settings: Settings) -> str:
     instances = labelled_pictures(folder)
     fetch_weights(settings)
     networks = load_networks(settings)
-    shipped = dict(networks.tables)
+    shipped = dict(networks.weights)
     examples, is_held_out = _examples(networks, instances)
     report = "too few views to hold any out, so the gain is not measured"
     if is_held_out.any():
         trial = {**shipped, **_fitted(shipped, examples.take(~is_held_out))}
-        before, after = (_top_1(tables, examples, is_held_out) for tables in (shipped, trial))
+        before, after = (_top_1(weights, examples, is_held_out) for weights in (shipped, trial))
         report = f"held-out views named from one view: {before:.1f}% before, {after:.1f}% after"
     fitted = _fitted(shipped, examples)
     copy_models(settings.trained_folder, out)
     strangers = {"metric.strangers": shipped["metric.strangers"]}
-    save_tables(out / settings.backbone, {**fitted, **strangers})
+    save_weights(out / settings.backbone, {**fitted, **strangers})
     return f"adapted to {len(set(examples.names))} objects; {report}"
 
 
@@ -79,11 +79,11 @@ def region_in(networks: Networks, one: Instance, picture: Picture) -> Region:
         raise InputError(f"{one.photo}: {error}") from error
 
 
-def _fitted(tables: Tables, examples: Examples) -> Tables:
+def _fitted(weights: Weights, examples: Examples) -> Weights:
     """The reference strangers must stay as alike as they were, which keeps `score` calibrated."""
     torch.manual_seed(0)
-    rng, episodes, metric = np.random.default_rng(0), Episodes(examples), LearnedMetric.of(tables)
-    features, strangers = torch.tensor(examples.values), torch.tensor(tables["metric.strangers"])
+    rng, episodes, metric = np.random.default_rng(0), Episodes(examples), LearnedMetric.of(weights)
+    features, strangers = torch.tensor(examples.values), torch.tensor(weights["metric.strangers"])
     before = metric(strangers).detach()
 
     def losses() -> dict[str, Tensor]:
@@ -96,11 +96,11 @@ def _fitted(tables: Tables, examples: Examples) -> Tables:
         }
 
     optimise("metric", metric.parameters(), losses, _STEPS, 2e-4, decay=0)
-    return tables_of("metric", metric)
+    return named_weights("metric", metric)
 
 
-def _top_1(tables: Tables, examples: Examples, is_held_out: Array) -> float:
-    rng, seen = np.random.default_rng(0), embed(tables, examples.values)
+def _top_1(weights: Weights, examples: Examples, is_held_out: Array) -> float:
+    rng, seen = np.random.default_rng(0), embed(weights, examples.values)
     asked = is_held_out & examples.is_shown
     options = rows_by_object(np.where(examples.is_shown & ~is_held_out, examples.names, ""))
     galleries = np.array([rng.choice(rows, 20) for rows in options]).T

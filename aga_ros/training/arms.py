@@ -10,13 +10,13 @@ import cv2
 import numpy as np
 
 from aga_ros.arrays import Array, rows_by_object
-from aga_ros.network.runtime import load_tables
+from aga_ros.networks.weights import load_weights
 from aga_ros.recognition.colours import COLOUR_FEATURES
 from aga_ros.recognition.synthesis import ATTRIBUTES, TARGETS, change
 from aga_ros.training import masking, recogniser
 from aga_ros.training.crops import Crop
 from aga_ros.training.examples import CropStore, Examples
-from aga_ros.training.fitting import Tables, save_tables
+from aga_ros.training.fitting import Weights, save_weights
 from aga_ros.training.stages import Workshop
 
 NO_TARGETS = TARGETS[:0]
@@ -32,21 +32,21 @@ MASKINGS = MULTI_LAYER, BOX_ONLY, INPUT_MASKING, EARLY_BLEND, _ = (
 
 
 class Arms:
-    """Each method gives a whole set of tables, which is kept in the training cache."""
+    """Each method gives a whole set of weights, which is kept in the training cache."""
 
     def __init__(self, workshop: Workshop) -> None:
-        self.workshop, self.complete = workshop, workshop.tables
+        self.workshop, self.complete = workshop, workshop.weights
         key = hashlib.sha256(self.complete["basis.directions"].tobytes()).hexdigest()[:8]
         self._folder = workshop.datasets[0].folder.with_name(f"arms-{key}")
 
-    def with_targets(self, name: str, tables: Tables, targets: Array) -> Tables:
-        def fitted() -> Tables:
-            raw, held_out = (self.workshop.raw(split, tables) for split in (0, 1))
-            return recogniser.fit_synthesis(raw, held_out, tables, targets)
+    def with_targets(self, name: str, weights: Weights, targets: Array) -> Weights:
+        def fitted() -> Weights:
+            raw, held_out = (self.workshop.raw(split, weights) for split in (0, 1))
+            return recogniser.fit_synthesis(raw, held_out, weights, targets)
 
-        return {**tables, **self._kept(name, fitted)}
+        return {**weights, **self._kept(name, fitted)}
 
-    def plain(self) -> Tables:
+    def plain(self) -> Weights:
         """Without the learned metric; its synthesizer is still to be fitted."""
         return {
             **self.complete,
@@ -58,25 +58,25 @@ class Arms:
             ),
         }
 
-    def without_colour(self) -> Tables:
+    def without_colour(self) -> Weights:
         def colourless(split: int) -> Examples:
             raw = self.workshop.raw(split, self.complete)
             raw.values[:, -COLOUR_FEATURES:] = 0
             return raw
 
-        def fitted() -> Tables:
-            tables = _refitted(colourless)
-            tables["basis.directions"][-COLOUR_FEATURES:] = 0
-            return tables
+        def fitted() -> Weights:
+            weights = _refitted(colourless)
+            weights["basis.directions"][-COLOUR_FEATURES:] = 0
+            return weights
 
         return {**self.complete, **self._kept("no colour", fitted)}
 
-    def input_masked(self) -> Tables:
-        tables = {**self.complete, "masking.weights": self._blend_weights(INPUT_MASKING)}
-        raw = partial(self.workshop.raw, tables=tables)
-        return {**tables, **self._kept(INPUT_MASKING, lambda: _refitted(raw))}
+    def input_masked(self) -> Weights:
+        weights = {**self.complete, "masking.weights": self._blend_weights(INPUT_MASKING)}
+        raw = partial(self.workshop.raw, weights=weights)
+        return {**weights, **self._kept(INPUT_MASKING, lambda: _refitted(raw))}
 
-    def masked_by(self, kind: str) -> Tables:
+    def masked_by(self, kind: str) -> Weights:
         """With the linear part of the metric alone, fitted to a fifth of the objects, for speed.
 
         All but the box pool their responses under the mask, as the product does.
@@ -90,28 +90,28 @@ class Arms:
                 mask = boxed(pixels[..., 3]) if kind == BOX_ONLY else pixels[..., 3]
                 yield Crop(name, attributes, is_shown, pixels[..., :3], mask)
 
-        def fitted() -> Tables:
-            weights = {"masking.weights": self._blend_weights(kind)}
+        def fitted() -> Weights:
+            blend = {"masking.weights": self._blend_weights(kind)}
             some = CropStore(store.folder / ("boxed" if kind == BOX_ONLY else "some"), some_crops)
-            raw = self.workshop.described(some, {**self.complete, **weights})
-            return {**weights, **recogniser.fit_linear(raw)}
+            raw = self.workshop.described(some, {**self.complete, **blend})
+            return {**blend, **recogniser.fit_linear(raw)}
 
         return {**self.complete, **self._kept(f"{kind}, linear", fitted)}
 
     def _blend_weights(self, kind: str) -> Array:
         fitted, workshop = self.complete["masking.weights"], self.workshop
         if kind == EARLY_BLEND:
-            return masking.train(workshop.store(0), workshop.backbone, self.complete, 3, levels=1)
+            return masking.train(workshop.store(0), workshop.settings, self.complete, 3, levels=1)
         if kind == MULTI_LAYER:
             return fitted
         return np.float32(kind == INPUT_MASKING) * (np.arange(len(fitted)) == 0)
 
-    def _kept(self, name: str, fit: Callable[[], Tables]) -> Tables:
+    def _kept(self, name: str, fit: Callable[[], Weights]) -> Weights:
         folder = self._folder / name
         if not (folder / "done").exists():
-            save_tables(folder, fit())
+            save_weights(folder, fit())
             (folder / "done").touch()
-        return load_tables(folder)
+        return load_weights(folder)
 
 
 def boxed(mask: Array) -> Array:
@@ -121,7 +121,7 @@ def boxed(mask: Array) -> Array:
     return filled
 
 
-def _refitted(raw: Callable[[int], Examples]) -> Tables:
+def _refitted(raw: Callable[[int], Examples]) -> Weights:
     training = raw(0)
-    tables = recogniser.fit_metric(training)
-    return {**tables, **recogniser.fit_synthesis(training, raw(1), tables)}
+    weights = recogniser.fit_metric(training)
+    return {**weights, **recogniser.fit_synthesis(training, raw(1), weights)}

@@ -17,7 +17,7 @@ from aga_ros.attention.inputs import Picture
 from aga_ros.attention.search import search
 from aga_ros.errors import InputError
 from aga_ros.imaging import unit
-from aga_ros.network.runtime import Networks
+from aga_ros.networks.runtime import Networks
 from aga_ros.recognition.features import describe
 from aga_ros.recognition.lengths import length_of
 from aga_ros.recognition.matching import Matcher
@@ -29,7 +29,7 @@ from aga_ros.records import Region
 from aga_ros.training import augment, clutter
 from aga_ros.training.dataset import Dataset
 from aga_ros.training.examples import Examples
-from aga_ros.training.fitting import Tables
+from aga_ros.training.fitting import Weights
 from aga_ros.training.photos import Scene
 
 _VIEWS_PER_OBJECT = 4
@@ -58,9 +58,9 @@ class Seen(NamedTuple):
         return Seen(self.features[real], None, self.lengths[real], self.names[real], self.present)
 
 
-def train(dataset: Dataset, networks: Networks, held_out: Examples, every: int = 1) -> Tables:
+def train(dataset: Dataset, networks: Networks, held_out: Examples, every: int = 1) -> Weights:
     """On one in `every` of the scenes. `held_out` are the features of the split's crops."""
-    rng, metric = np.random.default_rng(0), Metric(networks.tables)
+    rng, metric = np.random.default_rng(0), Metric(networks.weights)
     views = _enrolled_views(rng, dataset, networks, metric, max(_VIEWS_PER_OBJECT // every, 2))
     if len(views) < 2:
         raise InputError("too few held-out objects are seen clearly in two scenes to calibrate on")

@@ -16,8 +16,7 @@ from aga_ros.arrays import Array
 from aga_ros.attention.cutter import cut
 from aga_ros.attention.inputs import Picture
 from aga_ros.imaging import resized, scaled_size
-from aga_ros.network.graphs import CROP_SIDE
-from aga_ros.network.runtime import Runner
+from aga_ros.networks.tasks import CROP_SIDE, MaskDecoder
 from aga_ros.recognition.features import masked_crop
 from aga_ros.records import Region
 from aga_ros.training import augment, photos
@@ -43,8 +42,8 @@ class Crop(NamedTuple):
     mask: Array
 
 
-def in_clutter(dataset: Dataset, cutter: Runner, scenes: int) -> Iterator[Crop]:
-    """The objects of the first scenes, among their neighbours, under the cutter's own masks."""
+def in_clutter(dataset: Dataset, mask_decoder: MaskDecoder, scenes: int) -> Iterator[Crop]:
+    """The objects of the first scenes, among their neighbours, under decoded masks."""
     rng = np.random.default_rng(1)
     for number in range(min(scenes, len(dataset))):
         scene = dataset.scene(number)
@@ -54,7 +53,7 @@ def in_clutter(dataset: Dataset, cutter: Runner, scenes: int) -> Iterator[Crop]:
         boxes = [
             one.box.corners + rng.normal(0, 0.05, 4) * np.tile(one.box[2:], 2) for one in truths
         ]
-        cuts = cut(cutter, Picture(rgb), boxes, [None] * len(boxes))
+        cuts = cut(mask_decoder, Picture(rgb), boxes, [None] * len(boxes))
         for label, truth, found in zip(labels, truths, cuts):
             region = found.region if found and found.region.iou(truth) > 0.5 else truth
             others = ~np.isin(scene.labels[truth.box.slices], (0, label))
@@ -173,7 +172,7 @@ def _range_of(region: Region) -> float:
 
 
 def _roughened(rng: np.random.Generator, mask: Array) -> Array:
-    """Rounded off, and wrong by a few pixels here and there, as the cutter's masks are."""
+    """Rounded off, and wrong by a few pixels here and there, as decoded masks are."""
     soft = cv2.GaussianBlur(mask, (0, 0), rng.uniform(1, 3)).astype(np.float32)
     level = cv2.resize(rng.normal(rng.normal(120, 20), 35, (6, 6)).astype(np.float32), mask.shape)
     rough = cv2.blur((soft > level.clip(20, 230)).astype(np.uint8) * 255, (2, 2))

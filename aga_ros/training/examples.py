@@ -1,4 +1,4 @@
-"""A split's crops and what a describer makes of them, computed once and kept beside its renders."""
+"""A split's crops and what an embedder makes of them, computed once and kept beside its renders."""
 
 from __future__ import annotations
 
@@ -9,20 +9,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import onnx
 from tqdm import tqdm
 
 from aga_ros.arrays import Array
-from aga_ros.network.graphs import CROP_SIDE, MAX_BATCH
-from aga_ros.network.onnx_runtime import CPU_BATCH, OnnxRunner
-from aga_ros.network.runtime import Runner
+from aga_ros.networks.manifest import Manifest
+from aga_ros.networks.tasks import CROP_SIDE, Embedder, MaskDecoder
+from aga_ros.networks.weights import embedder_weights
 from aga_ros.recognition.colours import colour_features
-from aga_ros.recognition.features import responses
+from aga_ros.settings import Settings
 from aga_ros.training import crops
 from aga_ros.training.dataset import Dataset
-from aga_ros.training.fitting import runner_for
+from aga_ros.training.fitting import Weights
+from aga_ros.training.torch_runner import embedder_for
 
 CLUTTERED_SCENES = 1500
+_CROPS_IN_MEMORY = 64
 
 
 class Examples(NamedTuple):
@@ -55,34 +56,33 @@ class CropStore:
             self._colours = index["colours"]
 
     @classmethod
-    def of(cls, dataset: Dataset, cutter: Runner) -> CropStore:
+    def of(cls, dataset: Dataset, mask_decoder: MaskDecoder) -> CropStore:
         def make() -> Iterable[crops.Crop]:
             posed = crops.posed(dataset, dataset.object_names())
-            return chain(posed, crops.in_clutter(dataset, cutter, CLUTTERED_SCENES))
+            return chain(posed, crops.in_clutter(dataset, mask_decoder, CLUTTERED_SCENES))
 
         return cls(dataset.folder, make)
 
-    def described(self, describer: onnx.ModelProto, every: int = 1) -> Examples:
+    def described(self, settings: Settings, weights: Weights, every: int = 1) -> Examples:
         """The raw features of the shown crops, and of one in `every` of the others."""
         names, attributes, is_shown, _ = self.examples
         rows = np.flatnonzero(is_shown | (np.arange(len(names)) % every == 0))
-        key = hashlib.sha256(describer.SerializeToString()).hexdigest()[:8]
+        graph = Manifest(settings).graph("embedder", embedder_weights(weights))
+        key = hashlib.sha256(graph.model.SerializeToString()).hexdigest()[:8]
         path = self.folder / f"responses-{key}-{every}.npy"
         if not path.is_file():
-            found = self.responses(describer, rows, "features").astype(np.float16)
-            np.save(path.with_name("draft.npy"), found)
+            found = self.responses(embedder_for(settings, weights), rows, "features")
+            np.save(path.with_name("draft.npy"), found.astype(np.float16))
             path.with_name("draft.npy").replace(path)
         raw = np.hstack([np.load(path), self._colours[rows]])
         return Examples(names[rows], attributes[rows], is_shown[rows], raw)
 
-    def responses(self, describer: onnx.ModelProto, rows: Array, title: str = "") -> Array:
-        runner = runner_for(describer)
-        size = CPU_BATCH if isinstance(runner, OnnxRunner) else MAX_BATCH
-        batches = np.array_split(rows, len(rows) // size + 1)
+    def responses(self, embedder: Embedder, rows: Array, title: str = "") -> Array:
+        parts = np.array_split(rows, len(rows) // _CROPS_IN_MEMORY + 1)
         return np.concatenate(
             [
-                responses(runner, [(x[..., :3], x[..., 3]) for x in self.examples.values[batch]])
-                for batch in tqdm(batches, desc=title, mininterval=5, disable=not title)
+                embedder([(crop[..., :3], crop[..., 3]) for crop in self.examples.values[part]])
+                for part in tqdm(parts, desc=title, mininterval=5, disable=not title)
             ]
         )
 

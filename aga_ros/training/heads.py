@@ -1,4 +1,7 @@
-"""The small networks that are trained on top of the frozen backbone's feature maps."""
+"""The small networks that are trained on top of the frozen backbone's feature maps.
+
+Each takes the outputs of the backbone's first `STAGES`, and then its `EXTRA_INPUT`.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from aga_ros.network.graphs import HINT_CHANNELS, MASK_SIDE, RELIEF_CHANNELS
+from aga_ros.networks.tasks import ANGLE_BINS, DEPTH_CHANNELS, HINT_CHANNELS, MASK_SIDE
 
 EMBEDDING = 64
 
@@ -29,15 +32,17 @@ class Residual(nn.Module):
         return x + self.body(x)
 
 
-class FinderHead(nn.Module):
+class ProposalHead(nn.Module):
     """For each 8 x 8 cell: `score`, the logit of how well its box fits an object; `reach`, the
     pixels from its centre to that box's left, top, right and bottom; and an `embedding`."""
 
+    STAGES = 5
+    EXTRA_INPUT = "relief"  # the name of the depth features in every trained file
     OUTPUTS = ("score", "reach", "embedding")
 
     def __init__(self) -> None:
         super().__init__()
-        self.relief4 = conv(RELIEF_CHANNELS, 16, stride=2)
+        self.depth4 = conv(DEPTH_CHANNELS, 16, stride=2)
         self.down8 = conv(24 + 16, 40, stride=2)
         self.down16 = conv(40, 48, stride=2)
         self.in16 = conv(112 + 48, 80, 1)
@@ -48,9 +53,9 @@ class FinderHead(nn.Module):
         self.predict = nn.Conv2d(48, 5, 3, padding=1)
         nn.init.normal_(self.predict.weight, std=0.005)
         self.predict.bias = nn.Parameter(torch.tensor([-3.0, 0, 0, 0, 0]))
-        self.look8 = conv(16 + 24 + 40, 96, 1)
-        self.look16 = nn.Conv2d(112, 96, 1)
-        self.look32 = nn.Conv2d(160, 96, 1)
+        self.embed8 = conv(16 + 24 + 40, 96, 1)
+        self.embed16 = nn.Conv2d(112, 96, 1)
+        self.embed32 = nn.Conv2d(160, 96, 1)
         self.embed = nn.Conv2d(96, EMBEDDING, 1)
 
     def forward(
@@ -60,26 +65,28 @@ class FinderHead(nn.Module):
         stride8: Tensor,
         stride16: Tensor,
         stride32: Tensor,
-        relief: Tensor,
+        depth_features: Tensor,
     ) -> tuple[Tensor, Tensor, Tensor]:
-        fine = self.down8(torch.cat([stride4, self.relief4(relief)], 1))
+        fine = self.down8(torch.cat([stride4, self.depth4(depth_features)], 1))
         middle = self.in16(torch.cat([stride16, self.down16(fine)], 1))
         coarse = self.at32(torch.cat([stride32, self.down32(middle)], 1))
         middle = self.at16(middle + up(coarse))
         cells = self.predict(self.at8(torch.cat([up(middle), stride8, fine], 1)))
 
         surface = torch.cat([F.avg_pool2d(stride2, 4), F.avg_pool2d(stride4, 2), stride8], 1)
-        look = self.look8(surface) + 0.1 * up(self.look16(stride16) + up(self.look32(stride32)))
-        return cells[:, :1], 24 * torch.exp(cells[:, 1:].clamp(-4, 4)), self.embed(look)
+        mixed = self.embed8(surface) + 0.1 * up(self.embed16(stride16) + up(self.embed32(stride32)))
+        return cells[:, :1], 24 * torch.exp(cells[:, 1:].clamp(-4, 4)), self.embed(mixed)
 
 
-class CutterHead(nn.Module):
+class MaskHead(nn.Module):
     """The mask of the object that the crop is centred on, and the logit of that mask's IoU.
 
     A first rough mask gives the object's mean appearance. Each pixel's distance from it then
     guides the fine mask, which works alike for objects that were never seen in training.
     """
 
+    STAGES = 5
+    EXTRA_INPUT = "hints"
     OUTPUTS = ("logits", "quality")
 
     def __init__(self) -> None:
@@ -145,29 +152,34 @@ def _distance(features: Tensor, inside: Tensor) -> Tensor:
     return (features - _mean(features * inside) / (_mean(inside) + 1e-3)).abs()
 
 
-class PoserHead(nn.Module):
-    """`features` are `numbers` about the whole pose, then a vector for each 16 x 16 cell."""
+class AngleHead(nn.Module):
+    """Its `features` are an elevation, and then logits for the roll."""
 
+    STAGES = 4
+    EXTRA_INPUT = "mask"
     OUTPUTS = ("features",)
 
-    def __init__(self, numbers: int) -> None:
+    def __init__(self) -> None:
         super().__init__()
         halving = nn.Conv2d(40 + 1, 48, 2, 2, bias=False)
         self.fine = nn.Sequential(halving, nn.BatchNorm2d(48), nn.ReLU(inplace=True))
         self.mix = conv(48 + 112, 64, 1)
         self.whole = nn.Sequential(
             *(Residual(64), conv(64, 96, stride=2), Residual(96), conv(96, 128, stride=2)),
-            *(nn.Flatten(), nn.Dropout(0.2), nn.Linear(512, numbers)),
+            *(nn.Dropout(0.2), nn.Conv2d(128, 1 + ANGLE_BINS, 2), nn.Flatten()),
         )
-        self.cells = nn.Conv2d(48 + 112, 32, 1)
 
     def forward(self, *maps: Tensor) -> Tensor:
-        """The backbone's stages, and the mask."""
-        _, _, stride8, stride16, _, mask = maps
+        """Takes the backbone's stages, and the mask."""
+        _, _, stride8, stride16, mask = maps
         mask8 = F.avg_pool2d(mask, 8)
         mask16 = F.avg_pool2d(mask8, 2)
         fine = self.fine(torch.cat([stride8 * mask8, mask8], 1))
-        x = torch.cat([fine, 0.3 * stride16 * mask16], 1)
-        cells = self.cells(x)
-        cells = cells * mask16 / (cells.square().sum(1, keepdim=True) + 1e-6).sqrt()
-        return torch.cat([self.whole(self.mix(x)), cells.flatten(1)], 1)
+        return self.whole(self.mix(torch.cat([fine, 0.3 * stride16 * mask16], 1)))
+
+
+HEADS: dict[str, type[ProposalHead | MaskHead | AngleHead]] = {
+    "proposal_network": ProposalHead,
+    "mask_decoder": MaskHead,
+    "viewpoint_head": AngleHead,
+}

@@ -11,14 +11,17 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.attributes.vocabulary import WORDS
-from aga_ros.network.backbones import SMALL
+from aga_ros.networks.manifest import Manifest
 from aga_ros.recognition.colours import COLOUR_FEATURES
+from aga_ros.settings import Settings
 from aga_ros.yaml_files import read_mapping
 
 
-def imagenet_hints(raw: Array) -> Array:
-    """(features, WORDS), for the small backbone's raw features."""
-    weights = SMALL.weights.load()
+def imagenet_hints(raw: Array, settings: Settings) -> Array | None:
+    """Returns (features, WORDS) for MobileNet's raw features, and None for another backbone's."""
+    if settings.backbone != "mobilenet":
+        return None
+    weights = Manifest(settings).published_weights("embedder")
     kernel = weights["conv_head.weight"][..., 0, 0]
     columns = slice(-COLOUR_FEATURES - kernel.shape[1], -COLOUR_FEATURES)
     hidden = raw[:, columns] @ kernel.T + weights["conv_head.bias"]

@@ -5,19 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
+import torch
 from scipy.linalg import solve
 from scipy.optimize import least_squares
 from tqdm import tqdm
 
 from aga_ros.arrays import Array, rows_by_object
 from aga_ros.errors import InputError
-from aga_ros.imaging import network_input
-from aga_ros.network import graphs
-from aga_ros.network.backbones import Backbone
-from aga_ros.network.onnx_runtime import OnnxRunner
-from aga_ros.network.runtime import describer_graph
+from aga_ros.networks.manifest import Manifest
+from aga_ros.networks.tasks import GraphEmbedder
+from aga_ros.settings import Settings
+from aga_ros.training.architectures import MaskedEmbedder
+from aga_ros.training.backbones import BACKBONES, with_weights
 from aga_ros.training.examples import CropStore
-from aga_ros.training.fitting import Tables
+from aga_ros.training.fitting import Weights, as_array
+from aga_ros.training.torch_runner import TorchRunner, embedder_for
 
 _GALLERY, _SHARPNESS = 30, 25
 _STEP = 0.05  # of the finite differences
@@ -25,34 +27,37 @@ LEAST_VIEWS, _MOST_VIEWS = 6, 8
 ROUNDS = 4
 
 
-def fixed_gates(store: CropStore, backbone: Backbone) -> Tables:
+def fixed_gates(store: CropStore, settings: Settings) -> Weights:
     """Each squeeze-and-excitation gate at its mean.
 
     A gate reads the whole crop, so through it the background would change every response.
     """
-    halves = [0.5] * (1 + len(backbone.network.STRIDES))
-    model = graphs.describer_graph(backbone, backbone.weights.load(), halves).model
-    gates = [node.name for node in model.graph.node if node.name.endswith(".gate")]
-    for name in gates:
-        model.graph.output.add(name=name)
-    pixels = network_input(store.examples.values[_crowded(store, 1)[::15]])
-    outputs = OnnxRunner(model, 1)({"image": pixels[:, :3].copy(), "mask": pixels[:, 3:] / 255})
-    return {f"describer.{name}": outputs[name].mean(axis=0, keepdims=True) for name in gates}
+    backbone = with_weights(
+        BACKBONES[settings.backbone](), Manifest(settings).published_weights("embedder")
+    )
+    gates: dict[str, list[torch.Tensor]] = {name: [] for name in backbone.gated_blocks()}
+    for name, block in backbone.gated_blocks().items():
+        block.se.gate.register_forward_hook(lambda _, __, gate, seen=gates[name]: seen.append(gate))
+    network = MaskedEmbedder(backbone, fixes_gates=False)
+    store.responses(GraphEmbedder(TorchRunner(network, network.OUTPUTS)), _crowded(store, 1)[::15])
+    return {
+        f"describer.{name}.gate": as_array(torch.cat(seen).mean(0, keepdim=True))
+        for name, seen in gates.items()
+    }
 
 
 def train(
-    store: CropStore, backbone: Backbone, tables: Tables, every: int = 1, levels: int | None = None
+    store: CropStore, settings: Settings, gates: Weights, every: int = 1, levels: int | None = None
 ) -> Array:
     """On one in `every` of the objects. With `levels`, only the first so many are blended."""
-    published, rows = backbone.weights.load(), _crowded(store, every)
-    count = 1 + len(backbone.network.STRIDES)
+    rows, count = _crowded(store, every), 1 + len(BACKBONES[settings.backbone].STRIDES)
 
-    def padded(weights: Array) -> Array:
-        return np.pad(weights, (0, count - len(weights)))
+    def padded(blend_weights: Array) -> Array:
+        return np.pad(blend_weights, (0, count - len(blend_weights)))
 
-    def responses(weights: Array) -> Array:
-        changed = {**tables, "masking.weights": padded(weights)}
-        return store.responses(describer_graph(backbone, published, changed).model, rows)
+    def responses(blend_weights: Array) -> Array:
+        weights = {**gates, "masking.weights": padded(blend_weights)}
+        return store.responses(embedder_for(settings, weights), rows)
 
     return padded(fit(responses, store.examples.names[rows], levels or count))
 
@@ -83,7 +88,7 @@ def fit(responses: Callable[[Array], Array], names: Array, levels: int) -> Array
 
     def slopes(weights: Array) -> Array:
         steps = np.where(weights > 0.5, -_STEP, _STEP)
-        changed = np.array([residuals(one) for one in weights + np.diag(steps)])
+        changed = np.array([residuals(moved) for moved in weights + np.diag(steps)])
         return (changed - residuals(weights)).T / steps
 
     start = np.full(levels, 0.5)

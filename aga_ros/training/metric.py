@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from aga_ros.arrays import Array
 from aga_ros.training.episodes import Episodes, identity_loss, thinned
 from aga_ros.training.examples import Examples
-from aga_ros.training.fitting import Tables, optimise, restored, tables_of
+from aga_ros.training.fitting import Weights, named_weights, optimise, restored
 
 DIMENSIONS = 256
 _HIDDEN, _OBJECTS = 512, 192
@@ -26,10 +26,10 @@ class LearnedMetric(nn.Module):
         self.output.weight.data *= 0.3
 
     @classmethod
-    def of(cls, tables: Tables) -> LearnedMetric:
-        features, dimensions = tables["metric.linear"].shape
-        hidden = len(tables["metric.hidden.bias"])
-        return restored(cls(features, hidden, dimensions), "metric", tables)
+    def of(cls, weights: Weights) -> LearnedMetric:
+        features, dimensions = weights["metric.linear"].shape
+        hidden = len(weights["metric.hidden.bias"])
+        return restored(cls(features, hidden, dimensions), "metric", weights)
 
     def forward(self, features: Tensor) -> Tensor:
         curved = self.output(F.relu(self.hidden(features)))
@@ -40,7 +40,7 @@ class LearnedMetric(nn.Module):
         return identity_loss(enrolled @ asked.T)
 
 
-def train(examples: Examples, steps: int) -> Tables:
+def train(examples: Examples, steps: int) -> Weights:
     torch.manual_seed(0)
     rng, episodes = np.random.default_rng(0), Episodes(examples)
     features, metric = torch.tensor(examples.values), LearnedMetric(examples.values.shape[1])
@@ -49,12 +49,12 @@ def train(examples: Examples, steps: int) -> Tables:
         return {"identity": metric.loss(features, episodes.draw(rng, _OBJECTS))}
 
     optimise("metric", metric.parameters(), losses, steps, 1e-3, decay=0.1)
-    return tables_of("metric", metric)
+    return named_weights("metric", metric)
 
 
-def cosine(features: int, kept: int) -> Tables:
+def cosine(features: int, kept: int) -> Weights:
     """No metric at all: the angle between the first features."""
     metric = LearnedMetric(features, 1, kept)
     for values in metric.output.parameters():
         values.data.zero_()
-    return tables_of("metric", metric)
+    return named_weights("metric", metric)

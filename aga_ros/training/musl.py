@@ -13,7 +13,7 @@ from aga_ros.recognition.similarity import Metric
 
 if TYPE_CHECKING:  # evaluation boosts too, without torch
     from aga_ros.training.examples import Examples
-    from aga_ros.training.fitting import Tables
+    from aga_ros.training.fitting import Weights
 
 METRICS, BITS = 4, 256
 _STUMPS = 1536
@@ -38,16 +38,16 @@ class Pairs(NamedTuple):
             seconds.append(np.concatenate([rows[partners], others]))
         return cls(np.array(firsts), np.array(seconds), np.arange(count) < half)
 
-    def grouping(self, tables: Tables, vectors: Array) -> Array:
+    def grouping(self, weights: Weights, vectors: Array) -> Array:
         """Each category's best metric."""
-        codes = musl.codes_of(tables, vectors)
+        codes = musl.codes_of(weights, vectors)
         apart = musl.distances(codes[self.first], codes[self.second])
-        return musl.best_metric(tables, apart[:, self.is_same], apart[:, ~self.is_same])
+        return musl.best_metric(weights, apart[:, self.is_same], apart[:, ~self.is_same])
 
 
 def boost(
     vectors: Array, pairs: Pairs, metrics: int, bits: int, groups: Array | None = None
-) -> Tables:
+) -> Weights:
     """Each round gives every metric one more bit. `groups` fixes the metric of each category."""
     rng, slope = np.random.default_rng(0), 2.5 / bits**0.5
     features = rng.integers(vectors.shape[1], size=_STUMPS)
@@ -78,21 +78,23 @@ def boost(
     }
 
 
-def train(held_out: Examples, metric: Metric) -> Tables:
+def train(held_out: Examples, metric: Metric) -> Weights:
     """On objects that the embedding has not seen, as a user's will be."""
     rng, crops = np.random.default_rng(0), held_out.take(held_out.names != "")
     seen = metric.seen(crops.values)
-    tables = boost(seen, Pairs.among(crops.names, 32, rng), METRICS, BITS)
+    weights = boost(seen, Pairs.among(crops.names, 32, rng), METRICS, BITS)
 
     # A distance stands for the default similarity that as many pairs exceed.
     enrolled = metric.enrolled(rng.choice(crops.values[crops.is_shown], 200))
     asked = rng.choice(seen, 600)
     default = metric.similarities(asked, enrolled)
-    codes = musl.codes_of(tables, enrolled)
-    nearest = np.array([musl.distances(x, codes).min(axis=1) for x in musl.codes_of(tables, asked)])
+    codes = musl.codes_of(weights, enrolled)
+    nearest = np.array(
+        [musl.distances(x, codes).min(axis=1) for x in musl.codes_of(weights, asked)]
+    )
     rows = []
     for apart in np.sort(nearest.reshape(-1, METRICS), axis=0).T:
         steps, firsts = np.unique(apart, return_index=True)
         values = np.sort(default, axis=None)[::-1][firsts]
         rows.append(np.interp(np.arange(BITS + 1), [-1, *steps], [1, *values]))
-    return {**tables, "musl.similarities": np.array(rows)}
+    return {**weights, "musl.similarities": np.array(rows)}

@@ -14,7 +14,7 @@ from aga_ros.attributes.relative import MEASURED, ranker_path
 from aga_ros.errors import InputError
 from aga_ros.io.labelled import Instance, mask_beside
 from aga_ros.io.pairs import read_pairs
-from aga_ros.network.runtime import fetch_weights, load_networks
+from aga_ros.networks.runtime import fetch_weights, load_networks
 from aga_ros.recognition.features import masked_crop
 from aga_ros.recognition.gallery import clean_name
 from aga_ros.settings import Settings
@@ -38,8 +38,8 @@ def learn(name: str, table: Path, out: Path, settings: Settings) -> str:
     ):
         raise InputError(f"there is an attribute named {name!r} already; choose another name")
     pictures = sorted({picture for pair in pairs for picture in pair[:2]})
-    frozen = ranker.Frozen.of(_crops(pictures, settings), settings.models_folder)
-    rows = np.array([[pictures.index(picture) * _COPIES for picture in x[:2]] for x in pairs])
+    frozen = ranker.Frozen.of(_crops(pictures, settings), settings)
+    rows = np.array([[pictures.index(picture) * _COPIES for picture in pair[:2]] for pair in pairs])
     truths, report = np.array([pair.truth for pair in pairs]), "too few to hold any out"
     is_held_out = (np.arange(len(pairs)) % 5 == 4) & (truths != 0.5)
     if len(pairs) >= _LEAST_TO_HOLD_OUT and is_held_out.any():
@@ -59,20 +59,22 @@ def _crops(pictures: Sequence[Path], settings: Settings) -> list[tuple[Array, Ar
     fetch_weights(settings)
     rng, networks, crops = np.random.default_rng(0), load_networks(settings), []
     for path in tqdm(pictures, desc="pictures"):
-        one = Instance(path.stem, path, mask_beside(path))
-        rgb = one.frame().rgb
-        crop, mask = masked_crop(rgb, region_in(networks, one, Picture(rgb)))
+        instance = Instance(path.stem, path, mask_beside(path))
+        rgb = instance.frame().rgb
+        crop, mask = masked_crop(rgb, region_in(networks, instance, Picture(rgb)))
         for copy in range(_COPIES):
             lit, way = augment.any_light(rng, crop, 0.3) if copy else crop, (-1) ** copy
             crops.append((lit[:, ::way], mask[:, ::way]))
     return crops
 
 
-def _fitted(frozen: ranker.Frozen, rows: Array, truths: Array, settings: Settings) -> ranker.Ranker:
+def _fitted(
+    frozen: ranker.Frozen, rows: Array, truths: Array, settings: Settings
+) -> ranker.LastLayers:
     def draw(rng: np.random.Generator) -> ranker.Batch:
         chosen, places = rng.integers(len(rows), size=_BATCH), np.arange(_BATCH)
         wanted = np.full((2 * _BATCH,) * 2, np.nan)
         wanted[places, _BATCH + places] = truths[chosen]
         return rows[chosen].T.ravel() + rng.integers(_COPIES, size=2 * _BATCH), wanted
 
-    return ranker.train(frozen, draw, STEPS, models=settings.models_folder)
+    return ranker.train(frozen, draw, STEPS, settings)

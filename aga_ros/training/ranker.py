@@ -16,13 +16,15 @@ from tqdm import tqdm
 from aga_ros.arrays import Array
 from aga_ros.attributes.relative import CLEAR, SHIPPED
 from aga_ros.attributes.vocabulary import WORDS
-from aga_ros.network import graphs
-from aga_ros.network.backbones import SMALL
-from aga_ros.network.nodes import Nodes
-from aga_ros.network.runtime import crop_inputs
+from aga_ros.networks.manifest import Manifest
+from aga_ros.networks.tasks import MaskedCrop, crop_inputs
 from aga_ros.paths import write_atomically
-from aga_ros.training.fitting import as_array, runner_for
-from aga_ros.training.specimens import Specimen
+from aga_ros.settings import Settings
+from aga_ros.training.architectures import isolated_responses, pooled
+from aga_ros.training.backbones import MobileNet, with_weights
+from aga_ros.training.fitting import as_array
+from aga_ros.training.specimens import Specimen, with_progress
+from aga_ros.training.torch_runner import TorchRunner
 
 STEPS = 400
 _BATCH = 96
@@ -46,44 +48,56 @@ class Frozen(NamedTuple):
     shares: Tensor
 
     @classmethod
-    def of(cls, crops: Sequence[tuple[Array, Array]], models: Path | None = None) -> Frozen:
-        nodes = Nodes()
-        responses, shares, blocks = graphs.ranker_responses(nodes, SMALL.weights.load(models))
-        means = [
-            nodes.add("GlobalAveragePool", nodes.add("Mul", one.tensor, shares[one.stride]))
-            for one in responses[:-2]
-        ]
-        nodes.add("Flatten", nodes.add("Concat", *means, axis=1), name="pooled")
-        nodes.add("Identity", blocks["blocks.5.1"], name="trunk")
-        nodes.add("Identity", shares[32], name="shares")
-        shapes = {"pooled": [None] * 2, "trunk": [None] * 4, "shares": [None] * 4}
-        runner = runner_for(nodes.model(graphs.CROP_INPUTS, shapes))
-        starts = tqdm(range(0, len(crops), 4), desc="responses", mininterval=5, delay=2)
-        parts = [runner(crop_inputs(crops[start : start + 4])) for start in starts]
-        return cls(*(torch.tensor(np.vstack([x[name] for x in parts])) for name in cls._fields))
+    def of(cls, crops: Sequence[MaskedCrop], settings: Settings) -> Frozen:
+        runner = TorchRunner(_EarlyLayers(_backbone(settings)), cls._fields)
+        parts = [runner(crop_inputs(part)).values() for part in with_progress(crops)]
+        return cls(*(torch.tensor(np.vstack(column)) for column in zip(*parts)))
 
     def take(self, rows: Array) -> Frozen:
         return Frozen(*(column[rows] for column in self))
 
 
-def cached_responses(specimens: Specimen, cache: Path) -> Frozen:
+class _EarlyLayers(nn.Module):
+    """Gives the columns of `Frozen`."""
+
+    def __init__(self, backbone: MobileNet) -> None:
+        super().__init__()
+        self.backbone = backbone
+
+    def forward(self, image: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        trunk: list[Tensor] = []
+        block = self.backbone.timm.get_submodule(_BLOCK)
+        with block.register_forward_pre_hook(lambda _, inputs: trunk.extend(inputs)):
+            responses, shares = isolated_responses(self.backbone, image, mask)
+        return torch.cat(pooled(responses[:-2], shares), 1).flatten(1), trunk[0], shares[32]
+
+
+def _backbone(settings: Settings) -> MobileNet:
+    return with_weights(MobileNet(), Manifest(settings).published_weights("ranker"))
+
+
+def cached_responses(specimens: Specimen, cache: Path, settings: Settings) -> Frozen:
     path = cache / "specimens-ranker.safetensors"
     if not path.is_file():
-        arrays = {name: as_array(x) for name, x in Frozen.of(specimens.crops)._asdict().items()}
+        columns = Frozen.of(specimens.crops, settings)._asdict()
+        arrays = {name: as_array(column) for name, column in columns.items()}
         write_atomically(path, safetensors.numpy.save(arrays))
-    return Frozen(**{key: torch.tensor(x) for key, x in safetensors.numpy.load_file(path).items()})
+    stored = safetensors.numpy.load_file(path)
+    return Frozen(**{name: torch.tensor(column) for name, column in stored.items()})
 
 
-class Ranker(nn.Module):
-    """`graphs.ranker_graph` mirrors it."""
+class LastLayers(nn.Module):
+    """The part of `EvidenceRanker` that is trained, from `Frozen` to each crop's score."""
 
-    def __init__(self, frozen: Frozen, models: Path | None = None) -> None:
+    def __init__(self, frozen: Frozen, settings: Settings) -> None:
         super().__init__()
-        self._weights = {key: torch.tensor(x) for key, x in SMALL.weights.load(models).items()}
+        model = _backbone(settings).timm
+        # In a tuple they are not submodules, so their normalisations keep the published statistics.
+        self._layers = model.get_submodule(_BLOCK), model.get_submodule(_TOP)
         self.tuned = {
-            key: self._weights[key]
+            name: model.get_parameter(name)
             for conv, norm in _TUNED
-            for key in (f"{conv}.weight", f"{norm}.bias")
+            for name in (f"{conv}.weight", f"{norm}.bias")
         }
         sample = self._features(
             frozen.take(np.arange(len(frozen.pooled))[:: len(frozen.pooled) // 1000 + 1])
@@ -102,42 +116,28 @@ class Ranker(nn.Module):
 
     def save(self, path: Path) -> None:
         head = {"direction": self.direction / self._spread, "mean": self._mean}
-        arrays = {name: as_array(x).astype(np.float16) for name, x in self.tuned.items()}
-        arrays.update({name: as_array(x) for name, x in head.items()})
+        arrays = {name: as_array(tuned).astype(np.float16) for name, tuned in self.tuned.items()}
+        arrays.update({name: as_array(values) for name, values in head.items()})
         write_atomically(path, safetensors.numpy.save(arrays))
 
     def _features(self, frozen: Frozen) -> Tensor:
-        widen, filtered, narrow, top = _TUNED
-        weights, x = self._weights, frozen.trunk.contiguous(memory_format=torch.channels_last)
-        y = F.hardswish(self._conv(F.hardswish(self._conv(x, *widen)), *filtered))
-        gate = y.mean((2, 3))
-        for part, activation in (("reduce", F.relu), ("expand", F.hardsigmoid)):
-            kernel, bias = (weights[f"{_BLOCK}.se.conv_{part}.{one}"] for one in ("weight", "bias"))
-            gate = activation(F.linear(gate, kernel.flatten(1), bias))
-        x = x + self._conv(y * gate[..., None, None], *narrow)
-        maps = x, F.hardswish(self._conv(x, *top))
-        return torch.cat([frozen.pooled, *((one * frozen.shares).mean((2, 3)) for one in maps)], 1)
-
-    def _conv(self, x: Tensor, conv: str, norm: str) -> Tensor:
-        weights, kernel = self._weights, self._weights[f"{conv}.weight"]
-        gain = weights[f"{norm}.weight"] / (weights[f"{norm}.running_var"] + 1e-5).sqrt()
-        shift = weights[f"{norm}.bias"] - weights[f"{norm}.running_mean"] * gain
-        groups = x.shape[1] // kernel.shape[1]
-        return F.conv2d(
-            x, kernel * gain[:, None, None, None], shift, 1, kernel.shape[2] // 2, 1, groups
-        )
+        maps, columns = frozen.trunk.contiguous(memory_format=torch.channels_last), [frozen.pooled]
+        for layer in self._layers:
+            maps = layer(maps)
+            columns.append((maps * frozen.shares).mean((2, 3)))
+        return torch.cat(columns, 1)
 
 
 def train(
     frozen: Frozen,
     draw: Callable[[np.random.Generator], Batch],
     steps: int,
+    settings: Settings,
     tunes: bool = True,
-    models: Path | None = None,
-) -> Ranker:
+) -> LastLayers:
     torch.manual_seed(0)
-    rng, ranker, rate = np.random.default_rng(0), Ranker(frozen, models), 1.5e-3
-    layers = [x.requires_grad_(tunes) for x in ranker.tuned.values()]
+    rng, ranker, rate = np.random.default_rng(0), LastLayers(frozen, settings), 1.5e-3
+    layers = [tuned.requires_grad_(tunes) for tuned in ranker.tuned.values()]
     groups = [{"params": [ranker.direction], "weight_decay": 0.02}, {"params": layers}]
     optimiser = torch.optim.RMSprop(groups, weight_decay=1e-5)  # type: ignore[arg-type]
     for step in tqdm(range(steps), desc="ranker", mininterval=5):

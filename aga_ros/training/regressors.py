@@ -11,12 +11,12 @@ from aga_ros.arrays import Array
 from aga_ros.recognition.regressors import ANGLES, POSE_FEATURES, wrapped
 from aga_ros.training.episodes import thinned
 from aga_ros.training.examples import Examples
-from aga_ros.training.fitting import Tables, as_array, optimise, tables_of
+from aga_ros.training.fitting import Weights, as_array, named_weights, optimise
 
 _BATCH = 256
 
 
-def train(standard: Examples, steps: int) -> tuple[Array, Tables]:
+def train(standard: Examples, steps: int) -> tuple[Array, Weights]:
     """Returns the directions of the pose features, and the layer that reads them."""
     torch.manual_seed(0)
     rng, posed = np.random.default_rng(0), np.flatnonzero(np.isfinite(standard.attributes[:, 0]))
@@ -40,7 +40,7 @@ def train(standard: Examples, steps: int) -> tuple[Array, Tables]:
     )
     # The raw features are centred, so the normalisation is only a scale.
     assert norm.running_var is not None
-    return as_array(hidden.weight.T / norm.running_var.sqrt()), tables_of("regressors", heads)
+    return as_array(hidden.weight.T / norm.running_var.sqrt()), named_weights("regressors", heads)
 
 
 def angle_loss(logits: Tensor, angles: Array) -> Tensor:

@@ -11,7 +11,7 @@ from aga_ros.arrays import Array, rows_by_object
 from aga_ros.attributes.semantic import description_cues, with_discriminative
 from aga_ros.attributes.vocabulary import WORDS
 from aga_ros.training import basis, calibration
-from aga_ros.training.fitting import Tables, as_array
+from aga_ros.training.fitting import Weights, as_array
 from aga_ros.training.specimens import Specimen
 
 SPLITS_TRIED, SPLITS_KEPT, _SPLIT_FEATURES = 10_000, 1_000, 16
@@ -21,17 +21,17 @@ _SPARSITY = 0.02
 _RIDGE, _HINT_SHARE = 0.03, 0.7
 
 
-def train(raw: Array, specimens: Specimen, hints: Array | None) -> Tables:
+def train(raw: Array, specimens: Specimen, hints: Array | None) -> Weights:
     """The probabilities are calibrated on classes that the classifiers were not fitted to."""
     mean, spread = (x.astype(np.float16).astype(np.float32) for x in basis.scales(raw))
-    standard, labels, weights = (raw - mean) / spread, specimens.labels, weights_of(specimens.kind)
-    tables: Tables = {"attributes.mean": mean, "attributes.spread": spread}
-    tables.update(discriminative(standard, specimens.kind))
+    standard, labels, shares = (raw - mean) / spread, specimens.labels, weights_of(specimens.kind)
+    weights: Weights = {"attributes.mean": mean, "attributes.spread": spread}
+    weights.update(discriminative(standard, specimens.kind))
     parts = np.array_split(standard, len(standard) // 500 + 1)
-    features = np.vstack([with_discriminative(tables, part) for part in parts])
+    features = np.vstack([with_discriminative(weights, part) for part in parts])
 
     def fitted(rows: Array) -> tuple[Array, Array]:
-        own = features[rows], labels[rows], weights[rows]
+        own = features[rows], labels[rows], shares[rows]
         directions, bias = classifiers(*own, selection(*own, specimens.family[rows]))
         return hinted(directions, own[0], hints, spread), bias
 
@@ -41,12 +41,15 @@ def train(raw: Array, specimens: Specimen, hints: Array | None) -> Tables:
         directions, bias = fitted(folds != fold)
         rows = np.flatnonzero(folds == fold)
         held_out[rows] = features[rows] @ directions + bias
-    gain, shift = _calibrated(held_out, labels, weights)
+    gain, shift = _calibrated(held_out, labels, shares)
     directions, bias = fitted(np.arange(len(features)))
-    tables["attributes.weights"], tables["attributes.bias"] = directions * gain, bias * gain + shift
-    tables["attributes.priors"] = (weights @ (labels == 1) + 1) / (weights @ (labels >= 0) + 2)
-    episodes = _described(tables, expit(held_out * gain + shift), specimens, weights)
-    return {**tables, "attributes.description": calibration.fit(episodes)}
+    weights["attributes.weights"], weights["attributes.bias"] = (
+        directions * gain,
+        bias * gain + shift,
+    )
+    weights["attributes.priors"] = (shares @ (labels == 1) + 1) / (shares @ (labels >= 0) + 2)
+    episodes = _described(weights, expit(held_out * gain + shift), specimens, shares)
+    return {**weights, "attributes.description": calibration.fit(episodes)}
 
 
 def weights_of(kinds: Array) -> Array:
@@ -56,7 +59,7 @@ def weights_of(kinds: Array) -> Array:
     return (weights / weights.mean()).astype(np.float32)
 
 
-def discriminative(standard: Array, kinds: Array) -> Tables:
+def discriminative(standard: Array, kinds: Array) -> Weights:
     """Of many random splits of a few kinds against a few others, those that hold on new rows."""
     rng, members = np.random.default_rng(0), rows_by_object(kinds)
     members = sorted(members, key=len, reverse=True)[:200]
@@ -157,15 +160,15 @@ def _calibrated(logits: Array, labels: Array, weights: Array) -> tuple[Array, Ar
 
 
 def _described(
-    tables: Tables, attributes: Array, specimens: Specimen, weights: Array
+    weights: Weights, attributes: Array, specimens: Specimen, shares: Array
 ) -> list[calibration.Episode]:
     """A few true words about one object, against it and against others that they do not fit."""
     rng, episodes, labels = np.random.default_rng(0), [], specimens.labels
-    for row, *others in rng.choice(len(labels), (1500, 13), p=weights / weights.sum()):
+    for row, *others in rng.choice(len(labels), (1500, 13), p=shares / shares.sum()):
         wishes = np.zeros((1, len(WORDS)))
         for side, count in ((1, rng.integers(2, 6)), (0, rng.integers(2))):
             wishes[0, rng.permutation(np.flatnonzero(labels[row] == side))[:count]] = 2 * side - 1
         misfits = [one for one in others if ((2 * labels[one] - 1) * wishes < 0).any()]
-        cues = description_cues(tables, attributes[[row, *misfits]], wishes)
+        cues = description_cues(weights, attributes[[row, *misfits]], wishes)
         episodes.append((cues, np.arange(len(cues))[:, None] == 0))
     return episodes

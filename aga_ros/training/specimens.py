@@ -23,7 +23,8 @@ from aga_ros.attributes.relative import SHIPPED
 from aga_ros.attributes.vocabulary import GROUPS, WORDS
 from aga_ros.errors import InputError
 from aga_ros.io.pictures import read_picture
-from aga_ros.network.runtime import Networks
+from aga_ros.networks.runtime import Networks
+from aga_ros.networks.tasks import MaskedCrop
 from aga_ros.recognition.features import masked_crop, raw_features
 from aga_ros.records import Region
 from aga_ros.training import augment, crops, labels, layouts, photos, shapes, wares
@@ -92,9 +93,15 @@ def training_specimens(data: Path, cache: Path, networks: Networks) -> Specimen:
 
 
 def raw_of(specimens: Specimen, networks: Networks) -> Array:
-    every = specimens.crops
-    starts = tqdm(range(0, len(every), 4), desc="features", mininterval=5)
-    return np.vstack([raw_features(networks.describer, every[at : at + 4]) for at in starts])
+    return np.vstack(
+        [raw_features(networks.embedder, part) for part in with_progress(specimens.crops)]
+    )
+
+
+def with_progress(crops: Sequence[MaskedCrop], step: int = 64) -> Iterator[Sequence[MaskedCrop]]:
+    """Yields the crops a few at a time, under a progress bar."""
+    for start in tqdm(range(0, len(crops), step), desc="features", mininterval=5, delay=2):
+        yield crops[start : start + step]
 
 
 def rendered(

@@ -12,34 +12,27 @@ import torch
 
 from aga_ros.attributes.relative import SHIPPED, ranker_path
 from aga_ros.errors import InputError
-from aga_ros.network.backbones import BACKBONES, SMALL
-from aga_ros.network.runtime import (
-    TABLES,
-    Networks,
-    describer_graph,
-    fetch_weights,
-    load_networks,
-    load_tables,
-)
+from aga_ros.networks.runtime import Networks, fetch_weights, load_networks
+from aga_ros.networks.weights import WEIGHT_FILES, load_weights
 from aga_ros.paths import TRAINED_MODELS
 from aga_ros.recognition.features import reduced
 from aga_ros.recognition.similarity import Metric
-from aga_ros.settings import Settings
+from aga_ros.settings import BACKBONES, Settings
 from aga_ros.training import (
     calibration,
-    cutter,
-    finder,
+    mask_decoder,
     masking,
     musl,
-    poser,
+    proposal_network,
     ranker,
     recogniser,
     semantic,
     specimens,
+    viewpoint_head,
 )
 from aga_ros.training.dataset import Dataset
 from aga_ros.training.examples import CLUTTERED_SCENES, CropStore, Examples
-from aga_ros.training.fitting import Tables, copy_models, save_tables
+from aga_ros.training.fitting import Weights, copy_models, save_weights
 from aga_ros.training.hints import imagenet_hints
 
 SHARED_STAGES = ("render", "finder", "cutter", "poser", "rankers")
@@ -69,89 +62,93 @@ def use_device(name: str) -> None:
 
 
 class Workshop:
-    """The stages for one backbone. Each reads what earlier ones left on disk."""
+    """The stages for one backbone, named as `aga train` names them.
+
+    Each reads what earlier ones left on disk.
+    """
 
     def __init__(self, data: Path, cache: Path, settings: Settings) -> None:
         fetch_weights(settings)
-        self.settings, self.backbone = settings, BACKBONES[settings.backbone]
+        self.settings = settings
         self.datasets = [Dataset(data, cache, split) for split in ("train", "validation")]
         self._data, self._cache = data, cache
         self._folder = settings.trained_folder / settings.backbone
-        self._is_slow = self.backbone != SMALL  # ten times, so it is given fewer crops
+        self._is_slow = settings.backbone == "convnext"  # ten times, so it is given fewer crops
 
     @property
-    def tables(self) -> Tables:
-        return load_tables(self._folder)
+    def weights(self) -> Weights:
+        return load_weights(self._folder)
 
     def store(self, split: int) -> CropStore:
         """0 is the training set, and 1 the validation set."""
         dataset = self.datasets[split]
         if not dataset.has_scene(min(len(dataset), CLUTTERED_SCENES) - 1):
             dataset.render()
-        return CropStore.of(dataset, self._networks(before="basis").cutter)
+        return CropStore.of(dataset, self._networks(before="basis").mask_decoder)
 
-    def raw(self, split: int, tables: Tables) -> Examples:
-        return self.described(self.store(split), tables)
+    def raw(self, split: int, weights: Weights) -> Examples:
+        return self.described(self.store(split), weights)
 
-    def described(self, store: CropStore, tables: Tables) -> Examples:
-        graph = describer_graph(self.backbone, self.backbone.weights.load(), tables)
-        return store.described(graph.model, 2 if self._is_slow else 1)
+    def described(self, store: CropStore, weights: Weights) -> Examples:
+        return store.described(self.settings, weights, 2 if self._is_slow else 1)
 
     def render(self) -> None:
         for dataset in self.datasets:
             dataset.render()
 
     def finder(self) -> None:
-        finder.train(self.datasets[0], self.settings.trained_folder / "finder.onnx")
+        proposal_network.train(self.datasets[0], self.settings)
 
     def cutter(self) -> None:
-        cutter.train(self.datasets[0], self.settings.trained_folder / "cutter.onnx")
+        mask_decoder.train(self.datasets[0], self.settings)
 
     def poser(self) -> None:
-        poser.train(self.store(0).examples, self.settings.trained_folder)
+        viewpoint_head.train(self.store(0).examples, self.settings)
 
     def masking(self) -> None:
-        gates = masking.fixed_gates(self.store(0), self.backbone)
-        weights = masking.train(self.store(0), self.backbone, gates, 5 if self._is_slow else 1)
-        save_tables(self._folder, {**gates, "masking.weights": weights}, ["describer"])
+        gates = masking.fixed_gates(self.store(0), self.settings)
+        blend = masking.train(self.store(0), self.settings, gates, 5 if self._is_slow else 1)
+        save_weights(self._folder, {**gates, "masking.weights": blend}, ["describer"])
 
     def metric(self) -> None:
-        save_tables(self._folder, recogniser.fit_metric(self.raw(0, self.tables)))
+        save_weights(self._folder, recogniser.fit_metric(self.raw(0, self.weights)))
 
     def synthesizer(self) -> None:
-        tables = self.tables
-        raw, held_out = (self.raw(split, tables) for split in (0, 1))
-        save_tables(self._folder, recogniser.fit_synthesis(raw, held_out, tables))
+        weights = self.weights
+        raw, held_out = (self.raw(split, weights) for split in (0, 1))
+        save_weights(self._folder, recogniser.fit_synthesis(raw, held_out, weights))
 
     def rankers(self) -> None:
         known = self._specimens()
-        frozen = ranker.cached_responses(known, self._cache)
+        frozen = ranker.cached_responses(known, self._cache, self.settings)
         for attribute in SHIPPED:
-            fitted = ranker.train(frozen, ranker.batches(attribute, known), ranker.STEPS)
+            fitted = ranker.train(
+                frozen, ranker.batches(attribute, known), ranker.STEPS, self.settings
+            )
             fitted.save(ranker_path(self.settings.trained_folder, attribute))
 
     def attributes(self) -> None:
         known = self._specimens()
         known = known.take(np.arange(len(known.kind))[:: 2 if self._is_slow else 1])
         raw = specimens.raw_of(known, self._networks(before="basis"))
-        hints = imagenet_hints(raw) if self.backbone == SMALL else None
-        save_tables(self._folder, semantic.train(raw, known, hints))
+        hints = imagenet_hints(raw, self.settings)
+        save_weights(self._folder, semantic.train(raw, known, hints))
 
     def musl(self) -> None:
-        save_tables(self._folder, musl.train(self._held_out(), Metric(self.tables)))
+        save_weights(self._folder, musl.train(self._held_out(), Metric(self.weights)))
 
     def calibration(self) -> None:
         networks, every = self._networks(before="calibration"), 4 if self._is_slow else 1
         fitted = calibration.train(self.datasets[1], networks, self._held_out(), every)
-        save_tables(self._folder, fitted)
+        save_weights(self._folder, fitted)
 
     def _held_out(self) -> Examples:
-        tables = self.tables
-        return self.raw(1, tables).mapped(partial(reduced, tables))
+        weights = self.weights
+        return self.raw(1, weights).mapped(partial(reduced, weights))
 
     def _specimens(self) -> specimens.Specimen:
         return specimens.training_specimens(self._data, self._cache, self._networks(before="basis"))
 
     def _networks(self, before: str) -> Networks:
         settings = replace(self.settings, runtime="onnxruntime", threads=torch.get_num_threads())
-        return load_networks(settings, needed=TABLES[: TABLES.index(before)])
+        return load_networks(settings, needed=WEIGHT_FILES[: WEIGHT_FILES.index(before)])

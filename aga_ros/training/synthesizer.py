@@ -15,7 +15,7 @@ from aga_ros.recognition.regressors import POSE_FEATURES
 from aga_ros.recognition.synthesis import TARGETS, encode_changes, with_unseen_views
 from aga_ros.training.episodes import Episodes, identity_loss, thinned
 from aga_ros.training.examples import Examples
-from aga_ros.training.fitting import Tables, optimise, tables_of
+from aga_ros.training.fitting import Weights, named_weights, optimise
 from aga_ros.training.metric import LearnedMetric
 
 _WISH, _HIDDEN = 64, 256
@@ -42,10 +42,13 @@ class Synthesizer(nn.Module):
         return source * (1 + self.gain(wish)) + self.shift(wish) + self.decode(hidden)
 
 
-def train(examples: Examples, tables: Tables, targets: Array, steps: int) -> Tables:
+def train(examples: Examples, weights: Weights, targets: Array, steps: int) -> Weights:
     torch.manual_seed(0)
     rng, features = np.random.default_rng(0), torch.tensor(examples.values)
-    network, metric = Synthesizer(features.shape[1]), LearnedMetric.of(tables).requires_grad_(False)
+    network, metric = (
+        Synthesizer(features.shape[1]),
+        LearnedMetric.of(weights).requires_grad_(False),
+    )
     posed = np.where(np.isnan(examples.attributes[:, 0]), "", examples.names)
     pairs, episodes = Episodes(examples._replace(names=posed)), Episodes(examples)
 
@@ -65,18 +68,20 @@ def train(examples: Examples, tables: Tables, targets: Array, steps: int) -> Tab
         }
 
     optimise("synthesizer", network.parameters(), losses, steps, 3e-3, decay=0.1)
-    return {**tables_of("synthesizer", network), "synthesizer.targets": targets}
+    return {**named_weights("synthesizer", network), "synthesizer.targets": targets}
 
 
-def weigh_targets(held_out: Examples, tables: Tables) -> Tables:
+def weigh_targets(held_out: Examples, weights: Weights) -> Weights:
     rng, episodes, cosines = np.random.default_rng(0), Episodes(held_out), []
     for _ in range(_EPISODES_FOR_PRIORS):
         enrolled, asked = (held_out.values[x.ravel()] for x in episodes.draw(rng, _GALLERY))
-        cosines.append(embed(tables, with_unseen_views(tables, enrolled)) @ embed(tables, asked).T)
+        cosines.append(
+            embed(weights, with_unseen_views(weights, enrolled)) @ embed(weights, asked).T
+        )
     return mixture(cosines)
 
 
-def mixture(cosines: list[Array]) -> Tables:
+def mixture(cosines: list[Array]) -> Weights:
     """The softness of the maximum and the real view's prior, from (objects, views, queries).
 
     They are fitted on held-out objects, since the metric makes few errors on its own.

@@ -10,7 +10,7 @@ import time
 import numpy as np
 
 from aga_ros import Frame, Gallery, Perceiver, Settings
-from aga_ros.network.runtime import load_networks
+from aga_ros.networks.runtime import load_networks
 from aga_ros.recognition.templates import Template
 
 folder, kills, settings = sys.argv[1], int(sys.argv[2]), Settings(threads=1, runtime="onnxruntime")

@@ -8,9 +8,9 @@ from aga_ros.training.musl import Pairs, boost
 
 def test_the_distance_counts_the_bits_that_differ():
     vectors = np.random.default_rng(0).normal(size=(2, 64))
-    tables = {"musl.features": np.arange(64).reshape(2, 32), "musl.thresholds": np.zeros((2, 32))}
+    weights = {"musl.features": np.arange(64).reshape(2, 32), "musl.thresholds": np.zeros((2, 32))}
     differing = ((vectors[0] > 0) != (vectors[1] > 0)).reshape(2, 32).sum(axis=1)
-    assert musl.distances(*musl.codes_of(tables, vectors)).tolist() == differing.tolist()
+    assert musl.distances(*musl.codes_of(weights, vectors)).tolist() == differing.tolist()
 
 
 def test_boosting_finds_the_categories_that_share_their_telling_features():

@@ -27,15 +27,15 @@ def test_synthesis_moves_features_the_way_that_range_and_roll_really_do(networks
     far = features_of(networks, resized(rgb, (200, 150)), [sampled(x, (200, 150)) for x in masks])
     turned = features_of(networks, np.rot90(rgb), [np.rot90(mask) for mask in masks])
     changes = np.array([change(range=np.log(640 / 200)), change(roll=90), change()])
-    made = synthesize(networks.tables, source, changes)
+    made = synthesize(networks.weights, source, changes)
     for place, real in enumerate([far, turned]):
         assert np.sum((made[:, place] - made[:, 2]) * (real - source), axis=1).min() > 0
-    reached = regress(networks.tables, made[:, 0]).range - regress(networks.tables, source).range
+    reached = regress(networks.weights, made[:, 0]).range - regress(networks.weights, source).range
     assert reached.mean() == pytest.approx(np.log(640 / 200), abs=0.35)
 
 
 def test_synthesis_is_on_by_default(networks, frames, masks):
     source = features_of(networks, frames[0].rgb, masks)
-    views = with_unseen_views(networks.tables, source)
+    views = with_unseen_views(networks.weights, source)
     assert views.shape[1] > 10 and np.array_equal(views[:, 0], source)
     assert len(np.unique(views[0], axis=0)) == views.shape[1]

@@ -34,7 +34,7 @@ def test_adapted_models_are_used_through_the_trained_setting(albums, taught, fra
     assert result.returncode == 0, result.stderr
     assert "adapted to 4 objects; held-out views" in result.stdout
     eye = Perceiver(tmp_path / "gallery", Settings(trained=tmp_path / "mine"))
-    assert not np.allclose(*(x.networks.tables["metric.linear"] for x in (eye, taught)))
+    assert not np.allclose(*(x.networks.weights["metric.linear"] for x in (eye, taught)))
     for name, box in PROMPTS.items():
         eye.enroll(name, frames[0], box=box)
     assert sorted(one.label for one in eye.detect(frames[40]) if one.label) == sorted(PROMPTS)

@@ -9,26 +9,21 @@ from support import PROMPTS
 from aga_ros import Perceiver, Settings
 from aga_ros.evaluation import ablation, rival_augmenters
 from aga_ros.evaluation.trial import Trial
-from aga_ros.network import engines
-from aga_ros.network.backbones import BACKBONES
-from aga_ros.network.half import in_half_precision
-from aga_ros.network.onnx_runtime import OnnxRunner
-from aga_ros.network.runtime import describer_graph, load_graphs, load_tables
+from aga_ros.networks.runtime import load_graphs
+from aga_ros.networks.weights import load_weights
 from aga_ros.paths import TRAINED_MODELS
 from aga_ros.recognition.features import embed
 from aga_ros.recognition.matching import CUES
 from aga_ros.recognition.synthesis import TARGETS, synthesize
-from aga_ros.recognition.viewpoint import CELLS, turn_logits
 from aga_ros.training import (
     basis,
     calibration,
     crops,
-    cutter,
     dataset,
-    finder,
+    mask_decoder,
     masking,
     paper_aga,
-    poser,
+    proposal_network,
     ranker,
     recogniser,
     semantic,
@@ -36,8 +31,8 @@ from aga_ros.training import (
     specimens,
     stages,
     synthesizer,
+    viewpoint_head,
 )
-from aga_ros.training.eager import Eager
 from aga_ros.training.examples import Examples
 from aga_ros.training.fitting import as_array, restored
 from aga_ros.training.metric import LearnedMetric
@@ -50,38 +45,14 @@ def test_look_alikes_share_a_split_and_the_demos_objects_are_never_trained_on():
 
 def test_the_heads_run_in_numpy_as_they_were_trained(networks):
     torch.manual_seed(0)
-    tables, features = networks.tables, networks.tables["metric.strangers"][:5]
-    source, layouts = torch.tensor(features), torch.randn(2, 5, CELLS.start + 2048) / 6
-    network = restored(synthesizer.Synthesizer(features.shape[1]), "synthesizer", tables)
+    weights, features = networks.weights, networks.weights["metric.strangers"][:5]
+    source = torch.tensor(features)
+    network = restored(synthesizer.Synthesizer(features.shape[1]), "synthesizer", weights)
     for mirrored, trained in (
-        (synthesize(tables, features, TARGETS), network(source, TARGETS)),
-        (embed(tables, features), LearnedMetric.of(tables)(source)),
-        (turn_logits(tables, *layouts.numpy()), restored(poser.Turn(), "poser", tables)(*layouts)),
+        (synthesize(weights, features, TARGETS), network(source, TARGETS)),
+        (embed(weights, features), LearnedMetric.of(weights)(source)),
     ):
         assert np.allclose(mirrored, as_array(trained), atol=1e-3)
-
-
-@pytest.mark.parametrize("backbone", BACKBONES.values(), ids=list(BACKBONES))
-def test_torch_computes_what_onnx_runtime_does(backbone):
-    backbone.weights.fetch()
-    tables = load_tables(TRAINED_MODELS / backbone.name)
-    graph = describer_graph(backbone, backbone.weights.load(), tables)
-    inputs = {name: values[:2] for name, values in engines.probe_inputs(graph).items()}
-    ours, theirs = (
-        run(inputs)["features"] for run in (Eager(graph.model), OnnxRunner(graph.model, 1))
-    )
-    assert np.linalg.norm(ours - theirs) < 1e-3 * np.linalg.norm(theirs)
-
-
-def test_graphs_in_half_precision_agree_with_fp32(networks):
-    for graph in load_graphs(Settings(), networks.tables):
-        inputs = engines.probe_inputs(graph)
-        if graph.name == "finder":
-            inputs = {
-                name: x[..., : x.shape[2] // 5, : x.shape[3] // 5] for name, x in inputs.items()
-            }
-        halved = Eager(in_half_precision(graph.model))(inputs)
-        engines.check_agreement(graph.name, halved, getattr(networks, graph.name)(inputs))
 
 
 def test_selection_keeps_a_word_from_learning_its_companion():
@@ -172,11 +143,14 @@ def test_every_stage_runs_and_leaves_models_that_load(data, frames, tmp_path, mo
         (basis, "IDENTITY_FEATURES", 24),
         (rival_augmenters, "_EPISODES", 1),
         (recogniser, "STEPS", dict.fromkeys(recogniser.STEPS, 2)),
-        *((module, "train", partial(module.train, steps=2)) for module in (finder, cutter, poser)),
+        *(
+            (module, "train", partial(module.train, steps=2))
+            for module in (proposal_network, mask_decoder, viewpoint_head)
+        ),
     ):
         monkeypatch.setattr(module, name, value)
     models, cache = tmp_path / "models", tmp_path / "cache"
-    settings, shipped = Settings(trained=models), load_tables(TRAINED_MODELS / "mobilenet")
+    settings, shipped = Settings(trained=models), load_weights(TRAINED_MODELS / "mobilenet")
     stages.run(stages.SHARED_STAGES, small, cache, models, ["mobilenet"])
     assert len(load_graphs(settings, shipped)) == 4
     # Heads of two steps find nothing to calibrate on.

@@ -7,7 +7,7 @@ from types import ModuleType, SimpleNamespace
 import numpy as np
 import onnx
 
-from aga_ros.network.onnx_runtime import OnnxRunner
+from aga_ros.networks.backends.onnx_runtime import OnnxRunner
 
 OUT_OF_MEMORY = "CUDA_ERROR_OUT_OF_MEMORY"
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,19 +12,20 @@ from torch.nn import functional as F
 
 from aga_ros.arrays import Array
 from aga_ros.attention.finder import CELL
-from aga_ros.attention.inputs import relief
+from aga_ros.attention.inputs import depth_features
 from aga_ros.imaging import window
-from aga_ros.network.graphs import RELIEF_CHANNELS
+from aga_ros.networks.tasks import DEPTH_CHANNELS
+from aga_ros.settings import Settings
 from aga_ros.training import augment
 from aga_ros.training.dataset import Dataset
+from aga_ros.training.export import export_head
 from aga_ros.training.fitting import (
     FrozenBackbone,
     channels_last,
-    export_head,
     feature_map,
     optimise,
 )
-from aga_ros.training.heads import EMBEDDING, FinderHead
+from aga_ros.training.heads import EMBEDDING, ProposalHead
 
 SIDE, BATCH = 320, 8
 _CENTRES = np.stack(np.meshgrid(*[np.arange(CELL // 2, SIDE, CELL)] * 2)).astype(np.float32)
@@ -33,25 +33,25 @@ _CENTRES = np.stack(np.meshgrid(*[np.arange(CELL // 2, SIDE, CELL)] * 2)).astype
 
 class Example(NamedTuple):
     rgb: Array
-    relief: Array
+    depth_features: Array
     reach: Array  # (4, cells, cells)
     weight: Array  # of each cell's box; 0 on the background and -1 where nothing is taught
     owners: Array  # the label of each cell
     names: list[str]
 
 
-def train(dataset: Dataset, path: Path, steps: int = 6000) -> None:
+def train(dataset: Dataset, settings: Settings, steps: int = 6000) -> None:
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
     identities = {name: index for index, name in enumerate(dataset.object_names())}
-    backbone, head = FrozenBackbone(), channels_last(FinderHead())
+    backbone, head = FrozenBackbone(settings, "proposal_network"), channels_last(ProposalHead())
     proxies = nn.Parameter(0.1 * torch.randn(len(identities), EMBEDDING))
     inputs: list[Tensor] = []
 
     def losses() -> dict[str, Tensor]:
         batch = [_example(rng, dataset) for _ in range(BATCH)]
-        rgb, reliefs, reach, weight = (np.stack([one[i] for one in batch]) for i in range(4))
-        inputs[:] = *backbone(rgb), feature_map(reliefs)
+        rgb, surfaces, reach, weight = (np.stack(column) for column in list(zip(*batch))[:4])
+        inputs[:] = *backbone(rgb), feature_map(surfaces)
         score, predicted, embedding = head(*inputs)
         return {
             **_detection_losses(score[:, 0], predicted, torch.tensor(reach), torch.tensor(weight)),
@@ -59,9 +59,9 @@ def train(dataset: Dataset, path: Path, steps: int = 6000) -> None:
         }
 
     def save() -> None:
-        export_head(head, inputs, "relief", head.OUTPUTS, path)
+        export_head(head, inputs, settings.trained_folder / "finder.onnx")
 
-    optimise("finder", [*head.parameters(), proxies], losses, steps, 4e-3, save)
+    optimise("proposal network", [*head.parameters(), proxies], losses, steps, 4e-3, save)
 
 
 def _example(rng: np.random.Generator, dataset: Dataset) -> Example:
@@ -73,10 +73,12 @@ def _example(rng: np.random.Generator, dataset: Dataset) -> Example:
     if rng.random() < 0.5:
         crop = crop[[2, 1, 0, 3]]
     labels = window(scene.labels, crop, SIDE, smooth=False)
-    surface = np.zeros((RELIEF_CHANNELS, SIDE // 2, SIDE // 2), np.float32)
+    surface = np.zeros((DEPTH_CHANNELS, SIDE // 2, SIDE // 2), np.float32)
     if picture.depth is not None:
         focal = picture.focal * SIDE / 2 / side
-        surface = relief(window(picture.depth, crop / 2, SIDE // 2, np.nan, False), focal, focal)
+        surface = depth_features(
+            window(picture.depth, crop / 2, SIDE // 2, np.nan, False), focal, focal
+        )
 
     owners = labels[CELL // 2 :: CELL, CELL // 2 :: CELL]
     reach, weight = np.ones((4, *owners.shape), np.float32), np.zeros(owners.shape, np.float32)

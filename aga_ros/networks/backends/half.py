@@ -12,20 +12,22 @@ MATRIX_PRODUCTS = ("Gemm", "MatMul")
 _HEAVY = ("Conv", *MATRIX_PRODUCTS)
 # They sum over a whole map, or can leave FP16's range.
 _SENSITIVE = (
-    "BatchNormalization", "Clip", "Constant", "Div", "Exp", "GlobalAveragePool", "Pow",
+    "BatchNormalization", "Clip", "Div", "Exp", "GlobalAveragePool", "Pow",
     "ReduceMean", "ReduceSum", "Sqrt", "Sub",
 )  # fmt: skip
-_ONE_OPERAND = ("Resize", "Slice")  # their other inputs are scales and indices
+_ONE_OPERAND = ("Pad", "Reshape", "Resize", "Slice")  # their other inputs are scales and indices
 
 
 def halved_nodes(model: onnx.ModelProto, heavy: Sequence[str] = _HEAVY) -> set[str]:
     """The outputs of the heavy layers, and of the light ones that only they feed."""
     graph, halved = model.graph, set()
-    constants, outputs = {x.name for x in graph.initializer}, {x.name for x in graph.output}
+    constants = {tensor.name for tensor in graph.initializer}
+    outputs = {value.name for value in graph.output}
     for node in graph.node:
-        if node.op_type == "Constant":
-            constants.add(node.output[0])
         operands = [name for name in node.input if name and name not in constants]
+        if not operands:
+            constants.update(node.output)
+            continue
         is_light = node.op_type not in (*_SENSITIVE, *_HEAVY)
         follows = is_light and all(name in halved for name in operands)
         if (node.op_type in heavy or follows) and node.output[0] not in outputs:
@@ -37,7 +39,7 @@ def in_half_precision(model: onnx.ModelProto, heavy: Sequence[str] = _HEAVY) -> 
     """Its inputs and outputs stay FP32."""
     halved, result = halved_nodes(model, heavy), onnx.ModelProto()
     result.CopyFrom(model)
-    graph, weights = result.graph, {one.name: one for one in model.graph.initializer}
+    graph, weights = result.graph, {tensor.name: tensor for tensor in model.graph.initializer}
     for field in ("node", "initializer", "value_info"):
         graph.ClearField(field)
     made: set[str] = set()

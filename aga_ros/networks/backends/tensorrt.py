@@ -13,9 +13,9 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.errors import FatalError, ModelError
-from aga_ros.network.batches import run_in_batches
-from aga_ros.network.cuda import Buffer, Gpu, import_first
-from aga_ros.network.graphs import Graph, Shape
+from aga_ros.networks.backends.batches import run_in_batches
+from aga_ros.networks.backends.cuda import Buffer, Gpu, import_first
+from aga_ros.networks.graphs import Graph, Shape
 
 _OLDEST_VERSION = (8, 5)  # the first that addresses tensors by name
 # A stream shows a whole-frame network two sizes in turn, and enrolling shows it a third.
@@ -42,14 +42,6 @@ def is_rtx(trt: Any) -> bool:
 def logger_of(trt: Any) -> Any:
     """TensorRT keeps the first logger that it is given for the life of the process."""
     return trt.Logger(trt.Logger.ERROR)
-
-
-def engine_shapes(graph: Graph) -> dict[str, tuple[Shape, Shape, Shape]]:
-    """Returns each input's smallest, usual and largest shape, all with the usual batch size."""
-    return {
-        name: ((usual[0], *least[1:]), usual, (usual[0], *most[1:]))
-        for name, (least, usual, most) in graph.shapes.items()
-    }
 
 
 @dataclass
@@ -83,10 +75,9 @@ class TensorRtRunner:
                 self._cache.deserialize(runtime_cache)  # it ignores one from another machine
             self._config.set_runtime_cache(self._cache)
         self._outputs = [output.name for output in graph.model.graph.output]
-        ranges = engine_shapes(graph)
-        largest = {name: most for name, (_, _, most) in ranges.items()}
+        largest = {name: shapes.most for name, shapes in graph.shapes.items()}
         self._batch_size = next(iter(largest.values()))[0]
-        is_static = all(least == most for least, _, most in ranges.values())
+        is_static = all(shapes.least == shapes.most for shapes in graph.shapes.values())
         self._contexts = [  # the least recently used is first
             self._new_context(largest) for _ in range(1 if is_static else _FRAME_SIZES)
         ]

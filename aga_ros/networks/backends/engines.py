@@ -13,11 +13,11 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.errors import ModelError
-from aga_ros.network.cuda import Gpu
-from aga_ros.network.graphs import Graph
-from aga_ros.network.half import MATRIX_PRODUCTS, halved_nodes, in_half_precision
-from aga_ros.network.onnx_runtime import OnnxRunner
-from aga_ros.network.tensorrt import TensorRtRunner, engine_shapes, is_rtx, logger_of
+from aga_ros.networks.backends.cuda import Gpu
+from aga_ros.networks.backends.half import MATRIX_PRODUCTS, halved_nodes, in_half_precision
+from aga_ros.networks.backends.onnx_runtime import OnnxRunner
+from aga_ros.networks.backends.tensorrt import TensorRtRunner, is_rtx, logger_of
+from aga_ros.networks.graphs import Graph
 from aga_ros.paths import cache_folder, write_atomically
 
 TURING = 75
@@ -53,7 +53,7 @@ def build_engine(trt: Any, graph: Graph, precision: str, capability: int) -> byt
         if not config.set_compute_capability(target, 0):
             raise ModelError("TensorRT-RTX does not support this GPU")
     profile = builder.create_optimization_profile()
-    for name, (least, usual, most) in engine_shapes(graph).items():
+    for name, (least, usual, most) in graph.shapes.items():
         profile.set_shape(name, least, usual, most)
     config.add_optimization_profile(profile)
     engine = builder.build_serialized_network(network, config)
@@ -67,8 +67,9 @@ def load_engine(
 ) -> TensorRtRunner:
     """The cached engine or a new one, which must agree with ONNX Runtime. FP16 yields to FP32."""
     key = hashlib.sha256(graph.model.SerializeToString())
-    shapes = engine_shapes(graph)
-    key.update(f"{trt.__name__} {trt.__version__} {gpu.identity} {shapes} {precision}".encode())
+    key.update(
+        f"{trt.__name__} {trt.__version__} {gpu.identity} {graph.shapes} {precision}".encode()
+    )
     path = cache_folder() / "engines" / f"{graph.name}-{key.hexdigest()[:16]}.engine"
     kernels, runner = path.with_suffix(".kernels"), None
     if engine := _read_cached(path):

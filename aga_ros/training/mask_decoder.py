@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -12,28 +11,29 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from aga_ros.arrays import Array
-from aga_ros.attention.inputs import cutter_inputs, cutter_window
+from aga_ros.attention.inputs import decoder_inputs, decoder_window
 from aga_ros.imaging import box_ious, window
-from aga_ros.network.graphs import MASK_SIDE
+from aga_ros.networks.tasks import MASK_SIDE
+from aga_ros.settings import Settings
 from aga_ros.training import augment
 from aga_ros.training.dataset import Dataset
+from aga_ros.training.export import export_head
 from aga_ros.training.fitting import (
     FrozenBackbone,
     channels_last,
-    export_head,
     feature_map,
     optimise,
 )
-from aga_ros.training.heads import CutterHead
+from aga_ros.training.heads import MaskHead
 
 BATCH = 24
 _SHUFFLED = 600
 
 
-def train(dataset: Dataset, path: Path, steps: int = 13500) -> None:
+def train(dataset: Dataset, settings: Settings, steps: int = 13500) -> None:
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
-    backbone, head = FrozenBackbone(), channels_last(CutterHead())
+    backbone, head = FrozenBackbone(settings, "mask_decoder"), channels_last(MaskHead())
     stream = _examples(rng, dataset)
     waiting = [next(stream) for _ in range(_SHUFFLED)]
     inputs: list[Tensor] = []
@@ -50,9 +50,9 @@ def train(dataset: Dataset, path: Path, steps: int = 13500) -> None:
         )
 
     def save() -> None:
-        export_head(head, inputs, "hints", head.OUTPUTS, path)
+        export_head(head, inputs, settings.trained_folder / "cutter.onnx")
 
-    optimise("cutter", head.parameters(), losses, steps, 4e-3, save)
+    optimise("mask decoder", head.parameters(), losses, steps, 4e-3, save)
 
 
 def _examples(
@@ -73,8 +73,8 @@ def _examples(
         ]
         stray = _stray_prompt(rng, scene.labels, np.reshape(list(boxes.values()), (-1, 4)))
         for label, box, point in prompts + stray:
-            crop = cutter_window(box)
-            rgb, hints = cutter_inputs(picture, crop, point)
+            crop = decoder_window(box)
+            rgb, hints = decoder_inputs(picture, crop, point)
             seen = window(scene.labels, crop, 2 * MASK_SIDE, smooth=False) == label
             mask = seen.reshape(MASK_SIDE, 2, MASK_SIDE, 2).mean(axis=(1, 3), dtype=np.float32)
             shown = (
@@ -91,7 +91,7 @@ def _examples(
 def _prompt(
     rng: np.random.Generator, labels: Array, label: int, boxes: dict[int, Array]
 ) -> tuple[Array, Array | None]:
-    """A box as the finder or a user would give it, or a poor box with a point on the object."""
+    """Returns a box as a proposal or a user gives it, or a poor one with a point on the object."""
     box, kind = boxes[label], rng.random()
     size = np.tile(box[2:] - box[:2], 2)
     if kind < 0.12:

@@ -11,16 +11,19 @@ import pytest
 from stand_in import OUT_OF_MEMORY, Driver, TensorRt
 
 from aga_ros import ModelError, Settings
-from aga_ros.network import cuda, engines, runtime, tensorrt
-from aga_ros.network.graphs import Graph
+from aga_ros.networks.backends import cuda, engines, tensorrt
+from aga_ros.networks.backends.selection import start_backend
+from aga_ros.networks.graphs import Graph, ShapeRange
 
 BUILD_ENGINE = engines.build_engine
 DOUBLING = onnx.parser.parse_model(
     '<ir_version: 8, opset_import: ["": 17]> doubling (float[n, 3, h, w] image) '
     "=> (float[n, 3, h, w] doubled) { doubled = Add(image, image) }"
 )
-OF_CROPS = Graph("crops", DOUBLING, {"image": [(count, 3, 16, 16) for count in (1, 8, 32)]})
-OF_FRAMES = Graph("frames", DOUBLING, {"image": [(1, 3, side, side) for side in (4, 16, 32)]})
+OF_CROPS = Graph("crops", DOUBLING, {"image": ShapeRange(*[(8, 3, 16, 16)] * 3)})
+OF_FRAMES = Graph(
+    "frames", DOUBLING, {"image": ShapeRange(*((1, 3, side, side) for side in (4, 16, 32)))}
+)
 
 
 @pytest.fixture
@@ -35,7 +38,6 @@ def trt(driver, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "tensorrt_rtx", trt := TensorRt())
     monkeypatch.setattr(engines, "cache_folder", lambda: tmp_path)
     monkeypatch.setattr(engines, "build_engine", trt.build)
-    monkeypatch.setattr(runtime, "load_graphs", lambda *_: [OF_CROPS] * 4)
     return trt
 
 
@@ -187,13 +189,13 @@ def test_a_failed_start_is_a_warning_for_auto_and_an_error_for_tensorrt(
     fault, trt, driver, tmp_path, monkeypatch
 ):
     cause = fault(SimpleNamespace(trt=trt, driver=driver, folder=tmp_path, patch=monkeypatch))
-    networks = runtime.load_networks(Settings(runtime="auto"))
-    assert networks.is_on_cpu and doubles(networks.cutter, 2)
-    assert networks.warning.startswith("a GPU is going unused") and cause in networks.warning
+    backend = start_backend([OF_CROPS] * 4, Settings(runtime="auto"))
+    assert backend.is_on_cpu and doubles(backend.runners[1], 2)
+    assert backend.warning.startswith("a GPU is going unused") and cause in backend.warning
     gc.collect()
     assert not driver.memory
     with pytest.raises(ModelError, match="runtime tensorrt cannot be used") as refusal:
-        runtime.load_networks(Settings(runtime="tensorrt"))
+        start_backend([OF_CROPS] * 4, Settings(runtime="tensorrt"))
     assert cause in str(refusal.value)
 
 
@@ -201,6 +203,6 @@ def test_tensorrt_is_preferred_to_tensorrt_rtx_unless_it_is_too_old(trt, monkeyp
     monkeypatch.setitem(sys.modules, "tensorrt", TensorRt("tensorrt", "8.4.1.5"))
     assert tensorrt.import_tensorrt() is trt
     monkeypatch.setitem(sys.modules, "tensorrt", TensorRt("tensorrt", "8.5.2.2"))
-    networks = runtime.load_networks(Settings(runtime="auto"))
-    assert (networks.runtime, networks.warning) == ("TensorRT 8.5.2.2 on the stand-in", None)
-    assert doubles(networks.cutter, 9)
+    backend = start_backend([OF_CROPS] * 4, Settings(runtime="auto"))
+    assert (backend.description, backend.warning) == ("TensorRT 8.5.2.2 on the stand-in", None)
+    assert doubles(backend.runners[1], 9)

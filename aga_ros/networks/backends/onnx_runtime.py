@@ -8,7 +8,8 @@ import onnx
 import onnxruntime
 
 from aga_ros.arrays import Array
-from aga_ros.network.batches import run_in_batches
+from aga_ros.errors import ModelError
+from aga_ros.networks.backends.batches import run_in_batches
 
 # More crops leave the cache, and a session keeps the memory of its largest batch.
 CPU_BATCH = 4
@@ -23,9 +24,15 @@ class OnnxRunner:
         # A memory plan is kept for each input shape, and batch sizes change with every frame.
         options.enable_mem_pattern = False
         onnxruntime.disable_telemetry_events()
-        self._session = onnxruntime.InferenceSession(
-            model.SerializeToString(), options, providers=["CPUExecutionProvider"]
-        )
+        try:
+            self._session = onnxruntime.InferenceSession(
+                model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+            )
+        except Exception as error:  # its errors have no base class of their own
+            cause = " ".join(str(error).split())
+            raise ModelError(
+                f"ONNX Runtime cannot load a model of the manifest: {cause}"
+            ) from error
         self._outputs = [output.name for output in self._session.get_outputs()]
 
     def __call__(self, inputs: Mapping[str, Array]) -> dict[str, Array]:

@@ -37,7 +37,8 @@ class Gpu:
             self._call("cuInit", 0)
             device = self._call("cuDeviceGet", 0)
         except (FatalError, RuntimeError) as error:  # the bindings raise without a driver
-            raise ModelError(f"no usable NVIDIA GPU and driver were found ({error})") from error
+            cause = f" ({error})" if has_nvidia_driver() else ""
+            raise ModelError(f"no usable NVIDIA GPU and driver were found{cause}") from error
         self.name: str = self._call("cuDeviceGetName", 128, device).split(b"\0")[0].decode()
         version = self._call("cuDriverGetVersion")
         self.identity = (

@@ -1,1 +1,0 @@
-"""The networks as ONNX graphs, and the runtimes that run them."""

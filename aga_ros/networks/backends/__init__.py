@@ -1,0 +1,1 @@
+"""What runs an ONNX graph: ONNX Runtime on the CPU, or TensorRT on a GPU."""

@@ -1,0 +1,136 @@
+"""Exports torch networks as ONNX. As a script, it rewrites the weightless graphs of models/."""
+
+from __future__ import annotations
+
+import io
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import onnx
+import torch
+from onnx import NodeProto, compose, helper
+from torch import Tensor, nn
+
+from aga_ros.networks.graphs import IR_VERSION, OPSET
+from aga_ros.networks.tasks import CROP_SIDE, DINO_SIDE
+from aga_ros.paths import TRAINED_MODELS, write_atomically
+from aga_ros.training.architectures import EvidenceRanker, MaskedEmbedder, PooledBaseline, Stages
+from aga_ros.training.backbones import ConvNext, MobileNet, stored_name
+
+# Opset 17 only adds operators, among them a LayerNormalization that TensorRT 8.5 lacks.
+_EXPORTED_OPSET = 16
+_CROPS = {"image": (2, 3, CROP_SIDE, CROP_SIDE), "mask": (2, 1, CROP_SIDE, CROP_SIDE)}
+
+
+class Export(NamedTuple):
+    """A network, an example shape of each input, and the axes of all inputs that may vary."""
+
+    make: Callable[[], Any]
+    shapes: Mapping[str, tuple[int, ...]]
+    axes: Mapping[int, str] = {0: "n"}
+
+
+WEIGHTLESS = {
+    "mobilenet_stages": Export(
+        Stages, {"image": (2, 3, 64, 96)}, {0: "n", 2: "rows", 3: "columns"}
+    ),
+    "mobilenet_embedder": Export(lambda: MaskedEmbedder(MobileNet()), _CROPS),
+    "convnext_embedder": Export(lambda: MaskedEmbedder(ConvNext()), _CROPS),
+    "mobilenet_ranker": Export(EvidenceRanker, _CROPS),
+    "mobilenet_pooled": Export(
+        lambda: PooledBaseline("mobilenetv3_large_100"), {"image": _CROPS["image"]}
+    ),
+    "dinov2_pooled": Export(
+        lambda: PooledBaseline("vit_small_patch14_dinov2", img_size=DINO_SIDE),
+        {"image": (1, 3, DINO_SIDE, DINO_SIDE)},
+        {},
+    ),
+}
+
+
+def weightless_graph(name: str) -> onnx.ModelProto:
+    """Returns the graph with an input in place of each weight, named as in the weights' file."""
+    make, shapes, axes = WEIGHTLESS[name]
+    inputs = {input_name: torch.zeros(shape) for input_name, shape in shapes.items()}
+    model = _exported(make().eval(), inputs, dict.fromkeys(shapes, axes), has_weights=False)
+    graph = model.graph
+    names = {value.name: stored_name(value.name) for value in graph.input}
+    for value in graph.input:
+        value.name = names[value.name]
+    nodes = []
+    for node in graph.node:
+        node.input[:] = [names.get(operand, operand) for operand in node.input]
+        if node.op_type == "Constant":  # as an initializer, it can be stored in FP16
+            graph.initializer.append(node.attribute[0].t)
+            graph.initializer[-1].name = node.output[0]
+        else:
+            nodes += _portable(node)
+    graph.ClearField("node")
+    graph.node.extend(nodes)
+    return model
+
+
+def head_graph(head: Any, inputs: Sequence[Tensor]) -> onnx.ModelProto:
+    """Returns a head that takes the backbone's stages and its one further input."""
+    names = [*Stages.OUTPUTS[: head.STAGES], head.EXTRA_INPUT]
+    axes = {name: {0: "n", 2: f"{name}_rows", 3: f"{name}_columns"} for name in names}
+    was_training = head.training
+    model = _exported(head.eval(), dict(zip(names, inputs)), axes, has_weights=True)
+    head.train(was_training)
+    # Prefixed, so that no inner name collides with one of the backbone's.
+    return compose.add_prefix(model, "head/", rename_inputs=False, rename_outputs=False)
+
+
+def export_head(head: nn.Module, inputs: Sequence[Tensor], path: Path) -> None:
+    write_atomically(path, head_graph(head, inputs).SerializeToString())
+
+
+def _exported(
+    network: Any,
+    inputs: Mapping[str, Tensor],
+    axes: Mapping[str, Mapping[int, str]],
+    has_weights: bool,
+) -> onnx.ModelProto:
+    file = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", torch.jit.TracerWarning)  # type: ignore[attr-defined]
+        warnings.simplefilter("ignore", DeprecationWarning)  # the newer exporter starts at opset 18
+        torch.onnx.export(
+            network,
+            tuple(inputs.values()),
+            file,  # type: ignore[arg-type]  # this exporter takes a file
+            input_names=list(inputs),
+            output_names=list(network.OUTPUTS),
+            dynamic_axes=axes,
+            opset_version=_EXPORTED_OPSET,
+            export_params=has_weights,
+            do_constant_folding=has_weights,
+            keep_initializers_as_inputs=not has_weights,  # or equal weights are merged
+            dynamo=False,
+        )
+    model = onnx.load_from_string(file.getvalue())
+    model.ir_version, model.opset_import[0].version = IR_VERSION, OPSET
+    model.ClearField("producer_version")
+    return model
+
+
+def _portable(node: NodeProto) -> list[NodeProto]:
+    """Returns the node in the form that every backend takes and runs fastest."""
+    given = {field.name: helper.get_attribute_value(field) for field in node.attribute}
+    if node.op_type == "ReduceMean" and given == {"axes": [2, 3], "keepdims": 1}:
+        return [helper.make_node("GlobalAveragePool", node.input, node.output, node.name)]
+    if node.op_type == "HardSwish":  # which older TensorRT parsers lack
+        gate = f"{node.name}/gate"
+        return [
+            helper.make_node("HardSigmoid", node.input, [gate], gate, alpha=1 / 6, beta=0.5),
+            helper.make_node("Mul", [*node.input, gate], node.output, node.name),
+        ]
+    return [node]
+
+
+if __name__ == "__main__":
+    for graph_name in WEIGHTLESS:
+        contents = weightless_graph(graph_name).SerializeToString()
+        write_atomically(TRAINED_MODELS / "graphs" / f"{graph_name}.onnx", contents)

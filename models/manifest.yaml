@@ -1,0 +1,41 @@
+# The model that does each task. A `trained` folder may hold a manifest.yaml of its own, with only
+# the entries that it replaces. README.md gives each task's inputs and outputs.
+#
+#   graph      An ONNX file in the `trained` folder, or else in this one
+#   published  The weights that fill the graph's inputs of the same names, if it is weightless
+#   head       An ONNX file in the `trained` folder, which takes the graph's outputs
+
+networks:
+  proposal_network: {graph: graphs/mobilenet_stages.onnx, published: mobilenet, head: finder.onnx}
+  mask_decoder: {graph: graphs/mobilenet_stages.onnx, published: mobilenet, head: cutter.onnx}
+  viewpoint_head: {graph: graphs/mobilenet_stages.onnx, published: mobilenet, head: poser.onnx}
+  # Also filled from rankers/ATTRIBUTE.safetensors.
+  ranker: {graph: graphs/mobilenet_ranker.onnx, published: mobilenet}
+
+# By the `backbone` setting. Each is also filled from the folder of its name.
+embedders:
+  mobilenet: {graph: graphs/mobilenet_embedder.onnx, published: mobilenet}
+  convnext: {graph: graphs/convnext_embedder.onnx, published: convnext}
+
+# For `aga eval`.
+baselines:
+  plain_mobilenet: {graph: graphs/mobilenet_pooled.onnx, published: mobilenet}
+  dinov2: {graph: graphs/dinov2_pooled.onnx, published: dinov2}
+
+# The model.safetensors of a repository on Hugging Face.
+published:
+  mobilenet:
+    repo: timm/mobilenetv3_large_100.ra_in1k
+    revision: 96f46a1c52932f27492dff66c72378eb99b443a7
+    sha256: f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85
+    megabytes: 22
+  convnext:
+    repo: timm/convnext_tiny.fb_in22k
+    revision: 342f2588bb2ea79d793d0712c9be16ec6ae0149a
+    sha256: 2b40f8d53b566a8c08c0c75f93ff5ac6fa33bd213afb27ee40766af7ffe5943b
+    megabytes: 179
+  dinov2:
+    repo: facebook/dinov2-small
+    revision: ed25f3a31f01632728cabb09d1542f84ab7b0056
+    sha256: ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1
+    megabytes: 88

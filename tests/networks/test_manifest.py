@@ -1,0 +1,148 @@
+import re
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import onnx.parser
+import pytest
+import safetensors.numpy
+from onnx import helper
+
+from aga_ros import ModelError, Perceiver, Settings
+from aga_ros.attributes.relative import Rankers
+from aga_ros.networks.manifest import Manifest
+from aga_ros.networks.runtime import load_networks
+from aga_ros.paths import TRAINED_MODELS
+
+# A whole model, which takes the left half of every crop for the object.
+LEFT_HALF = """
+<ir_version: 8, opset_import: ["": 17]>
+left_half (float[n, 3, 128, 128] image, float[n, 6, 64, 64] hints)
+    => (float[n, 1, 64, 64] logits, float[n, 1] quality)
+<float[64] sides = {%s}, float zero = {0}> {
+    mean = ReduceMean<axes = [1]>(hints)
+    blank = Mul(mean, zero)
+    logits = Add(blank, sides)
+    quality = ReduceMax<axes = [2, 3], keepdims = 0>(logits)
+}
+""" % ", ".join(["9"] * 32 + ["-9"] * 32)  # noqa: UP031
+
+
+@pytest.fixture
+def trained(tmp_path):
+    """A folder with the files that release 0.2.0 wrote: no manifest, no graphs, an azimuth head."""
+    folder = tmp_path / "trained"
+    unwanted = shutil.ignore_patterns("manifest.yaml", "graphs", "convnext")
+    shutil.copytree(TRAINED_MODELS, folder, ignore=unwanted)
+    head = onnx.load(folder / "poser.onnx")
+    head.graph.node[-1].output[0] = "head/angles"
+    head.graph.node.append(helper.make_node("Neg", ["head/angles"], ["head/facing"]))
+    columns = ["head/angles", "head/facing"]
+    head.graph.node.append(helper.make_node("Concat", columns, ["features"], axis=1))
+    head.graph.output[0].type.tensor_type.shape.dim[1].dim_value = 50
+    onnx.save(head, folder / "poser.onnx")
+    safetensors.numpy.save_file({"output.bias": np.zeros(24)}, folder / "poser.safetensors")
+    return folder
+
+
+@pytest.fixture
+def crops():
+    """A disc and a narrow ellipse."""
+    rows, columns = np.indices((128, 128))
+    stripes = np.dstack([rows * 2, columns * 2, (rows + columns) // 8 % 2 * 255]).astype(np.uint8)
+    masks = (np.hypot(rows - 64, (columns - 64) * squeeze) < 56 for squeeze in (1, 3))
+    return [(stripes, np.uint8(255) * mask) for mask in masks]
+
+
+def test_a_trained_folder_and_a_ranker_of_0_2_0_keep_their_results(trained, networks, crops):
+    (trained / "rankers/elongated.safetensors").rename(trained / "rankers/slimmer.safetensors")
+    settings = Settings(trained=trained)
+    old = load_networks(settings)
+    assert np.array_equal(old.embedder(crops), networks.embedder(crops))
+    assert all(map(np.array_equal, old.viewpoint_head(crops), networks.viewpoint_head(crops)))
+    scores = [rating.score for rating in Rankers(settings).rate("slimmer", crops)]
+    assert scores == pytest.approx([-0.3821, 1.5713], abs=1e-3)  # as 0.2.0 gives
+
+
+def test_a_model_is_swapped_in_the_manifest(trained, frames, tmp_path):
+    before = load_networks(Settings(trained=trained)).fingerprint
+    onnx.save(onnx.parser.parse_model(LEFT_HALF), trained / "left.onnx")
+    (trained / "manifest.yaml").write_text("networks: {mask_decoder: {graph: left.onnx}}")
+    perceiver = Perceiver(tmp_path / "gallery", Settings(trained=trained))
+    masks = perceiver.networks.mask_decoder(
+        np.zeros((9, 128, 128, 3)), np.zeros((9, 6, 64, 64), "f")
+    )
+    assert np.all((masks.logits > 0) == (np.arange(64) < 32)) and masks.quality.tolist() == [9] * 9
+    (found,) = perceiver.detect(frames[0], boxes=[(200, 200, 100, 100)])
+    assert found.box.x + found.box.w <= 250 and perceiver.networks.fingerprint != before
+
+
+@pytest.mark.parametrize(
+    ("entry", "complaint"),
+    [
+        ("cutter: {graph: left.onnx}", "networks has nothing named cutter"),
+        ("mask_decoder: left.onnx", "networks must hold named entries"),
+        ("mask_decoder: {graph: left.onnx, haed: cutter.onnx}", "mask_decoder needs a graph"),
+        ("mask_decoder: {graph: right.onnx}", "right.onnx is missing"),
+        ("mask_decoder: {graph: manifest.yaml}", "manifest.yaml is damaged"),
+        ("mask_decoder: {graph: left.onnx, published: sam}", "published sam needs repo, revision"),
+        ("viewpoint_head: {graph: left.onnx}", "cannot be the viewpoint_head: it has no weights"),
+        ("mask_decoder: {graph: left.onnx, head: cutter.onnx}", "cutter.onnx does not fit"),
+        ("mask_decoder: {graph: [}", "is not valid YAML"),
+    ],
+)
+def test_a_mistake_in_the_manifest_is_named(trained, entry, complaint):
+    onnx.save(onnx.parser.parse_model(LEFT_HALF), trained / "left.onnx")
+    (trained / "manifest.yaml").write_text(f"networks:\n  {entry}")
+    with pytest.raises(ModelError, match=complaint):
+        load_networks(Settings(trained=trained))
+
+
+def test_a_trained_folder_that_is_incomplete_or_damaged_is_named(trained, tmp_path):
+    with pytest.raises(ModelError, match=r"finder\.onnx is missing"):
+        load_networks(Settings(trained=tmp_path))
+    safetensors.numpy.save_file({"weights": np.ones(2)}, trained / "mobilenet/masking.safetensors")
+    with pytest.raises(ModelError, match=r"masking\.weights have the shape \(2,\), not \(6,\)"):
+        load_networks(Settings(trained=trained))
+    (trained / "mobilenet/metric.safetensors").write_bytes(b"half a copy")
+    with pytest.raises(ModelError, match=r"mobilenet/metric\.safetensors is damaged"):
+        load_networks(Settings(trained=trained))
+
+
+def test_a_missing_or_damaged_backbone_names_the_fix(tmp_path):
+    small, large = (
+        Manifest(Settings(backbone=name)).files("embedder").published
+        for name in ("mobilenet", "convnext")
+    )
+    with pytest.raises(ModelError, match="missing; run `aga models fetch --models"):
+        small.load(tmp_path)
+    small.path(tmp_path).write_bytes(b"half a download")
+    with pytest.raises(ModelError, match="damaged"):
+        small.load(tmp_path)
+    with pytest.raises(ModelError, match="run `aga models fetch --backbone convnext --models"):
+        large.load(tmp_path)
+
+
+def test_a_download_asks_for_the_pinned_revision(networks, tmp_path, monkeypatch):
+    manifest, asked = Manifest(Settings(backbone="convnext")), []
+    small, *others = (manifest.files(name).published for name in ("ranker", "embedder", "dinov2"))
+
+    def download(repo, name, revision):
+        asked.append(revision)
+        return small.path()
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    assert small.fetch(tmp_path).is_file() and asked == [small.revision]
+    assert all(re.fullmatch("[0-9a-f]{40}", published.revision) for published in (small, *others))
+
+
+def test_the_networks_load_without_torch(networks, tmp_path):
+    code = "import sys, aga_ros; sys.modules['torch'] = None; aga_ros.Perceiver(sys.argv[1])"
+    assert subprocess.run([sys.executable, "-c", code, tmp_path]).returncode == 0
+
+
+def test_the_models_stay_small_and_hold_no_published_weights():
+    sizes = {path: path.stat().st_size for path in TRAINED_MODELS.rglob("*")}
+    assert sum(sizes.values()) < 35e6
+    assert max(size for path, size in sizes.items() if path.parent.name == "graphs") < 3e5
