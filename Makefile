@@ -11,6 +11,8 @@ BIN := $(CURDIR)/.venv/bin
 IN_WORKSPACE := source .ws/devel/setup.bash && export PATH="$(BIN):$$PATH" ROS_HOSTNAME=127.0.0.1 &&
 ROS_PACKAGE := $(if $(filter noetic,$(ROS_DISTRO)),ros-noetic-,python3-)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
+# Tests whose imports are missing fail, and are not left out.
+export AGA_TEST_ALL := 1
 # Or each process that a test starts would compile torch anew.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -42,12 +44,12 @@ test-python: development
 	"$(BIN)/pytest" -p no:cacheprovider --ignore tests/ros
 
 test-ros: development
-	$(IN_WORKSPACE) python -c "import aga_ros.srv" && pytest tests/ros
+	$(IN_WORKSPACE) pytest tests/ros
 
 # On Noetic's Python and OpenCV.
 test-python38: setup .venv38/run-time
 	env -u PYTHONPATH .venv38/bin/python -m pytest -p no:cacheprovider tests/test_perceiver.py \
-	    tests/{attributes,camera,doctor,io,recognition/test_transfer.py}
+	    tests/{attributes,camera,doctor,io,replay/test_{anomalies,results}.py,service,gallery/test_archive.py}
 
 test-install: development
 	sh scripts/check_aarch64_wheels

@@ -25,19 +25,21 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from aga_ros.camera.calibration import Camera
+    from aga_ros.camera.frame import Frame
+    from aga_ros.camera.model import Camera
     from aga_ros.errors import AgaError, GalleryError, InputError, ModelError
+    from aga_ros.gallery.store import Gallery
     from aga_ros.perceiver import Perceiver
-    from aga_ros.recognition.gallery import Gallery
-    from aga_ros.records import Detection, Enrollment, Frame, Ranked
+    from aga_ros.records import Detection, Enrollment, Ranked
     from aga_ros.settings import Settings
 else:
     _HOMES = (
         "errors",
         "settings",
         "records",
-        "camera.calibration",
-        "recognition.gallery",
+        "camera.model",
+        "camera.frame",
+        "gallery.store",
         "perceiver",
     )
 

@@ -2,7 +2,11 @@
 
 
 class AgaError(Exception):
-    """The base of every expected failure."""
+    """The base of every expected failure. Its text is the cause, and then the fix."""
+
+    def __init__(self, cause: str = "", fix: str = "") -> None:
+        super().__init__(f"{cause}; {fix}" if fix else cause)
+        self.cause, self.fix = cause, fix
 
 
 class InputError(AgaError, ValueError):

@@ -8,26 +8,30 @@ from dataclasses import replace
 
 from aga_ros.arrays import Array
 from aga_ros.attention import prompts
-from aga_ros.attention.cutter import Candidate
-from aga_ros.attention.finder import MAX_OBJECTS
+from aga_ros.attention.mask_decoding import Candidate
+from aga_ros.attention.proposals import MAX_OBJECTS
 from aga_ros.attention.teachable import require_object
 from aga_ros.attributes import relative
 from aga_ros.attributes.vocabulary import in_words, wishes_of
-from aga_ros.camera.alignment import StereoWatch
+from aga_ros.camera.alignment import StereoMonitor
+from aga_ros.camera.frame import Frame
 from aga_ros.camera.rectification import rectified_left
+from aga_ros.camera.scene import Scene, observe
+from aga_ros.detector import Detector
 from aga_ros.errors import InputError
-from aga_ros.follower import Follower
+from aga_ros.gallery.store import Gallery, clean_name
+from aga_ros.gallery.views import View
+from aga_ros.geometry.locating import Location, locate
 from aga_ros.networks.runtime import Networks, fetch_weights, load_networks
 from aga_ros.networks.threads import one_blas_thread
-from aga_ros.plausibility import SizeCheck
-from aga_ros.recognition.features import masked_crop
-from aga_ros.recognition.gallery import Gallery, clean_name
-from aga_ros.recognition.memory import Memory
-from aga_ros.records import Detection, Enrollment, Frame, Ranked, Region, Sighting
-from aga_ros.reporter import Reporter, measured
-from aga_ros.scene import Place, Scene
+from aga_ros.problems import Effect, Problem
+from aga_ros.recognition.embedding import masked_crop
+from aga_ros.recognition.index import GalleryIndex
+from aga_ros.recognition.plausibility import SizeCheck
+from aga_ros.recognition.reporting import Reporter, measured
+from aga_ros.records import Detection, Enrollment, Ranked, Region, Sighting
 from aga_ros.settings import Settings
-from aga_ros.spotter import Spotter
+from aga_ros.tracking.keyframes import KeyframeScheduler
 
 
 class Perceiver:
@@ -55,28 +59,32 @@ class Perceiver:
             fetch_weights(self.settings)
         self.networks = networks or load_networks(self.settings)
         self.rankers = relative.Rankers(self.settings)
-        self._memory = Memory(self.gallery, self.networks, self.settings.matcher, wait_for_features)
-        self._spotter = Spotter(self.networks, self._memory, self.settings.threshold)
-        self._follower = Follower(self.networks, self._memory, self._spotter, self.settings.threads)
-        self._reporter = Reporter(self.networks, self._memory, self.settings.threshold)
-        self._watch = StereoWatch()
-        self._sizes = SizeCheck(self._memory)
+        self._index = GalleryIndex(
+            self.gallery, self.networks, self.settings.matcher, wait_for_features
+        )
+        self._detector = Detector(self.networks, self._index, self.settings.threshold)
+        self._scheduler = KeyframeScheduler(
+            self.networks, self._index, self._detector, self.settings.threads
+        )
+        self._reporter = Reporter(self.networks, self._index, self.settings.threshold)
+        self._monitor = StereoMonitor()
+        self._sizes = SizeCheck(self._index)
 
     @property
-    def index(self) -> Memory:
+    def index(self) -> GalleryIndex:
         """The gallery's objects as they are held for matching."""
-        return self._memory
+        return self._index
 
     def adjust(self, **settings: object) -> None:
         """Changes `threshold`, `min_depth`, `max_depth`, `discover` or `max_rate`."""
         self.settings = self.settings.adjusted(settings)
-        self._spotter.threshold = self._reporter.threshold = self.settings.threshold
+        self._detector.threshold = self._reporter.threshold = self.settings.threshold
         self.look_afresh()
 
     def look_afresh(self) -> None:
         """The next `track` searches its whole frame, as `detect` would. Tracks are kept."""
-        self._follower.start_over()
-        self._watch.expect((), in_full=True)
+        self._scheduler.start_over()
+        self._monitor.expect((), in_full=True)
 
     @one_blas_thread
     def enroll(
@@ -96,10 +104,10 @@ class Perceiver:
         round, not metal", takes the place of the frame.
         """
         name = clean_name(name)
-        namesake = next((one for one in self.gallery.objects() if one.name == name), None)
+        namesake = next((entry for entry in self.gallery.objects() if entry.name == name), None)
         view_count = len(namesake.view_ids) if namesake else 0
         if description is not None:
-            if any(one is not None for one in (frame, box, point, mask)):
+            if any(prompt is not None for prompt in (frame, box, point, mask)):
                 raise InputError("give a description or a picture, not both; enroll twice for both")
             words = ", ".join(in_words(wishes_of(description)))
             if not dry_run:
@@ -112,24 +120,27 @@ class Perceiver:
         scene = self._scene(frame)
         region = prompts.prompted(self.networks, scene.picture, box, point, mask)
         self._sizes.recall(scene)
-        (sighting,), (place,) = self._given(scene, [Candidate(region, 1.0)]), scene.locate([region])
+        (sighting,), (location,) = (
+            self._given(scene, [Candidate(region, 1.0)]),
+            locate(scene, [region]),
+        )
         require_object(
             self.networks,
             scene.picture,
             region,
             is_drawn=mask is not None,
-            is_flat=place.is_flat,
+            is_flat=location.is_flat,
             is_uncropped=frame.camera is not None,
         )
         object_id, view_id = namesake.object_id if namesake else None, None
         rivals = {key: belief for key, belief in sighting.beliefs.items() if key != object_id}
         rival = self._reporter.named(region, rivals)
         if not dry_run:
-            object_id, view_id = self._memory.store(name, scene.view_of(region))
+            object_id, view_id = self._index.store(name, View.of(scene, region))
         stored = Detection(region, name, object_id, nearest=name, score=1.0, match_source="view")
         return Enrollment(
             name,
-            measured(stored, sighting, place),
+            measured(stored, sighting, location),
             view_id,
             view_count + (not dry_run),
             rival.nearest,
@@ -139,7 +150,7 @@ class Perceiver:
 
     def refresh(self) -> str:
         """Picks up changes to the gallery, as each frame does anyway, and returns its revision."""
-        return self._memory.refresh()
+        return self._index.refresh()
 
     def forget(self, name: str) -> None:
         """`gallery.restore(name)` undoes it."""
@@ -156,11 +167,11 @@ class Perceiver:
         """The known and unknown objects of one frame. `masks` or `boxes` replace the search."""
         scene = self._scene(frame)
         given = prompts.given(self.networks, scene.picture, masks, boxes)
-        sightings = self._spotter.find(scene) if given is None else self._given(scene, given)
-        sightings = [one for one in sightings if self._spotter.is_sure(one)]
-        places = self._locate(scene, sightings)
-        detections = self._sizes.checked(scene, self._reporter.report(scene, sightings, places))
-        return self._wanted(scene, detections, places, given is not None)
+        sightings = self._detector.find(scene) if given is None else self._given(scene, given)
+        sightings = [sighting for sighting in sightings if self._detector.is_sure(sighting)]
+        locations = self._locate(scene, sightings)
+        detections = self._sizes.checked(scene, self._reporter.report(scene, sightings, locations))
+        return self._wanted(scene, detections, locations, given is not None)
 
     @one_blas_thread
     def track(
@@ -171,19 +182,21 @@ class Perceiver:
         boxes: Sequence[Sequence[float]] | None = None,
     ) -> list[Detection]:
         """Like `detect` for the next frame of a stream, with track ids and gathered evidence."""
-        scene = self._scene(frame, self._watch)
+        scene = self._scene(frame, self._monitor)
         given = prompts.given(self.networks, scene.picture, masks, boxes)
-        followed = self._follower.step(scene, given)
-        sightings, places = [one[0] for one in followed], [one[1] for one in followed]
-        self._watch.expect((place.depth for place in places), self._follower.searches_next)
+        followed = self._scheduler.step(scene, given)
+        sightings, locations = [entry[0] for entry in followed], [entry[1] for entry in followed]
+        self._monitor.expect(
+            (location.depth for location in locations), self._scheduler.searches_next
+        )
         detections = [
             replace(found, track_id=track_id)
             for found, (_, _, track_id) in zip(
-                self._reporter.report(scene, sightings, places), followed
+                self._reporter.report(scene, sightings, locations), followed
             )
         ]
         detections = self._sizes.checked(scene, detections, in_stream=True)
-        return self._wanted(scene, detections, places, given is not None)
+        return self._wanted(scene, detections, locations, given is not None)
 
     @one_blas_thread
     def identify(self, frame: Frame, masks: Sequence[Array]) -> list[Detection]:
@@ -213,52 +226,59 @@ class Perceiver:
         self.rankers.require(attribute)
         found = self.detect(frame) if detections is None else detections
         if attribute in relative.MEASURED:
-            ranked = [Ranked(one, relative.measured(attribute, one)) for one in found]
+            ranked = [
+                Ranked(detection, relative.measured(attribute, detection)) for detection in found
+            ]
         else:
             rgb = rectified_left(frame)
-            ratings = self.rankers.rate(attribute, [masked_crop(rgb, x.region) for x in found])
-            ranked = [Ranked(one, *rating) for one, rating in zip(found, ratings)]
+            ratings = self.rankers.rate(
+                attribute, [masked_crop(rgb, detection.region) for detection in found]
+            )
+            ranked = [Ranked(detection, *rating) for detection, rating in zip(found, ratings)]
         return sorted(ranked, key=Ranked.order)
 
     def rivals(self) -> list[tuple[float, str, str, str]]:
         """For each stored view: its score for the likest other object, both names, and its id."""
-        self._memory.refresh()
-        return self._memory.rivals()
+        self._index.refresh()
+        return self._index.rivals()
 
-    def _scene(self, frame: Frame, watch: StereoWatch | None = None) -> Scene:
-        self._memory.refresh()
-        self.scene = Scene(frame, self.settings, watch)
+    def _scene(self, frame: Frame, monitor: StereoMonitor | None = None) -> Scene:
+        self._index.refresh()
+        self.scene = observe(frame, self.settings, monitor)
         return self.scene
 
     def _given(self, scene: Scene, candidates: Sequence[Candidate]) -> list[Sighting]:
-        return self._spotter.judged(scene, self._spotter.describe(scene, candidates), True)
+        return self._detector.judged(scene, self._detector.describe(scene, candidates), True)
 
     def _identified(self, scene: Scene, regions: Sequence[Region]) -> list[Detection]:
         sightings = self._given(scene, [Candidate(region, 1.0) for region in regions])
         detections = self._reporter.report(scene, sightings, self._locate(scene, sightings))
         return self._sizes.checked(scene, detections)
 
-    def _locate(self, scene: Scene, sightings: Sequence[Sighting]) -> list[Place]:
-        diameters = [self._spotter.taught_size(sighting).diameter for sighting in sightings]
-        return scene.locate([sighting.region for sighting in sightings], diameters=diameters)
+    def _locate(self, scene: Scene, sightings: Sequence[Sighting]) -> list[Location]:
+        diameters = [self._detector.taught_size(sighting).diameter for sighting in sightings]
+        return locate(scene, [sighting.region for sighting in sightings], diameters=diameters)
 
     def _wanted(
         self,
         scene: Scene,
         detections: Sequence[Detection],
-        places: Sequence[Place],
+        locations: Sequence[Location],
         were_given: bool,
     ) -> list[Detection]:
         """A stranger that lies flat in a table or wall is a shadow or a pattern."""
         wanted = [
             detection
-            for detection, place in zip(detections, places)
-            if detection.label or (self.settings.discover and (were_given or not place.is_flat))
+            for detection, location in zip(detections, locations)
+            if detection.label or (self.settings.discover and (were_given or not location.is_flat))
         ]
         if len(wanted) <= MAX_OBJECTS or were_given:
             return wanted
         scene.problems.append(
-            f"too many objects: only {MAX_OBJECTS} are reported, the named ones first; "
-            "move closer, or ignore a part of the picture"
+            Problem(
+                Effect.TOO_MANY,
+                f"only {MAX_OBJECTS} are reported, the named ones first",
+                "move closer, or ignore a part of the picture",
+            )
         )
         return sorted(wanted, key=lambda detection: detection.label is None)[:MAX_OBJECTS]

@@ -7,18 +7,17 @@ from click.testing import CliRunner
 from hypothesis import settings
 from support import PROMPTS
 
-from aga_ros import Perceiver, Settings, perceiver
+from aga_ros import Perceiver, Settings
 from aga_ros.cli.main import aga
-from aga_ros.doctor import install
 from aga_ros.io.bags import Recording
 from aga_ros.networks.runtime import fetch_weights, load_networks
 from aga_ros.paths import DEMO_BAG
 
-# Outside `make test`, the workspace may not be sourced, and torch may be absent.
+# The workspace may not be sourced, and torch may be absent. Under make, that is a failure.
 collect_ignore = [
     folder
     for folder, module in (("ros", "aga_ros.srv"), ("training", "torch"))
-    if not find_spec(module)
+    if not (os.environ.get("AGA_TEST_ALL") or find_spec(module))
 ]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -47,14 +46,14 @@ def networks():
 @pytest.fixture(scope="session")
 def frames():
     with Recording([DEMO_BAG]) as recording:
-        return [moment.frame() for moment in recording.moments()]
+        return [synced.frame() for synced in recording.synced_messages()]
 
 
 @pytest.fixture
 def run(networks, monkeypatch, tmp_path):
     """Runs `aga` in this process, in an empty folder, and returns what it printed."""
-    for module in (perceiver, install):
-        monkeypatch.setattr(module, "load_networks", lambda _: networks)
+    for module in ("perceiver", "doctor.install"):
+        monkeypatch.setattr(f"aga_ros.{module}.load_networks", lambda _: networks)
     monkeypatch.chdir(tmp_path)
 
     def invoke(*words):
@@ -68,7 +67,7 @@ def run(networks, monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def eye(tmp_path, networks):
+def perceiver(tmp_path, networks):
     """With an empty gallery."""
     return Perceiver(tmp_path / "gallery", networks=networks)
 
@@ -77,9 +76,9 @@ def eye(tmp_path, networks):
 def demo_gallery(tmp_path_factory, networks, frames):
     """The demo's four objects. Tests must not change it."""
     folder = tmp_path_factory.mktemp("demo_gallery")
-    eye = Perceiver(folder, networks=networks)
+    perceiver = Perceiver(folder, networks=networks)
     for name, box in PROMPTS.items():
-        eye.enroll(name, frames[0], box=box)
+        perceiver.enroll(name, frames[0], box=box)
     return folder
 
 

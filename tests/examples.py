@@ -15,4 +15,4 @@ def commands(program):
     """Every one that stands on a line of its own, or in backticks."""
     pattern = rf"(?:^ {{4}}(?:\w+=\S+ )?|^|`)({program} [^`#\n]*)"
     texts = (page.read_text("utf-8") for page in PAGES)
-    return sorted({one.strip() for text in texts for one in re.findall(pattern, text, re.M)})
+    return sorted({line.strip() for text in texts for line in re.findall(pattern, text, re.M)})

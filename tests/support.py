@@ -83,7 +83,9 @@ def demo_records(count):
 
 def rgbd_records(frames, metres=0.8):
     """A RealSense's topics, with a flat depth image."""
-    info = next(one for topic, one in demo_records(1) if topic == "/stereo/left/camera_info")
+    info = next(
+        message for topic, message in demo_records(1) if topic == "/stereo/left/camera_info"
+    )
     records = []
     for number, frame in enumerate(frames):
         stamp = START_NS + number * PERIOD_NS
@@ -98,11 +100,11 @@ def rgbd_records(frames, metres=0.8):
 
 def edited(records, part, change):
     """With `change(message)` in place of each message whose topic has `part` in it."""
-    return [(topic, change(one) if part in topic else one) for topic, one in records]
+    return [(topic, change(message) if part in topic else message) for topic, message in records]
 
 
-def stamped(one, stamp_ns):
-    return replace(one, header=replace(one.header, stamp=header(stamp_ns).stamp))
+def stamped(original, stamp_ns):
+    return replace(original, header=replace(original.header, stamp=header(stamp_ns).stamp))
 
 
 def framed(original, frame):
@@ -154,14 +156,16 @@ def write_bag(path, records, compression=None, period_ns=None):
         bag.set_compression(Writer.CompressionFormat[compression])
     with bag:
         connections = {}
-        for number, (topic, one) in enumerate(records):
+        for number, (topic, message) in enumerate(records):
             if topic not in connections:
                 connections[topic] = bag.add_connection(
-                    topic, one.__msgtype__, typestore=ros1_types()
+                    topic, message.__msgtype__, typestore=ros1_types()
                 )
-            own = getattr(one, "transforms", [one])[0]
+            own = getattr(message, "transforms", [message])[0]
             stamp = START_NS + number * period_ns if period_ns else stamp_of(own)
-            bag.write(connections[topic], stamp, ros1_types().serialize_ros1(one, one.__msgtype__))
+            bag.write(
+                connections[topic], stamp, ros1_types().serialize_ros1(message, message.__msgtype__)
+            )
     return path
 
 

@@ -50,7 +50,11 @@ def test_every_command_option_and_target_that_is_named_exists():
         command, words = aga, shlex.split(line)[1:]
         while words and hasattr(command, "commands") and not words[0].startswith("-"):
             command = command.commands[words.pop(0)]
-        known = {name for one in command.params for name in (*one.opts, *one.secondary_opts)}
+        known = {
+            name
+            for parameter in command.params
+            for name in (*parameter.opts, *parameter.secondary_opts)
+        }
         assert {word for word in words if word.startswith("--")} <= known, line
     for line in commands("make"):
         assert f"\n{line.split()[1]}:" in (ROOT / "Makefile").read_text(), line
@@ -63,6 +67,6 @@ def test_every_link_leads_somewhere():
             assert path.exists(), f"{page.name}: {target}"
             if anchor:
                 headings = re.findall(r"^#+ (.*)", path.read_text("utf-8").lower(), re.M)
-                assert anchor in {one.replace(" ", "-") for one in headings}, (
+                assert anchor in {heading.replace(" ", "-") for heading in headings}, (
                     f"{page.name}: {anchor}"
                 )

@@ -63,28 +63,34 @@ def test_depth_follows_the_depth_image_though_the_picture_stands_still(taught, f
 def test_settings_change_while_it_runs(taught, frames):
     assert len(taught.track(frames[0])) > len(PROMPTS)
     taught.adjust(discover=False, max_depth=0.5)
-    assert [one.position for one in taught.track(frames[1])] == [None] * len(PROMPTS)
+    assert [found.position for found in taught.track(frames[1])] == [None] * len(PROMPTS)
     with pytest.raises(InputError, match="cannot change while running"):
         taught.adjust(backbone="convnext")
 
 
 @pytest.mark.parametrize("grey_first", [False, True])
-def test_colour_and_grey_cameras_share_their_objects(eye, frames, grey_first):
+def test_colour_and_grey_cameras_share_their_objects(perceiver, frames, grey_first):
     def seen(number, is_grey):
         frame = frames[number]
         return replace(frame, rgb=cv2.cvtColor(frame.rgb, cv2.COLOR_RGB2GRAY)) if is_grey else frame
 
     for name, box in PROMPTS.items():
-        eye.enroll(name, seen(0, grey_first), box=box)
-    found = eye.detect(seen(24, not grey_first))
+        perceiver.enroll(name, seen(0, grey_first), box=box)
+    found = perceiver.detect(seen(24, not grey_first))
     assert labels(found) == sorted(PROMPTS)
-    assert all(one.box.iou(true_box(one.label, 24)) > 0.5 for one in found if one.label)
+    assert all(
+        detection.box.iou(true_box(detection.label, 24)) > 0.5
+        for detection in found
+        if detection.label
+    )
 
 
 def test_an_object_is_recognised_by_a_camera_of_another_lens_and_size(taught, frames):
-    frame, lens = frames[20], frames[20].camera.intrinsics.cropped(0, 60).resized(2, 2)
-    left, right = (cv2.resize(x[60:420], (1280, 720)) for x in (frame.rgb, frame.right))
-    found = labelled(taught.detect(Frame(left, right, camera=Camera(lens, frame.camera.baseline))))
+    frame, calibration = frames[20], frames[20].camera.intrinsics.cropped(0, 60).resized(2, 2)
+    left, right = (cv2.resize(image[60:420], (1280, 720)) for image in (frame.rgb, frame.right))
+    found = labelled(
+        taught.detect(Frame(left, right, camera=Camera(calibration, frame.camera.baseline)))
+    )
     assert found["mug"].depth == pytest.approx(TRUTH[20]["mug"]["depth"], rel=0.03)
 
 
@@ -94,9 +100,9 @@ def test_a_hidden_object_is_not_reported_and_comes_back_under_its_id(taught, fra
         if hidden:
             rgb[true_box("mug", number).grown(25, rgb.shape).slices] = 170, 145, 115
         return [
-            one.track_id
-            for one in taught.track(Frame(rgb, stamp=frames[number].stamp))
-            if one.label == "mug"
+            found.track_id
+            for found in taught.track(Frame(rgb, stamp=frames[number].stamp))
+            if found.label == "mug"
         ]
 
     assert mugs(0, False) == (first := mugs(1, False)) != []
@@ -140,7 +146,8 @@ def test_identify_answers_each_mask_in_order(taught, frames):
     found = labelled(taught.detect(frames[20]))
     names = ["mug", "banana", "mug"]
     assert [
-        one.label for one in taught.identify(frames[20], [found[name].mask for name in names])
+        detection.label
+        for detection in taught.identify(frames[20], [found[name].mask for name in names])
     ] == names
     assert taught.identify(frames[20], []) == []
 
@@ -165,18 +172,18 @@ def test_nothing_is_reported_under_the_ignore_mask(taught, frames):
 
 
 def test_strangers_can_be_left_out(demo_gallery, networks, frames):
-    eye = Perceiver(demo_gallery, Settings(discover=False), networks=networks)
-    assert len(eye.detect(frames[0])) == len(eye.track(frames[0])) == len(PROMPTS)
+    perceiver = Perceiver(demo_gallery, Settings(discover=False), networks=networks)
+    assert len(perceiver.detect(frames[0])) == len(perceiver.track(frames[0])) == len(PROMPTS)
 
 
-def test_an_empty_gallery_discovers_the_objects_and_not_the_table(eye, frames):
-    detections = eye.detect(frames[20])
+def test_an_empty_gallery_discovers_the_objects_and_not_the_table(perceiver, frames):
+    detections = perceiver.detect(frames[20])
     assert {(found.label, found.nearest, found.score) for found in detections} == {(None,) * 3}
     assert all(
         any(found.box.iou(true_box(name, 20)) > 0.5 for found in detections) for name in TRUTH[20]
     )
     assert max(found.region.area for found in detections) < 20_000
-    assert not eye.gallery.folder.exists()
+    assert not perceiver.gallery.folder.exists()
 
 
 @pytest.mark.parametrize("shape", [(16, 16), (24, 40, 3), (33, 900, 3), (900, 17), (480, 640, 1)])
@@ -192,36 +199,36 @@ def test_any_size_of_blank_or_noisy_stereo_pair_is_fine(taught, shape):
         assert len(taught.identify(frame, [np.ones(shape[:2], bool), *corners])) == 3
 
 
-def test_enrolling_reports_what_it_stored_and_a_dry_run_stores_nothing(eye, frames):
-    trial = eye.enroll("mug", frames[0], box=PROMPTS["mug"], dry_run=True)
-    assert (trial.view_id, trial.view_count) == (None, 0) and not eye.gallery.folder.exists()
-    first = eye.enroll("mug", frames[0], box=PROMPTS["mug"])
-    second = eye.enroll("mug", frames[40], box=true_box("mug", 40))
+def test_enrolling_reports_what_it_stored_and_a_dry_run_stores_nothing(perceiver, frames):
+    trial = perceiver.enroll("mug", frames[0], box=PROMPTS["mug"], dry_run=True)
+    assert (trial.view_id, trial.view_count) == (None, 0) and not perceiver.gallery.folder.exists()
+    first = perceiver.enroll("mug", frames[0], box=PROMPTS["mug"])
+    second = perceiver.enroll("mug", frames[40], box=true_box("mug", 40))
     assert (first.view_count, second.view_count, second.confused_with) == (1, 2, None)
     assert (
         first.detection.object_id == second.detection.object_id and first.view_id != second.view_id
     )
-    assert eye.enroll("cup", frames[20], box=true_box("mug", 20)).confused_with == "mug"
-    stored = eye.gallery.view(first.view_id)
+    assert perceiver.enroll("cup", frames[20], box=true_box("mug", 20)).confused_with == "mug"
+    stored = perceiver.gallery.view(first.view_id)
     assert np.array_equal(stored.rgb, frames[0].rgb[stored.window.slices])
     assert np.nanmedian(stored.depth[stored.mask]) == pytest.approx(first.detection.depth, rel=0.01)
 
 
-def test_a_tracked_stranger_is_named_as_soon_as_it_is_enrolled(eye, frames):
+def test_a_tracked_stranger_is_named_as_soon_as_it_is_enrolled(perceiver, frames):
     for frame in frames[:5]:
-        stranger = max(eye.track(frame), key=lambda found: found.box.y)
-    eye.enroll("banana", frames[4], mask=stranger.mask)
-    assert labelled(eye.track(frames[5]))["banana"].track_id == stranger.track_id
+        stranger = max(perceiver.track(frame), key=lambda found: found.box.y)
+    perceiver.enroll("banana", frames[4], mask=stranger.mask)
+    assert labelled(perceiver.track(frames[5]))["banana"].track_id == stranger.track_id
 
 
-def test_changes_by_another_program_are_picked_up(eye, networks, frames):
-    other = Perceiver(eye.gallery.folder, networks=networks)
+def test_changes_by_another_program_are_picked_up(perceiver, networks, frames):
+    other = Perceiver(perceiver.gallery.folder, networks=networks)
     other.enroll("mug", frames[0], box=PROMPTS["mug"])
-    assert labels(eye.track(frames[1])) == ["mug"]
+    assert labels(perceiver.track(frames[1])) == ["mug"]
     other.gallery.rename("mug", "Tasse grün")
-    assert labels(eye.track(frames[2])) == ["Tasse grün"]
+    assert labels(perceiver.track(frames[2])) == ["Tasse grün"]
     other.forget("Tasse grün")
-    assert labels(eye.track(frames[3])) == []
+    assert labels(perceiver.track(frames[3])) == []
 
 
 @pytest.mark.parametrize(

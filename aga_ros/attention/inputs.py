@@ -2,34 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
+from aga_ros.camera.picture import Picture
 from aga_ros.imaging import median, window
 from aga_ros.networks.tasks import CROP_SIDE, DEPTH_CHANNELS, HINT_CHANNELS, MASK_SIDE
 
 # The side of the mask decoder's crop, in sides of the box that it is asked about.
 DECODER_CONTEXT = 1.4
-
-
-@dataclass(frozen=True, eq=False)
-class Picture:
-    """A frame as attention sees it. `depth` may be coarser than `rgb`; `focal` is in rgb pixels."""
-
-    rgb: Array
-    depth: Array | None = None
-    focal: float = 0.0
-    ignore: Array | None = None
-
-    def depth_within(self, corners: Array, side: int) -> Array | None:
-        """The depth inside a box of rgb pixels, stretched to side x side."""
-        if self.depth is None:
-            return None
-        scale = np.divide(self.depth.shape * 2, self.rgb.shape[:2] * 2)[::-1]
-        return window(self.depth, corners * scale, side, np.nan, smooth=False)
 
 
 def depth_features(depth: Array, focal_x: float, focal_y: float) -> Array:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.attention.inputs import Picture
+from aga_ros.camera.picture import Picture
 from aga_ros.imaging import window
 from aga_ros.records import Region
 
@@ -31,24 +31,24 @@ def continue_behind(picture: Picture, first: Region, second: Region) -> bool:
         return False
     a, b = (
         window(
-            one.within(whole.box).view(np.uint8),
+            piece.within(whole.box).view(np.uint8),
             np.array([0, 0, *whole.box[2:]]),
             _SIDE,
             smooth=False,
         )
         > 0
-        for one in (first, second)
+        for piece in (first, second)
     )
     known = np.isfinite(depth)
     if min((a & known).sum(), (b & known).sum()) < _LEAST_PIXELS:
         return False
-    bridge, own = _hull(a | b) & ~_hull(a) & ~_hull(b), (a | b) & known
+    bridge, covered = _hull(a | b) & ~_hull(a) & ~_hull(b), (a | b) & known
     if (bridge & known).sum() < _LEAST_PIXELS or bridge.sum() > 1.5 * (a | b).sum():
         return False
     terms = np.dstack([*np.indices(depth.shape), np.ones(depth.shape)])
-    surface = terms @ np.linalg.lstsq(terms[own], depth[own], rcond=None)[0]
+    surface = terms @ np.linalg.lstsq(terms[covered], depth[covered], rcond=None)[0]
     hidden = np.mean((depth < surface - _NEARER)[bridge & known])
-    metres = np.median(depth[own]) / picture.focal * np.sqrt(whole.area)
+    metres = np.median(depth[covered]) / picture.focal * np.sqrt(whole.area)
     step = abs(np.median(depth[a & known]) - np.median(depth[b & known]))
     return bool(hidden > 0.85 and step < 0.8 * metres and _alignment(a, b) > 0.5)
 
@@ -57,7 +57,9 @@ def _alignment(a: Array, b: Array) -> float:
     """The share of their widths, across the line that joins them, that they have in common."""
     first, second = np.argwhere(a), np.argwhere(b)
     across = (first.mean(axis=0) - second.mean(axis=0))[::-1] * [1, -1]
-    lows, highs = np.transpose([np.percentile(one @ across, [2, 98]) for one in (first, second)])
+    lows, highs = np.transpose(
+        [np.percentile(pixels @ across, [2, 98]) for pixels in (first, second)]
+    )
     return float((highs.min() - lows.max()) / (highs.max() - lows.min() + 1e-6))
 
 

@@ -8,11 +8,11 @@ from functools import reduce
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.attention.cutter import Candidate, Cut, cut, without_ignored
-from aga_ros.attention.finder import Proposals, propose
-from aga_ros.attention.inputs import Picture
+from aga_ros.attention.mask_decoding import Candidate, DecodedMask, decode_masks, without_ignored
+from aga_ros.attention.proposals import Proposals, propose
 from aga_ros.attention.search import search
 from aga_ros.camera.depth import values_under
+from aga_ros.camera.picture import Picture
 from aga_ros.errors import InputError
 from aga_ros.imaging import box_ious
 from aga_ros.networks.runtime import Networks
@@ -55,7 +55,7 @@ def from_mask(picture: Picture, mask: Array) -> Region:
 
 def from_box(networks: Networks, picture: Picture, box: Sequence[float]) -> Region:
     """The box is (x, y, w, h), and may be loose."""
-    (found,) = _cut_within(networks, picture, [_checked_box(box, picture.rgb.shape)])
+    (found,) = _decode_within(networks, picture, [_checked_box(box, picture.rgb.shape)])
     if found is None:
         raise InputError(f"no object was found in the box {_text(box)}")
     return found.region
@@ -68,16 +68,18 @@ def from_point(networks: Networks, picture: Picture, point: Sequence[float]) -> 
         raise InputError(f"the point {_text(point)} is outside the {width}x{height} image")
     spot, proposals = np.array([x, y]) + 0.5, propose(networks.proposal_network, picture)
 
-    def cuts_in(boxes: list[Array]) -> list[Cut]:
-        cuts = cut(networks.mask_decoder, picture, boxes, [spot] * len(boxes))
-        return sorted((one for one in cuts if one), key=lambda one: -one.quality)
+    def masks_in(boxes: list[Array]) -> list[DecodedMask]:
+        masks_found = decode_masks(networks.mask_decoder, picture, boxes, [spot] * len(boxes))
+        return sorted(
+            (decoded for decoded in masks_found if decoded), key=lambda decoded: -decoded.quality
+        )
 
     corners = proposals.corners
     around = corners[np.all((corners[:, :2] <= spot) & (spot <= corners[:, 2:]), axis=1)][:8]
     halves = max(width, height) / np.array([32, 12, 5])
-    rough = cuts_in([*around, *(np.concatenate([spot - half, spot + half]) for half in halves)])
-    guesses = rough + cuts_in([one.region.box.corners for one in rough[:5]])
-    trust = np.array([_trust(one, proposals, Box(int(x), int(y), 1, 1)) for one in guesses])
+    rough = masks_in([*around, *(np.concatenate([spot - half, spot + half]) for half in halves)])
+    guesses = rough + masks_in([decoded.region.box.corners for decoded in rough[:5]])
+    trust = np.array([_trust(guess, proposals, Box(int(x), int(y), 1, 1)) for guess in guesses])
     if trust.max(initial=0) < _LEAST_TRUST:
         raise InputError(f"no object was found at the point {_text(point)}; try a box")
     # One guess may be a part and another a pile; the object is what most of them agree on.
@@ -87,12 +89,17 @@ def from_point(networks: Networks, picture: Picture, point: Sequence[float]) -> 
 
 def main_object(networks: Networks, picture: Picture) -> Region:
     """The object that a photo is of, or the one that is held up nearest to the camera."""
-    found = search(networks, picture, looks=np.empty(0))
-    found = [one for one in found if one.objectness >= _LEAST_MAIN_OBJECTNESS]
+    found = search(networks, picture, descriptors=np.empty(0))
+    found = [candidate for candidate in found if candidate.objectness >= _LEAST_MAIN_OBJECTNESS]
     if not found:
         raise InputError("no object stands out in the image; give a box or a point")
     main = max(found, key=lambda candidate: _prominence(candidate, picture)).region
-    return _whole(networks, picture, main, [one.region for one in found if one.region is not main])
+    return _whole(
+        networks,
+        picture,
+        main,
+        [candidate.region for candidate in found if candidate.region is not main],
+    )
 
 
 def given(
@@ -116,7 +123,9 @@ def given(
             for box in (() if boxes is None else boxes)
         ]
         usable = [box for box in clipped if min(box[2:]) >= _LEAST_BOX_SIDE]
-        regions = [one and one.region for one in _cut_within(networks, picture, usable)]
+        regions = [
+            decoded and decoded.region for decoded in _decode_within(networks, picture, usable)
+        ]
     return [Candidate(region, 1.0) for region in regions if region]
 
 
@@ -126,28 +135,45 @@ def _whole(networks: Networks, picture: Picture, part: Region, others: Sequence[
     outwards = np.tile(part.box[2:], 2) * [-1, -1, 1, 1]
     joined = [part.union(other) for other in others if part.touches(other)][:_MOST_PARTS]
     joined += [reduce(Region.union, joined)] if len(joined) > 1 else []
-    boxes = [own + 0.2 * outwards, own + 0.5 * outwards, *(one.box.corners for one in joined)]
-    rough = [one for one in cut(networks.mask_decoder, picture, boxes, [None] * len(boxes)) if one]
-    boxes = [own, *(one.region.box.corners for one in rough)]
-    cuts = [*rough, *cut(networks.mask_decoder, picture, boxes, [None] * len(boxes))]
-    holding = [one for one in cuts if one and one.region.overlap(part) > 0.75 * part.area]
-    best = max(holding, key=lambda one: one.quality**5 * np.sqrt(one.region.area), default=None)
+    boxes = [own + 0.2 * outwards, own + 0.5 * outwards, *(union.box.corners for union in joined)]
+    rough = [
+        decoded
+        for decoded in decode_masks(networks.mask_decoder, picture, boxes, [None] * len(boxes))
+        if decoded
+    ]
+    boxes = [own, *(decoded.region.box.corners for decoded in rough)]
+    masks_found = [
+        *rough,
+        *decode_masks(networks.mask_decoder, picture, boxes, [None] * len(boxes)),
+    ]
+    holding = [
+        decoded
+        for decoded in masks_found
+        if decoded and decoded.region.overlap(part) > 0.75 * part.area
+    ]
+    best = max(
+        holding, key=lambda decoded: decoded.quality**5 * np.sqrt(decoded.region.area), default=None
+    )
     return best.region if best else part
 
 
-def _cut_within(networks: Networks, picture: Picture, boxes: Sequence[Box]) -> list[Cut | None]:
+def _decode_within(
+    networks: Networks, picture: Picture, boxes: Sequence[Box]
+) -> list[DecodedMask | None]:
     corners = [box.corners for box in boxes]
-    rough = cut(networks.mask_decoder, picture, corners, [None] * len(boxes))
+    rough = decode_masks(networks.mask_decoder, picture, corners, [None] * len(boxes))
     # A tight box gives a better mask, so the rough mask's own box is tried as well.
-    tighter = [one.region.box.corners if one else box for one, box in zip(rough, corners)]
-    fine = cut(networks.mask_decoder, picture, tighter, [None] * len(boxes))
+    tighter = [
+        decoded.region.box.corners if decoded else box for decoded, box in zip(rough, corners)
+    ]
+    fine = decode_masks(networks.mask_decoder, picture, tighter, [None] * len(boxes))
     return [
-        _best([_confined(one, box) for one in pair if one], box)
+        _best([_confined(decoded, box) for decoded in pair if decoded], box)
         for box, *pair in zip(boxes, rough, fine)
     ]
 
 
-def _trust(guess: Cut, proposals: Proposals, pixel: Box) -> float:
+def _trust(guess: DecodedMask, proposals: Proposals, pixel: Box) -> float:
     """The cutter's opinion, the finder's, and whether the mask holds the point."""
     region = guess.region
     backing = proposals.scores * box_ious(region.box.corners[None], proposals.corners)[0]
@@ -167,20 +193,22 @@ def _prominence(candidate: Candidate, picture: Picture) -> float:
     return float(prominence / np.median(known if known.size else np.nanmedian(picture.depth)) ** 3)
 
 
-def _best(cuts: Sequence[Cut | None], box: Box) -> Cut | None:
+def _best(masks_found: Sequence[DecodedMask | None], box: Box) -> DecodedMask | None:
     """A mask that fills the box is preferred to an equally good one of a detail."""
 
-    def merit(one: Cut) -> float:
-        return float(one.quality * (one.region.box.w * one.region.box.h / (box.w * box.h)) ** 0.3)
+    def merit(decoded: DecodedMask) -> float:
+        return float(
+            decoded.quality * (decoded.region.box.w * decoded.region.box.h / (box.w * box.h)) ** 0.3
+        )
 
-    return max((one for one in cuts if one), key=merit, default=None)
+    return max((decoded for decoded in masks_found if decoded), key=merit, default=None)
 
 
-def _confined(one: Cut, box: Box) -> Cut | None:
-    shape = one.region.image_shape
+def _confined(decoded: DecodedMask, box: Box) -> DecodedMask | None:
+    shape = decoded.region.image_shape
     window = box.grown(round(0.08 * max(box[2:])), shape)
-    region = Region.from_mask(one.region.within(window), window[:2], shape)
-    return Cut(region, one.quality) if region else None
+    region = Region.from_mask(decoded.region.within(window), window[:2], shape)
+    return DecodedMask(region, decoded.quality) if region else None
 
 
 def _checked_box(box: Sequence[float], shape: tuple[int, ...]) -> Box:

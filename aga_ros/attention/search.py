@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.attention.cutter import Candidate, Cut, cut
-from aga_ros.attention.finder import CLEAR_SCORE, Proposals, propose
-from aga_ros.attention.inputs import Picture
+from aga_ros.attention.mask_decoding import Candidate, DecodedMask, decode_masks
+from aga_ros.attention.proposals import CLEAR_SCORE, Proposals, propose
+from aga_ros.camera.picture import Picture
 from aga_ros.imaging import box_ious, sampled
 from aga_ros.networks.runtime import Networks
 from aga_ros.records import Region
@@ -42,10 +42,10 @@ class Prompt(NamedTuple):
         return cls(region.box.corners, point, score)
 
 
-def search(networks: Networks, picture: Picture, looks: Array) -> list[Candidate]:
-    """Masks that may overlap, likeliest first. `looks` are those of the enrolled views."""
-    prompts = prompts_of(shortlist(visible_proposals(networks, picture), looks))
-    found = [one for one in candidates_at(networks, picture, prompts) if one]
+def search(networks: Networks, picture: Picture, descriptors: Array) -> list[Candidate]:
+    """Masks that may overlap, likeliest first. `descriptors` are those of the enrolled views."""
+    prompts = prompts_of(shortlist(visible_proposals(networks, picture), descriptors))
+    found = [candidate for candidate in candidates_at(networks, picture, prompts) if candidate]
     kept: list[Candidate] = []
     for candidate in sorted(found, key=lambda candidate: -candidate.objectness):
         if not is_duplicate(candidate.region, [other.region for other in kept]):
@@ -61,10 +61,12 @@ def candidates_at(
     networks: Networks, picture: Picture, prompts: Sequence[Prompt]
 ) -> list[Candidate | None]:
     """A good mask that runs into the edge of its crop is cut again, with room to grow."""
-    points = [one.point for one in prompts]
-    cuts = cut(networks.mask_decoder, picture, [one.corners for one in prompts], points)
+    points = [prompt.point for prompt in prompts]
+    masks_found = decode_masks(
+        networks.mask_decoder, picture, [prompt.corners for prompt in prompts], points
+    )
     roomier = {}
-    for index, (found, (corners, _, score)) in enumerate(zip(cuts, prompts)):
+    for index, (found, (corners, _, score)) in enumerate(zip(masks_found, prompts)):
         if found and score > _WORTH_REGROWING:
             own, step = (
                 found.region.box.corners,
@@ -73,21 +75,21 @@ def candidates_at(
             is_cramped = (own - corners) / np.where(step == 0, 1, step) > 0.15
             if is_cramped.any():
                 roomier[index] = own + 0.15 * step * is_cramped
-    again = cut(
+    again = decode_masks(
         networks.mask_decoder, picture, list(roomier.values()), [points[i] for i in roomier]
     )
     for index, found in zip(roomier, again):
-        first = cuts[index]
+        first = masks_found[index]
         if found and first and found.quality > first.quality - 0.05:
-            cuts[index] = found
-    return [_candidate(found, one.score) for found, one in zip(cuts, prompts)]
+            masks_found[index] = found
+    return [_candidate(found, prompt.score) for found, prompt in zip(masks_found, prompts)]
 
 
 def is_duplicate(region: Region, others: Sequence[Region]) -> bool:
     return any(region.iou(other) >= _DUPLICATE_IOU for other in others)
 
 
-def _candidate(found: Cut | None, score: float) -> Candidate | None:
+def _candidate(found: DecodedMask | None, score: float) -> Candidate | None:
     if found and found.quality >= _LEAST_QUALITY and found.region.area >= _LEAST_AREA:
         return Candidate(found.region, found.quality**0.35 * score**0.65)
     return None
@@ -113,7 +115,9 @@ def visible_proposals(networks: Networks, picture: Picture) -> Proposals:
     return proposals.take(~picture.ignore[rows, columns])
 
 
-def shortlist(proposals: Proposals, looks: Array, expected: Sequence[Array] = ()) -> Proposals:
+def shortlist(
+    proposals: Proposals, descriptors: Array, expected: Sequence[Array] = ()
+) -> Proposals:
     """In a stream, `expected` are the boxes where tracked objects should be."""
     if not len(proposals.scores):
         return proposals
@@ -122,15 +126,15 @@ def shortlist(proposals: Proposals, looks: Array, expected: Sequence[Array] = ()
         overlaps = box_ious(np.array(expected), proposals.corners)
         best = np.argmax(overlaps * proposals.scores, axis=1)
         chosen += best[overlaps[np.arange(len(best)), best] > 0.4].tolist()[:_MOST_EXPECTED]
-    if len(looks):
-        chosen += _familiar(proposals, looks)
+    if len(descriptors):
+        chosen += _familiar(proposals, descriptors)
     chosen += np.flatnonzero(proposals.scores > CLEAR_SCORE).tolist()
     return proposals.take(np.array(list(dict.fromkeys(chosen)), int))
 
 
-def _familiar(proposals: Proposals, looks: Array) -> list[int]:
+def _familiar(proposals: Proposals, descriptors: Array) -> list[int]:
     """Best first. One view with many look-alikes in the frame must not crowd out the others."""
-    likeness = proposals.looks @ looks.T
+    likeness = proposals.descriptors @ descriptors.T
     merits = np.where(
         likeness > _LEAST_LIKENESS, likeness + _SCORE_WEIGHT * proposals.scores[:, None], -np.inf
     )

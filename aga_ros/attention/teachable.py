@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.attention.cutter import cut
-from aga_ros.attention.finder import propose
-from aga_ros.attention.inputs import Picture
+from aga_ros.attention.mask_decoding import decode_masks
+from aga_ros.attention.proposals import propose
 from aga_ros.attention.search import search
+from aga_ros.camera.picture import Picture
 from aga_ros.errors import InputError
 from aga_ros.imaging import box_ious, resized
 from aga_ros.networks.runtime import Networks
@@ -73,7 +73,7 @@ def _require_tight_crop(networks: Networks, picture: Picture, region: Region) ->
     area, unevenness = picture.rgb[..., 0].size, _unevenness(picture.rgb)
     if unevenness < CONFIG.bare and _evidence(networks, picture, region) < CONFIG.min_evidence:
         raise InputError("the picture shows a bare surface, and no object")
-    candidates = search(networks, picture, looks=np.empty(0))
+    candidates = search(networks, picture, descriptors=np.empty(0))
     large = [found.objectness for found in candidates if found.region.area > 0.4 * area]
     small = [
         found.objectness
@@ -98,7 +98,7 @@ def _surrounds_something(region: Region) -> bool:
 
 
 def _evidence(networks: Networks, picture: Picture, region: Region) -> float:
-    (found,) = cut(networks.mask_decoder, picture, [region.box.corners], [None])
+    (found,) = decode_masks(networks.mask_decoder, picture, [region.box.corners], [None])
     proposals = propose(networks.proposal_network, picture)
     backing = proposals.scores * box_ious(region.box.corners[None], proposals.corners)[0]
     return (found.quality if found else 0.0) * float(backing.max(initial=0))
@@ -109,9 +109,9 @@ def _contrast(rgb: Array, region: Region) -> float:
     lab, inside = cv2.cvtColor(rgb[window.slices], cv2.COLOR_RGB2LAB), region.within(window)
     if inside.all():
         return 0.0
-    own, around = lab[inside].astype(float), lab[~inside].astype(float)
-    spreads = own.std(axis=0) + 2, around.std(axis=0) + 2
-    apart = np.linalg.norm((own.mean(axis=0) - around.mean(axis=0)) / np.mean(spreads, axis=0))
+    inner, around = lab[inside].astype(float), lab[~inside].astype(float)
+    spreads = inner.std(axis=0) + 2, around.std(axis=0) + 2
+    apart = np.linalg.norm((inner.mean(axis=0) - around.mean(axis=0)) / np.mean(spreads, axis=0))
     return float(max(apart, np.abs(np.log(spreads[0] / spreads[1])).max()))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,8 +14,16 @@ from aga_ros.imaging import sigmoid
 _IS_COLOUR = np.isin(WORDS, GROUPS["colour"])
 # A part or an opening is hidden from many sides, and light changes what looks white or shiny.
 _IS_STEADY = ~np.isin(WORDS, [*GROUPS["parts"], "hollow", "shiny", "white", "grey", "black"])
-_TYPICAL, _ATYPICAL = 0.75, 0.1
-_DOUBT = 0.03  # so that no one word decides
+
+
+@dataclass(frozen=True)
+class AttributeConfig:
+    typical: float = 0.75  # above this probability, an object has a word
+    atypical: float = 0.1  # below this, it lacks it
+    doubt: float = 0.03  # added to each probability, so that no one word decides a description
+
+
+CONFIG = AttributeConfig()
 
 
 def with_discriminative(weights: Mapping[str, Array], standard: Array) -> Array:
@@ -39,7 +48,7 @@ def description_cues(weights: Mapping[str, Array], attributes: Array, wishes: Ar
     priors = weights["attributes.priors"]
     seen = np.where(np.isnan(attributes), priors, attributes)[:, None]
     present, absent = (
-        np.log((p + _DOUBT) / (usual + _DOUBT))
+        np.log((p + CONFIG.doubt) / (usual + CONFIG.doubt))
         for p, usual in ((seen, priors), (1 - seen, 1 - priors))
     )
     said, unsaid = present * (wishes > 0) + absent * (wishes < 0), absent * (wishes == 0)
@@ -57,13 +66,13 @@ def description_odds(weights: Mapping[str, Array], attributes: Array, wishes: Ar
 def expectations(views: Array, wishes: Array) -> Array:
     """Like wishes: 1 where all of an object's (N, WORDS) views have a word, -1 where none has."""
     known = np.isfinite(views).any(axis=0) & _IS_STEADY
-    shown = 1.0 * ~(views < _TYPICAL).any(axis=0) - ~(views > _ATYPICAL).any(axis=0)
+    shown = 1.0 * ~(views < CONFIG.typical).any(axis=0) - ~(views > CONFIG.atypical).any(axis=0)
     return np.where(wishes != 0, wishes, known * shown)
 
 
 def unusual(expected: Array, attributes: Array) -> tuple[str, ...]:
     """Such as ("green", "not yellow")."""
-    seen = 1.0 * (attributes > _TYPICAL) - (attributes < _ATYPICAL)
+    seen = 1.0 * (attributes > CONFIG.typical) - (attributes < CONFIG.atypical)
     return in_words(np.where(seen * expected < 0, seen, 0))
 
 

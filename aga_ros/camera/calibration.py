@@ -1,86 +1,70 @@
-"""What is known about a camera, from CameraInfo values or calibration files."""
+"""One camera's calibration."""
 
 from __future__ import annotations
 
 import math
-import os
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from aga_ros.camera.calibration_files import read_lenses
-from aga_ros.camera.lens import Lens
-from aga_ros.errors import InputError
 from aga_ros.records import Intrinsics
 
-DISTORTION_MODELS = ("plumb_bob", "rational_polynomial", "equidistant")
-# Outside this range, in metres, a calibration was almost surely made in the wrong unit.
-PLAUSIBLE_BASELINES = (0.005, 3.0)
+_NO_TURN = (1, 0, 0, 0, 1, 0, 0, 0, 1)
 
 
 @dataclass(frozen=True)
-class Camera:
-    """A single camera or a stereo pair.
+class Calibration:
+    """One camera's calibration in CameraInfo's terms; the matrices are flat, row by row."""
 
-    `intrinsics` describe the rectified left image. `lenses` are present while the images still
-    need rectifying. `disparity_offset` is the right principal point's x less the left one's.
-    """
-
-    intrinsics: Intrinsics
-    baseline: float | None = None
-    disparity_offset: float = 0.0
-    size: tuple[int, int] | None = None
-    lenses: tuple[Lens, ...] = ()
-
-    def __post_init__(self) -> None:
-        if not all(map(math.isfinite, self.intrinsics)) or min(self.intrinsics[:2]) <= 0:
-            raise InputError(f"a camera needs finite, positive focal lengths: {self.intrinsics}")
-        low, high = PLAUSIBLE_BASELINES
-        if self.baseline is not None and not low <= self.baseline <= high:
-            raise InputError(
-                f"a stereo baseline of {self.baseline:g} m is implausible; correct Tx or T in the "
-                "calibration, whose unit must be metres, or give `baseline` in metres"
-            )
-        for lens in self.lenses:
-            if any(lens.d) and lens.model not in DISTORTION_MODELS:
-                known = ", ".join(DISTORTION_MODELS)
-                raise InputError(f"unknown distortion model {lens.model!r}; known: {known}")
+    size: tuple[int, int]
+    model: str
+    k: tuple[float, ...]
+    d: tuple[float, ...]
+    r: tuple[float, ...]
+    p: tuple[float, ...]
 
     @classmethod
-    def pinhole(
-        cls, fx: float, fy: float, cx: float, cy: float, baseline: float | None = None
-    ) -> Camera:
-        """A camera whose images are already rectified."""
-        return cls(Intrinsics(float(fx), float(fy), float(cx), float(cy)), baseline)
-
-    @classmethod
-    def load(
+    def of(
         cls,
-        left: str | os.PathLike[str],
-        right: str | os.PathLike[str] | None = None,
-        *,
-        rectified: bool = False,
-        baseline: float | None = None,
-    ) -> Camera:
-        """Reads ROS, Kalibr or OpenCV files. Pass `rectified=True` for images that already are."""
-        lenses = read_lenses([Path(path) for path in (left, right) if path is not None])
-        return cls.from_lenses(*lenses, rectified=rectified, baseline=baseline)
+        size: tuple[int, int],
+        model: str,
+        k: Sequence[float],
+        d: Sequence[float],
+        r: Sequence[float] = (),
+        p: Sequence[float] = (),
+    ) -> Calibration:
+        """Without a projection, the rectified image keeps the camera matrix."""
+        k, d, r, p = (tuple(map(float, values)) for values in (k, d, r, p))
+        p = p if any(p) else (*k[:3], 0.0, *k[3:6], 0.0, *k[6:], 0.0)
+        return cls(size, model, k, d, r if any(r) else _NO_TURN, p)
 
-    @classmethod
-    def from_lenses(
-        cls, *lenses: Lens, rectified: bool = False, baseline: float | None = None
-    ) -> Camera:
-        """From the left lens and, for stereo, the right one."""
-        if not all(lens.is_calibrated for lens in lenses):
-            raise InputError("the camera is uncalibrated: its projection matrix is zero")
-        left, right = lenses[0], lenses[-1]
-        if len(lenses) == 2 and baseline is None:
-            # Drivers disagree on which camera carries Tx, and on its sign.
-            baseline = abs(left.p[3] / left.p[0] - right.p[3] / right.p[0])
-        needs_rectifying = not rectified and all(lens.k[0] > 0 for lens in lenses)
-        return cls(
-            left.intrinsics,
-            baseline if len(lenses) == 2 else None,
-            right.p[2] - left.p[2],
-            left.size if all(left.size) else None,
-            lenses if needs_rectifying else (),
-        )
+    @property
+    def is_calibrated(self) -> bool:
+        numbers = (*self.k, *self.d, *self.r, *self.p)
+        return self.p[0] > 0 and self.p[5] > 0 and all(map(math.isfinite, numbers))
+
+    @property
+    def distorts(self) -> bool:
+        """Whether rectifying does more to its images than to scale and shift them."""
+        is_turned = self.r != _NO_TURN
+        return any(self.d) or is_turned or (self.model == "equidistant" and self.k[0] > 0)
+
+    @property
+    def intrinsics(self) -> Intrinsics:
+        """Of the rectified image."""
+        return Intrinsics(self.p[0], self.p[5], self.p[2], self.p[6])
+
+    def windowed(self, roi: tuple[int, int, int, int], binning: tuple[int, int]) -> Calibration:
+        """The calibration of the image left after cropping to (x, y, w, h) and then binning."""
+        x, y, width, height = roi
+
+        def adjusted(matrix: tuple[float, ...]) -> tuple[float, ...]:
+            columns = len(matrix) // 3
+            first, second, third = (matrix[i * columns : (i + 1) * columns] for i in range(3))
+            return (
+                *((value - x * last) / binning[0] for value, last in zip(first, third)),
+                *((value - y * last) / binning[1] for value, last in zip(second, third)),
+                *third,
+            )
+
+        size = width // binning[0], height // binning[1]
+        return replace(self, size=size, k=adjusted(self.k), p=adjusted(self.p))

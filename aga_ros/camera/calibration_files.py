@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.camera.lens import Lens
+from aga_ros.camera.calibration import Calibration
 from aga_ros.errors import InputError
 from aga_ros.yaml_files import read_mapping, read_small_file
 
@@ -28,7 +28,7 @@ _OPENCV_KEYS = {"M1": "K1", "M2": "K2"}  # as its stereo sample names them
 _KALIBR_MODELS = {"radtan": "plumb_bob", "none": "plumb_bob", "equi": "equidistant"}
 
 
-def read_lenses(paths: Sequence[Path]) -> list[Lens]:
+def read_calibrations(paths: Sequence[Path]) -> list[Calibration]:
     """One lens, or the left and the right. A pair may be in one file, or spread over two."""
     sources = [(str(path), content) for path in paths for content in _contents(path)]
     merged = {
@@ -38,11 +38,11 @@ def read_lenses(paths: Sequence[Path]) -> list[Lens]:
     }
     if "K1" in merged or "cam0" in merged:
         sources = [(" with ".join(map(str, paths)), merged)]
-    lenses: list[Lens] = []
+    calibrations: list[Calibration] = []
     for name, content in sources:
         reader = _opencv if "K1" in content else _kalibr if "cam0" in content else _ros
         try:
-            lenses += reader(content)
+            calibrations += reader(content)
         except KeyError as error:
             raise InputError(
                 f"{name} is not a whole calibration: it lacks {error.args[0]}"
@@ -51,12 +51,14 @@ def read_lenses(paths: Sequence[Path]) -> list[Lens]:
             raise InputError(
                 f"{name} has a malformed value: {' '.join(str(error).split())}"
             ) from error
-    if len(lenses) > 2:
+    if len(calibrations) > 2:
         names = " with ".join(map(str, paths))
-        raise InputError(f"{names} describes {len(lenses)} cameras; give one camera, or one pair")
-    if len({lens.size for lens in lenses}) > 1:
+        raise InputError(
+            f"{names} describes {len(calibrations)} cameras; give one camera, or one pair"
+        )
+    if len({calibration.size for calibration in calibrations}) > 1:
         raise InputError("the left and right calibrations are for images of different sizes")
-    return lenses
+    return calibrations
 
 
 def _contents(path: Path) -> list[dict[str, Any]]:
@@ -87,7 +89,7 @@ def _ost_cameras(path: Path, text: str) -> list[dict[str, Any]]:
     return [content for _, content in sorted(cameras, key=itemgetter(0))] or [{}]
 
 
-def _ros(content: Mapping[str, Any]) -> list[Lens]:
+def _ros(content: Mapping[str, Any]) -> list[Calibration]:
     """Also what OpenCV's sample writes for one camera, which has no rectification."""
     k, d = _numbers(content, "camera_matrix", 9), _numbers(content, "distortion_coefficients")
     size = int(_numbers(content, "image_width", 1)[0]), int(_numbers(content, "image_height", 1)[0])
@@ -97,66 +99,75 @@ def _ros(content: Mapping[str, Any]) -> list[Lens]:
         )
     )
     if "rectification_matrix" not in content and "projection_matrix" not in content:
-        return [Lens.of(size, model, k, d)]
+        return [Calibration.of(size, model, k, d)]
     r, p = _numbers(content, "rectification_matrix", 9), _numbers(content, "projection_matrix", 12)
-    return [Lens.of(size, model, k, d, r, p)]
+    return [Calibration.of(size, model, k, d, r, p)]
 
 
-def _opencv(content: Mapping[str, Any]) -> list[Lens]:
+def _opencv(content: Mapping[str, Any]) -> list[Calibration]:
     size = int(content.get("image_width", 0)), int(content.get("image_height", 0))
-    own = [
+    raws = [
         (size, "plumb_bob", _numbers(content, f"K{n}", 9), _numbers(content, f"D{n}")) for n in "12"
     ]
     if "P1" in content:
         return [
-            Lens.of(*one, _numbers(content, f"R{n}", 9), _numbers(content, f"P{n}", 12))
-            for n, one in zip("12", own)
+            Calibration.of(*raw, _numbers(content, f"R{n}", 9), _numbers(content, f"P{n}", 12))
+            for n, raw in zip("12", raws)
         ]
     if "R" not in content or "T" not in content:
         raise KeyError("R and T, which place the right camera; give the extrinsics file too")
     turn, shift = np.reshape(_numbers(content, "R", 9), (3, 3)), np.array(_numbers(content, "T", 3))
-    return _rectified([Lens.of(*one) for one in own], turn, shift)
+    return _rectified([Calibration.of(*raw) for raw in raws], turn, shift)
 
 
-def _kalibr(content: Mapping[str, Any]) -> list[Lens]:
+def _kalibr(content: Mapping[str, Any]) -> list[Calibration]:
     cameras = [content[key] for key in ("cam0", "cam1") if key in content]
-    lenses = []
-    for one in cameras:
-        if one["camera_model"] != "pinhole":
-            raise ValueError(f"the camera model {one['camera_model']!r} is not supported")
-        fx, fy, cx, cy = _numbers(one, "intrinsics", 4)
-        width, height = map(int, _numbers(one, "resolution", 2))
-        model = _KALIBR_MODELS.get(one["distortion_model"], str(one["distortion_model"]))
+    calibrations = []
+    for camera in cameras:
+        if camera["camera_model"] != "pinhole":
+            raise ValueError(f"the camera model {camera['camera_model']!r} is not supported")
+        fx, fy, cx, cy = _numbers(camera, "intrinsics", 4)
+        width, height = map(int, _numbers(camera, "resolution", 2))
+        model = _KALIBR_MODELS.get(camera["distortion_model"], str(camera["distortion_model"]))
         k = (fx, 0, cx, 0, fy, cy, 0, 0, 1)
-        lenses.append(Lens.of((width, height), model, k, _numbers(one, "distortion_coeffs")))
+        calibrations.append(
+            Calibration.of((width, height), model, k, _numbers(camera, "distortion_coeffs"))
+        )
     if len(cameras) == 1:
-        return lenses
-    key = next((x for x in ("T_cn_cnm1", "T_cam_imu", "T_imu_cam") if x in cameras[1]), "T_cn_cnm1")
+        return calibrations
+    key = next(
+        (key for key in ("T_cn_cnm1", "T_cam_imu", "T_imu_cam") if key in cameras[1]), "T_cn_cnm1"
+    )
     between = np.reshape(_numbers(cameras[1], key, 16), (4, 4))
     if key != "T_cn_cnm1":
         first = np.reshape(_numbers(cameras[0], key, 16), (4, 4))
         between = (
             between @ np.linalg.inv(first) if key == "T_cam_imu" else np.linalg.inv(between) @ first
         )
-    return _rectified(lenses, between[:3, :3], between[:3, 3])
+    return _rectified(calibrations, between[:3, :3], between[:3, 3])
 
 
-def _rectified(lenses: Sequence[Lens], turn: Array, shift: Array) -> list[Lens]:
+def _rectified(calibrations: Sequence[Calibration], turn: Array, shift: Array) -> list[Calibration]:
     """`turn` and `shift` take the first camera's points to the second's. The left one is first."""
     if not abs(shift[0]) > np.abs(shift[1:]).max():
         raise ValueError("its cameras are not side by side")
     if shift[0] > 0:
-        return _rectified(lenses[::-1], turn.T, -turn.T @ shift)
-    k = np.mean([lens.k for lens in lenses], axis=0).reshape(3, 3)
+        return _rectified(calibrations[::-1], turn.T, -turn.T @ shift)
+    k = np.mean([calibration.k for calibration in calibrations], axis=0).reshape(3, 3)
     k[0, 0] = k[1, 1] = (k[0, 0] + k[1, 1]) / 2
     turns = cv2.stereoRectify(
         k, np.zeros(4), k, np.zeros(4), (2, 2), turn.copy(), shift.reshape(3, 1).copy()
     )[:2]
     return [
-        Lens.of(
-            lens.size, lens.model, lens.k, lens.d, r.ravel().tolist(), np.c_[k, [tx, 0, 0]].ravel()
+        Calibration.of(
+            calibration.size,
+            calibration.model,
+            calibration.k,
+            calibration.d,
+            r.ravel().tolist(),
+            np.c_[k, [tx, 0, 0]].ravel(),
         )
-        for lens, r, tx in zip(lenses, turns, (0, -k[0, 0] * np.linalg.norm(shift)))
+        for calibration, r, tx in zip(calibrations, turns, (0, -k[0, 0] * np.linalg.norm(shift)))
     ]
 
 
@@ -164,7 +175,9 @@ def _numbers(content: Mapping[str, Any], key: str, count: int | None = None) -> 
     """A matrix may be a number, a list, a list of rows, or `data` beside its shape."""
     value = content[key]["data"] if isinstance(content[key], dict) else content[key]
     rows = value if isinstance(value, list) else [value]
-    numbers = [float(x) for row in rows[:99] for x in (row if isinstance(row, list) else [row])]
+    numbers = [
+        float(value) for row in rows[:99] for value in (row if isinstance(row, list) else [row])
+    ]
     if count not in (None, len(numbers)):
         raise ValueError(f"{key} has {len(numbers)} numbers, and needs {count}")
     if not np.isfinite(numbers).all():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import cv2
@@ -9,15 +10,32 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.camera import stereo
-from aga_ros.camera.calibration import Camera
+from aga_ros.camera.model import Camera
 from aga_ros.camera.rectification import RectifiedFrame
 from aga_ros.imaging import median, sampled, scaled_size
 from aga_ros.records import Box, Region
 
-MIN_COVERAGE = 0.2  # of a mask, for a depth image to measure it
-_CLEAR_AGREEMENT = 0.8  # no other match is looked for
-_SURFACE_SIDE = 48
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+@dataclass(frozen=True)
+class DepthConfig:
+    min_coverage: float = 0.2  # of a mask, for a depth image to measure it
+    surface_side: int = 48  # samples across an object
+    noise: float = 0.002  # metres, plus this times the depth squared, for a depth camera:
+    noise_growth: float = 0.004
+    stereo_noise: float = 0.2  # matched pixels, at full agreement
+    clear_match: float = 0.8  # agreement times coverage, at which no other match is tried
+    credible_match: float = 0.5  # the same, at which a match is believed
+    faint_agreement: float = 0.3  # is believed too, with this coverage:
+    faint_coverage: float = 0.85
+    plane_lead: float = (
+        4.0  # standard errors by which a plane beats other matches, if it agrees well
+    )
+    weak_plane_lead: float = 6.0
+
+
+CONFIG = DepthConfig()
 
 
 class Surface(NamedTuple):
@@ -59,16 +77,20 @@ def depth_of(
 class ImageDepth:
     def __init__(self, image: Array, nearest: float, farthest: float) -> None:
         self._image, self._range = image, (nearest, farthest)
-        size = scaled_size(image.shape, min(1, stereo.SCENE_WIDTH / image.shape[1]))
+        size = scaled_size(image.shape, min(1, stereo.CONFIG.scene_width / image.shape[1]))
         self.coarse = _with_holes(sampled(image, size))
 
     def measure(self, region: Region) -> Surface | None:
         depths = _with_holes(self._image[region.box.slices])
         known = depths[region.pixels & np.isfinite(depths)]
-        if known.size < MIN_COVERAGE * region.area:
+        if known.size < CONFIG.min_coverage * region.area:
             return None
-        # About what structured-light and active stereo cameras reach.
-        return _surface(region, depths, 0.002 + 0.004 * float(np.median(known)) ** 2, self._range)
+        return _surface(
+            region,
+            depths,
+            CONFIG.noise + CONFIG.noise_growth * float(np.median(known)) ** 2,
+            self._range,
+        )
 
     def around(self, region: Region, window: Box) -> Array:
         return _with_holes(self._image[window.slices])
@@ -101,15 +123,15 @@ class StereoDepth:
         depths = self._metres(best.disparity)
         if np.isnan(depths).all():
             return None
-        pixels = 0.2 * best.step / max(best.agreement, 0.4) ** 2
+        pixels = CONFIG.stereo_noise * best.step / max(best.agreement, 0.4) ** 2
         error = median(depths[np.isfinite(depths)]) ** 2 / self._product * pixels
         return _surface(region, depths, error, self._range)
 
     def around(self, region: Region, window: Box) -> Array:
         depths = sampled(self.coarse, region.image_shape[::-1])
         surface = self.measure(region)
-        own = sampled(surface.depths, region.box[2:]) if surface else np.nan
-        np.copyto(depths[region.box.slices], own, where=region.pixels)
+        measured = sampled(surface.depths, region.box[2:]) if surface else np.nan
+        np.copyto(depths[region.box.slices], measured, where=region.pixels)
         return depths[window.slices]
 
     def _best_match(self, region: Region) -> stereo.ObjectMatch | None:
@@ -118,7 +140,7 @@ class StereoDepth:
         coarse = under[np.isfinite(under)]
         guess = median(coarse) if coarse.size else np.nan
         matches = [self._match(region, guess)] if coarse.size else []
-        if matches and matches[0].agreement * matches[0].coverage > _CLEAR_AGREEMENT:
+        if matches and matches[0].agreement * matches[0].coverage > CONFIG.clear_match:
             return matches[0]
         plane, lead = stereo.match_plane(*self._pair, region, -self._offset)
         shift = float(plane.disparity.mean())
@@ -126,7 +148,7 @@ class StereoDepth:
             matches.append(self._match(region, shift))
         if credible := [match for match in matches if _is_credible(match)]:
             return max(credible, key=lambda match: match.agreement * match.coverage**0.5)
-        if lead > (4 if plane.agreement > 0.5 else 6):
+        if lead > (CONFIG.plane_lead if plane.agreement > 0.5 else CONFIG.weak_plane_lead):
             return plane
         # Neither scale is sure by itself, but chance seldom makes the two agree.
         if coarse.size > 0.7 * under.size and np.isfinite(matches[0].disparity).any():
@@ -173,8 +195,8 @@ def reduced_window(shape: tuple[int, ...], region: Region) -> Box:
 
 def _is_credible(match: stereo.ObjectMatch) -> bool:
     """Chance matches are patchy, so faint texture is believed only if it matches all over."""
-    return match.agreement * match.coverage >= 0.5 or (
-        match.coverage >= 0.85 and match.agreement >= 0.3
+    return match.agreement * match.coverage >= CONFIG.credible_match or (
+        match.coverage >= CONFIG.faint_coverage and match.agreement >= CONFIG.faint_agreement
     )
 
 
@@ -190,7 +212,7 @@ def _surface(
     region: Region, depths: Array, error: float, limits: tuple[float, float]
 ) -> Surface | None:
     """Holes and the outline, where the background bleeds in, take the nearest inner depth."""
-    size = scaled_size(region.pixels.shape, min(1, _SURFACE_SIDE / max(region.box[2:])))
+    size = scaled_size(region.pixels.shape, min(1, CONFIG.surface_side / max(region.box[2:])))
     inside, depths = sampled(region.pixels, size), sampled(depths, size)
     known = inside & np.isfinite(depths)
     coverage = known.sum() / max(inside.sum(), 1)

@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.camera.calibration import Camera
-from aga_ros.camera.lens import Lens
+from aga_ros.camera.calibration import Calibration
+from aga_ros.camera.frame import Frame
+from aga_ros.camera.model import Camera
 from aga_ros.errors import InputError
-from aga_ros.records import Frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,10 @@ def rectify(frame: Frame) -> RectifiedFrame:
     grey_pair = None
     if camera and camera.baseline and frame.right is not None and frame.depth is None:
         right = _grey(frame.right)
-        grey_pair = _grey(rgb), _remap(right, camera.lenses[1]) if camera.lenses else right
+        grey_pair = (
+            _grey(rgb),
+            _remap(right, camera.calibrations[1]) if camera.calibrations else right,
+        )
     ignore = None if frame.ignore is None else np.asarray(frame.ignore) != 0
     depth: Array | None = None if frame.depth is None else np.asarray(frame.depth, np.float32)
     if depth is not None and camera and not frame.is_depth_rectified:
@@ -42,9 +45,9 @@ def rectify(frame: Frame) -> RectifiedFrame:
 
 def rectified_depth(depth: Array, camera: Camera) -> Array:
     """Undistorts a depth image without mixing the depths of neighbouring pixels."""
-    if not camera.lenses:
+    if not camera.calibrations:
         return depth
-    whole, _ = _maps(camera.lenses[0], (depth.shape[1], depth.shape[0]))
+    whole, _ = _maps(camera.calibrations[0], (depth.shape[1], depth.shape[0]))
     return cv2.remap(depth, whole, np.empty(0), cv2.INTER_NEAREST)
 
 
@@ -55,8 +58,8 @@ def rectified_left(frame: Frame) -> Array:
         calibrated = "x".join(map(str, camera.size or ()))
         raise InputError(f"the image is {width}x{height}, but its calibration is for {calibrated}")
     image = np.ascontiguousarray(frame.rgb)
-    if camera and camera.lenses:
-        image = _remap(image, camera.lenses[0])
+    if camera and camera.calibrations:
+        image = _remap(image, camera.calibrations[0])
     return image if image.shape[2:] == (3,) else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
 
 
@@ -66,16 +69,19 @@ def _grey(image: Array) -> Array:
     return np.ascontiguousarray(image.reshape(image.shape[:2]))
 
 
-def _remap(image: Array, lens: Lens) -> Array:
-    whole, fraction = _maps(lens, (image.shape[1], image.shape[0]))
+def _remap(image: Array, calibration: Calibration) -> Array:
+    whole, fraction = _maps(calibration, (image.shape[1], image.shape[0]))
     return cv2.remap(image, whole, fraction, cv2.INTER_LINEAR)
 
 
 @lru_cache(maxsize=4)
-def _maps(lens: Lens, size: tuple[int, int]) -> tuple[Array, Array]:
-    k, p = np.array(lens.k, float).reshape(3, 3), np.array(lens.p, float).reshape(3, 4)[:, :3]
-    r = np.array(lens.r, float).reshape(3, 3) if any(lens.r) else np.eye(3)
-    d = np.array([*lens.d, *[0.0] * 14][:14], float)
-    if lens.model == "equidistant":
+def _maps(calibration: Calibration, size: tuple[int, int]) -> tuple[Array, Array]:
+    k, p = (
+        np.array(calibration.k, float).reshape(3, 3),
+        np.array(calibration.p, float).reshape(3, 4)[:, :3],
+    )
+    r = np.array(calibration.r, float).reshape(3, 3) if any(calibration.r) else np.eye(3)
+    d = np.array([*calibration.d, *[0.0] * 14][:14], float)
+    if calibration.model == "equidistant":
         return cv2.fisheye.initUndistortRectifyMap(k, d[:4], r, p, size, cv2.CV_16SC2)
     return cv2.initUndistortRectifyMap(k, d, r, p, size, cv2.CV_16SC2)

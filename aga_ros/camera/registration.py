@@ -12,9 +12,16 @@ import numpy as np
 from aga_ros.arrays import Array
 from aga_ros.records import Box, Intrinsics
 
-_SAME_SURFACE = 1.03  # the ratio of depths within which a pixel is no crack in a nearer surface
-_NEAREST = 0.05  # metres; no depth camera measures nearer
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+@dataclass(frozen=True)
+class RegistrationConfig:
+    same_surface: float = 1.03  # the ratio of depths within which a pixel is no crack in a surface
+    nearest: float = 0.05  # metres; no depth camera measures nearer
+
+
+CONFIG = RegistrationConfig()
 
 
 @dataclass(frozen=True)
@@ -89,7 +96,7 @@ def _projection(
     matrix = np.array([[fx, 0, cx + 0.5], [0, fy, cy + 0.5], [0, 0, 1]]) @ np.reshape(pose, (3, 4))
     y, x = np.indices(source.size[::-1])
     rays = source.intrinsics.points(x, y, np.ones(x.shape)) @ matrix[:, :3].T
-    ends = np.stack([rays, _NEAREST * rays + matrix[:, 3]])
+    ends = np.stack([rays, CONFIG.nearest * rays + matrix[:, 3]])
     with np.errstate(all="ignore"):
         pixels = ends[..., :2] / ends[..., 2:]
     is_visible = ((pixels.max(axis=0) >= 0) & (pixels.min(axis=0) < target.size)).all(axis=-1)
@@ -101,4 +108,4 @@ def _projection(
 def _without_cracks(nearness: Array) -> Array:
     """Closes the thin gaps that rounding leaves in a surface, where what lies behind would show."""
     closed = cv2.morphologyEx(nearness, cv2.MORPH_CLOSE, _NEIGHBOURS)
-    return np.where(closed > _SAME_SURFACE * nearness, closed, nearness)
+    return np.where(closed > CONFIG.same_surface * nearness, closed, nearness)

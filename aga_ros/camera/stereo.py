@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
@@ -13,17 +14,28 @@ from aga_ros.arrays import Array
 from aga_ros.imaging import median, resized, sampled, scaled_size
 from aga_ros.records import Box, Region
 
-SCENE_WIDTH = 320
-_BLOCK = 5
-_OBJECT_ROWS = 64
-_PLANE_SIDE, _BLOCKS = 48, 4
+_BLOCKS = 4
 # Disparity at the box's lower and right edge, less that at its centre; and at each block's centre.
 _TILTS = np.array(list(product(range(-4, 5), range(-3, 4))))
 _TILT_SHIFTS = np.round(
     _TILTS @ ((np.indices((_BLOCKS, _BLOCKS)).reshape(2, -1) + 0.5) / _BLOCKS * 2 - 1)
 ).astype(int)
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
-_MARGIN = 6  # pixels of context around an object, at the scale that it is matched at
+
+
+@dataclass(frozen=True)
+class StereoConfig:
+    scene_width: int = 320  # pixels of the coarse map
+    object_rows: int = 64  # at most, at which an object is matched
+    margin: int = 6  # pixels of context around it, at that scale
+    plane_side: int = 48  # pixels, at which a plain object is matched as one plane
+    block: int = 5  # SGBM's block size
+    uniqueness: int = 10  # percent by which SGBM's best match must lead
+    scene_speckle: int = 40  # pixels; smaller patches of disparity are dropped
+    object_speckle: int = 20
+
+
+CONFIG = StereoConfig()
 
 
 class ObjectMatch(NamedTuple):
@@ -42,11 +54,11 @@ class ObjectMatch(NamedTuple):
 def scene_disparity(
     left: Array, right: Array, low: float, high: float, is_rough: bool = False
 ) -> Array:
-    """A map at most SCENE_WIDTH wide of disparities in full-size pixels, NaN where unknown.
+    """A map at most `scene_width` wide of disparities in full-size pixels, NaN where unknown.
 
     One that `is_rough` is matched on half as many rows.
     """
-    whole = scaled_size(left.shape, min(1.0, SCENE_WIDTH / left.shape[1]))
+    whole = scaled_size(left.shape, min(1.0, CONFIG.scene_width / left.shape[1]))
     size = (whole[0], whole[1] // 2) if is_rough and whole[1] > 100 else whole
     scale = size[0] / left.shape[1]
     first = int(np.floor(low * scale)) - 1
@@ -57,9 +69,9 @@ def scene_disparity(
         cv2.copyMakeBorder(_levelled(image, size), 0, 0, before, after, cv2.BORDER_REPLICATE)
         for image in (left, right)
     ]
-    disparity = _match(padded[0], padded[1], first, count, speckle=40 * size[1] // whole[1])[
-        :, before : before + size[0]
-    ]
+    disparity = _match(
+        padded[0], padded[1], first, count, speckle=CONFIG.scene_speckle * size[1] // whole[1]
+    )[:, before : before + size[0]]
     disparity[disparity > np.arange(size[0])] = np.nan  # matched to the padding
     return sampled(disparity / np.float32(scale), whole)
 
@@ -70,7 +82,7 @@ def match_plane(left: Array, right: Array, region: Region, low: float) -> tuple[
     All its pixels vote together, so an outline or the faintest texture will do. Also returns by
     how many standard errors the match beats the best other one.
     """
-    step = max(1, round(max(region.box[2:]) / _PLANE_SIDE))
+    step = max(1, round(max(region.box[2:]) / CONFIG.plane_side))
     box = region.box.grown(step, left.shape)
     rows, columns = max(box.h // step, 1), max(box.w // step, 1)
     mask = cv2.dilate(sampled(region.within(box), (columns, rows)).astype(np.float32), _NEIGHBOURS)
@@ -117,10 +129,13 @@ def match_object(left: Array, right: Array, region: Region, low: float, high: fl
     """Matches the object's own pixels, within a narrow range of disparities."""
     first = int(np.floor(low))
     step_x = max(1.0, (high - first) / 30, region.box.w / 128)
-    step_y = max(1.0, region.box.h / _OBJECT_ROWS)
+    step_y = max(1.0, region.box.h / CONFIG.object_rows)
     count = _multiple_of_16((high - first) / step_x)
-    box = region.box.grown(round(_MARGIN * max(step_x, step_y)), left.shape)
-    columns, rows = max(round(box.w / step_x), _BLOCK), max(round(box.h / step_y), _BLOCK)
+    box = region.box.grown(round(CONFIG.margin * max(step_x, step_y)), left.shape)
+    columns, rows = (
+        max(round(box.w / step_x), CONFIG.block),
+        max(round(box.h / step_y), CONFIG.block),
+    )
     lead = round(count * box.w / columns)
     step_x = (box.w + lead) / (columns + count)
     near, far = (
@@ -130,7 +145,7 @@ def match_object(left: Array, right: Array, region: Region, low: float, high: fl
         )
         for image, shift in ((left, 0), (right, first))
     )
-    found = _match(near, far, 0, count, speckle=20)[:, count:]
+    found = _match(near, far, 0, count, speckle=CONFIG.object_speckle)[:, count:]
     x, y = np.meshgrid(np.arange(columns, dtype=np.float32), np.arange(rows, dtype=np.float32))
     room = (box.x - first) / step_x + x - 1  # the most shift that stays inside the right picture
     inside = sampled(region.within(box), (columns, rows))
@@ -179,12 +194,12 @@ def _match(left: Array, right: Array, first: int, count: int, speckle: int) -> A
     matcher = cv2.StereoSGBM.create(
         minDisparity=first,
         numDisparities=count,
-        blockSize=_BLOCK,
-        P1=8 * _BLOCK**2,
-        P2=32 * _BLOCK**2,
+        blockSize=CONFIG.block,
+        P1=8 * CONFIG.block**2,
+        P2=32 * CONFIG.block**2,
         disp12MaxDiff=1,
         preFilterCap=31,
-        uniquenessRatio=10,
+        uniquenessRatio=CONFIG.uniqueness,
         speckleWindowSize=speckle,
         speckleRange=1,
         mode=cv2.STEREO_SGBM_MODE_SGBM_3WAY,

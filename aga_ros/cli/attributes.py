@@ -9,6 +9,7 @@ import click
 
 from aga_ros.attributes.relative import MEASURED
 from aga_ros.attributes.vocabulary import GROUPS
+from aga_ros.camera.frame import Frame
 from aga_ros.camera.rectification import rectified_left
 from aga_ros.cli import options
 from aga_ros.cli.options import PATH, PictureOptions, Prompt
@@ -17,7 +18,7 @@ from aga_ros.io.drawing import with_evidence
 from aga_ros.io.pictures import encode_picture
 from aga_ros.io.source import Source
 from aga_ros.perceiver import Perceiver
-from aga_ros.records import Detection, Frame, Ranked
+from aga_ros.records import Detection, Ranked
 from aga_ros.settings import Settings
 
 _SHOWN = 0.3
@@ -37,9 +38,9 @@ def describe(
     settings: Settings,
 ) -> None:
     """Print the likely attributes of each picture's main object, or of the one in a region."""
-    eye = Perceiver(gallery, settings)
+    perceiver = Perceiver(gallery, settings)
     for path, frame in PictureOptions().frames(images, Source()):
-        found = _described(eye, path, frame, prompt)
+        found = _described(perceiver, path, frame, prompt)
         if as_json:
             click.echo(json.dumps({"image": str(path), **found.to_json()}, allow_nan=False))
             continue
@@ -88,29 +89,29 @@ def rank(
         raise InputError(f"{attribute} is measured, so it has no saliency")
     if attribute in MEASURED and not (pictures.right or pictures.depth):
         raise InputError(f"{attribute} needs one IMAGE with --right or --depth, and --calibration")
-    eye = Perceiver(gallery, settings)
-    eye.rankers.require(attribute)
+    perceiver = Perceiver(gallery, settings)
+    perceiver.rankers.require(attribute)
     rows: list[tuple[Ranked, Path]] = []
     for path, frame in pictures.frames(images, source):
-        main = [_described(eye, path, frame, Prompt())] if len(images) > 1 else None
-        rows += [(one, path) for one in eye.rank(attribute, frame, main)]
-    for place, (one, path) in enumerate(sorted(rows, key=lambda row: row[0].order()), 1):
-        found, score = one.detection, "?" if one.score is None else f"{one.score:.2f}"
+        main = [_described(perceiver, path, frame, Prompt())] if len(images) > 1 else None
+        rows += [(entry, path) for entry in perceiver.rank(attribute, frame, main)]
+    for place, (entry, path) in enumerate(sorted(rows, key=lambda row: row[0].order()), 1):
+        found, score = entry.detection, "?" if entry.score is None else f"{entry.score:.2f}"
         box = " ".join(map(str, found.box))
         click.echo(
-            json.dumps({"image": str(path), "score": one.score, "object": found.to_json()})
+            json.dumps({"image": str(path), "score": entry.score, "object": found.to_json()})
             if as_json
             else f"{score:>7}  {path}  {found.label or 'unknown'}, box {box}"
         )
-        if saliency and one.evidence is not None:
+        if saliency and entry.evidence is not None:
             saliency.mkdir(parents=True, exist_ok=True)
             rgb = rectified_left(pictures.frame(path, source))
-            drawn = encode_picture(with_evidence(rgb, found.region, one.evidence), ".png")
+            drawn = encode_picture(with_evidence(rgb, found.region, entry.evidence), ".png")
             (saliency / f"{place}_{path.stem}.png").write_bytes(drawn)
 
 
-def _described(eye: Perceiver, path: Path, frame: Frame, prompt: Prompt) -> Detection:
+def _described(perceiver: Perceiver, path: Path, frame: Frame, prompt: Prompt) -> Detection:
     try:
-        return eye.describe(frame, box=prompt.box, point=prompt.point, mask=prompt.pixels())
+        return perceiver.describe(frame, box=prompt.box, point=prompt.point, mask=prompt.pixels())
     except InputError as error:
         raise InputError(f"{path}: {error}") from error

@@ -76,13 +76,13 @@ def build(settings: Settings) -> None:
 def bench(frames: int, live: float, out: Path, data: Path, settings: Settings) -> None:
     """Measure speed and memory, beside the stock stack, eager PyTorch and the floor."""
     with _needing_extra("eval"):
-        from aga_ros.evaluation import bench as benchmark
         from aga_ros.evaluation import suite
+        from aga_ros.evaluation.benchmark import runner as benchmark
 
         if live:
-            from aga_ros.ros import live_bench
+            from aga_ros.evaluation.benchmark import live as live_benchmark
 
-            click.echo(suite.written(live_bench.run(live, _existing(data)), out, "bench_live"))
+            click.echo(suite.written(live_benchmark.run(live, _existing(data)), out, "bench_live"))
             return
         for name, outcome in benchmark.run(_existing(data), settings, frames):
             click.echo(suite.written(outcome, out, f"bench_{name}"))
@@ -161,12 +161,12 @@ def train(
     if bool(attribute) != bool(pairs) or sum(map(bool, (stages, adapt, pairs))) > 1:
         raise InputError("give either STAGES, or --adapt, or --attribute with --pairs")
     with _needing_extra("train"):
-        from aga_ros.training import adaptation, own_attribute
+        from aga_ros.training import adaptation, custom_ranker
         from aga_ros.training import stages as training
 
     training.use_device(device)
     if attribute and pairs:
-        click.echo(own_attribute.learn(attribute, pairs, out, Settings()))
+        click.echo(custom_ranker.learn(attribute, pairs, out, Settings()))
     elif adapt:
         click.echo(adaptation.adapt(adapt, out, Settings(backbone=backbone or BACKBONES[0])))
     else:

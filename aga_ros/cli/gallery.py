@@ -9,13 +9,13 @@ from pathlib import Path
 
 import click
 
+from aga_ros.cli import gallery_sheet
 from aga_ros.cli.options import PATH, gallery_option, new_picture, settings_options
 from aga_ros.errors import GalleryError
-from aga_ros.io import gallery_sheet
+from aga_ros.gallery.archive import export_objects, import_objects
+from aga_ros.gallery.store import Gallery
 from aga_ros.io.pictures import encode_picture
 from aga_ros.perceiver import Perceiver
-from aga_ros.recognition.gallery import Gallery
-from aga_ros.recognition.transfer import export_objects, import_objects
 from aga_ros.settings import Settings
 
 
@@ -37,13 +37,14 @@ def list_objects(forgotten: bool, as_json: bool, gallery: Path | None) -> None:
     """Print each object's name, number of views and id."""
     opened = _opened(gallery)
     objects = opened.objects(forgotten)
-    width = max((len(one.name) for one in objects), default=0)
-    for one in objects:
-        views = f"{len(one.view_ids)} view{'' if len(one.view_ids) == 1 else 's'}"
+    width = max((len(entry.name) for entry in objects), default=0)
+    for entry in objects:
+        views = f"{len(entry.view_ids)} view{'' if len(entry.view_ids) == 1 else 's'}"
+        words = entry.description or ""
         click.echo(
-            json.dumps(asdict(one))
+            json.dumps(asdict(entry))
             if as_json
-            else f"{one.name:{width}}  {views:9}  {one.object_id}  {one.description or ''}".rstrip()
+            else f"{entry.name:{width}}  {views:9}  {entry.object_id}  {words}".rstrip()
         )
     if not objects:
         click.echo(
@@ -100,7 +101,10 @@ def remove_view(view_id: str, gallery: Path | None) -> None:
     """Stop using one bad view. `show` draws each with the start of its id, which is enough."""
     opened = _opened(gallery)
     whole = [
-        x for one in opened.objects() for x in one.view_ids if view_id and x.startswith(view_id)
+        stored_id
+        for entry in opened.objects()
+        for stored_id in entry.view_ids
+        if view_id and stored_id.startswith(view_id)
     ]
     view_id = whole[0] if len(whole) == 1 else view_id
     opened.remove_view(view_id)
@@ -145,11 +149,11 @@ def show(out: Path, gallery: Path | None, settings: Settings) -> None:
     opened = _opened(gallery)
     if not opened.objects():
         raise GalleryError(f"nothing is enrolled in {opened.folder}")
-    eye = Perceiver(opened.folder, settings)
-    pairs = gallery_sheet.confusions(eye)
-    out.write_bytes(encode_picture(gallery_sheet.sheet(eye, pairs), ".png"))
-    for one in pairs:
-        click.echo(f"a view of {one.name} scores {one.score:.2f} as {one.other}")
+    perceiver = Perceiver(opened.folder, settings)
+    pairs = gallery_sheet.confusions(perceiver)
+    out.write_bytes(encode_picture(gallery_sheet.sheet(perceiver, pairs), ".png"))
+    for pair in pairs:
+        click.echo(f"a view of {pair.name} scores {pair.score:.2f} as {pair.other}")
     click.echo(f"wrote {out}")
 
 

@@ -13,12 +13,12 @@ import click
 import cv2
 
 from aga_ros.arrays import Array
-from aga_ros.camera.calibration import Camera
+from aga_ros.camera.frame import Frame
+from aga_ros.camera.model import Camera
 from aga_ros.errors import InputError
 from aga_ros.io.pictures import read_depth, read_mask, read_picture
 from aga_ros.io.source import MILLIMETRE, Source
 from aga_ros.io.workspace import Workspace
-from aga_ros.records import Frame
 from aga_ros.settings import BACKBONES, MATCHERS, RUNTIMES, Settings
 
 PATH = click.Path(path_type=Path)
@@ -72,12 +72,14 @@ class PictureOptions:
         return ((path, self.frame(path, source)) for path in paths)
 
     def frame(self, path: Path, source: Source) -> Frame:
-        lenses, camera = source.lenses[: 2 if self.right else 1], None
-        if self.right and len(lenses) != 2:
+        calibrations, camera = source.calibrations[: 2 if self.right else 1], None
+        if self.right and len(calibrations) != 2:
             raise InputError("a stereo pair takes --calibration LEFT.yaml --calibration RIGHT.yaml")
-        if lenses:
+        if calibrations:
             rectified = bool(source.rectified)
-            camera = Camera.from_lenses(*lenses, rectified=rectified, baseline=source.baseline)
+            camera = Camera.from_calibrations(
+                *calibrations, rectified=rectified, baseline=source.baseline
+            )
         return Frame(
             read_picture(path),
             read_picture(self.right) if self.right else None,

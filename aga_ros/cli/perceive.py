@@ -69,9 +69,9 @@ def enroll(
         if pictures.right or pictures.depth:
             raise InputError("--right and --depth go with an IMAGE, not with a bag")
         with open_recording(bag, source, rate) as recording:
-            moment = recording.moment_at(at)
-            frame = moment.frame()
-        for problem in filter(None, (recording.rig.problem, *moment.mounting.problems)):
+            synced = recording.synced_at(at)
+            frame = synced.frame()
+        for problem in filter(None, (recording.rig.problem, *synced.mounting.problems)):
             _log.warning("%s", problem)
     elif description is None or bag or image:
         raise InputError("give an IMAGE, or --bag BAG and --at SECONDS, or --description WORDS")

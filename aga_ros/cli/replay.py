@@ -13,15 +13,15 @@ import click
 from aga_ros.cli import options
 from aga_ros.cli.options import PATH
 from aga_ros.errors import InputError
-from aga_ros.io import batches
-from aga_ros.io.anomalies import tallies
 from aga_ros.io.bags import Recording
 from aga_ros.io.footage import DEFAULT_RATE
-from aga_ros.io.replay import Selection
-from aga_ros.io.results import require_room
-from aga_ros.io.runs import Run
 from aga_ros.paths import DEMO_BAG, DEMO_PROMPTS
 from aga_ros.perceiver import Perceiver
+from aga_ros.replay import batches
+from aga_ros.replay.anomalies import tallies
+from aga_ros.replay.results import require_room
+from aga_ros.replay.runner import Selection
+from aga_ros.replay.runs import Run
 from aga_ros.settings import Settings
 
 _DIFFERENCES_SHOWN = 20
@@ -73,7 +73,7 @@ def replay(
     verdicts = batches.replay_folder(run, jobs, scheduler)
     for bag, text, has_failed in verdicts:
         click.echo(f"{bag}: {'FAILED: ' * has_failed}{text}")
-    if failures := sum(one.has_failed for one in verdicts):
+    if failures := sum(verdict.has_failed for verdict in verdicts):
         raise InputError(f"{failures} of {len(verdicts)} bags failed; the rest are in {run.out}")
 
 
@@ -85,9 +85,9 @@ def demo(out: Path, overwrite: bool, settings: Settings) -> None:
     """Enroll four objects from the bundled stereo bag's first frame, and replay it."""
     require_room(out, overwrite)
     with Recording([DEMO_BAG]) as recording:
-        frame = recording.moment_at(0).frame()
+        frame = recording.synced_at(0).frame()
     perceiver = Perceiver(out / "gallery", settings)
-    enrolled = {one.name for one in perceiver.gallery.objects()}
+    enrolled = {entry.name for entry in perceiver.gallery.objects()}
     for name, box in json.loads(DEMO_PROMPTS.read_bytes()).items():
         if name not in enrolled:
             click.echo(perceiver.enroll(name, frame, box=box).summary())
@@ -107,7 +107,7 @@ def _print(summary: dict[str, Any], out: Path) -> None:
             click.echo(f"{kind.title}: {tally}; {kind.fix}")
     if "differences" in summary:
         differences = summary["differences"]
-        lines = [f"at {time} s, {line}" for time, own in differences.items() for line in own]
+        lines = [f"at {time} s, {line}" for time, lines in differences.items() for line in lines]
         for line in [*summary["changes"], *lines[:_DIFFERENCES_SHOWN]]:
             click.echo(line)
         click.echo(f"{len(differences)} of {summary['frames']} frames differ from the node's")

@@ -11,7 +11,7 @@ from aga_ros.attributes.vocabulary import wishes_of
 from aga_ros.cli import options
 from aga_ros.cli.options import Prompt
 from aga_ros.errors import InputError
-from aga_ros.recognition.gallery import clean_name
+from aga_ros.gallery.store import clean_name
 
 
 @click.command()

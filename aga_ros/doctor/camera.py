@@ -19,12 +19,13 @@ from aga_ros.errors import InputError
 from aga_ros.imaging import is_grey
 from aga_ros.io.bags import Recording
 from aga_ros.io.discovery import Choice
-from aga_ros.io.moments import Moment
 from aga_ros.io.mounting import Mounting
 from aga_ros.io.pairing import Pairer, stamp_ns
 from aga_ros.io.rig import CALIBRATE, Rig
 from aga_ros.io.source import Source
+from aga_ros.io.synchronised import SyncedMessages
 from aga_ros.io.transforms import Transforms
+from aga_ros.problems import Effect, Problem
 
 MOST_MESSAGES = 240
 _FRAMES_CHECKED = 5
@@ -55,55 +56,67 @@ def findings(
     roles = {topic: role for role, topic in source.streams.items()}
     pairer, rig = Pairer(source.streams, source.pair_by_arrival), Rig(source, transforms)
     times: dict[str, list[int]] = {topic: [] for topic in roles}
-    moments = []
+    synced_messages = []
     for topic, time, message in messages:
         times[topic].append(time)
         if paired := pairer.add(roles[topic], message):
-            moments.append(Moment(paired, choice.infos, rig))
-    for topic, own in times.items():
-        if own:
-            rate = f"{(len(own) - 1) / max(own[-1] - own[0], 1) * 1e9:.1f} Hz"
-            yield Finding(OK, topic, rate if len(own) > 1 else "one message")
+            synced_messages.append(SyncedMessages(paired, choice.infos, rig))
+    for topic, arrivals in times.items():
+        if arrivals:
+            rate = f"{(len(arrivals) - 1) / max(arrivals[-1] - arrivals[0], 1) * 1e9:.1f} Hz"
+            yield Finding(OK, topic, rate if len(arrivals) > 1 else "one message")
         else:
             yield Finding(FAULT, topic, "no messages", "start its driver, or name another topic")
-    yield _synchronisation(pairer, source, moments)
-    if moments:
+    yield _synchronisation(pairer, source, synced_messages)
+    if synced_messages:
         # The middle frame is judged last: transforms surround it, even if they are slow or late.
-        middle = moments[len(moments) // 2]
-        yield from _frames([*moments[:: len(moments) // _FRAMES_CHECKED + 1], middle], rig)
+        middle = synced_messages[len(synced_messages) // 2]
+        yield from _frames(
+            [*synced_messages[:: len(synced_messages) // _FRAMES_CHECKED + 1], middle], rig
+        )
         yield from _mounting(middle.mounting)
 
 
-def _synchronisation(pairer: Pairer, source: Source, moments: Sequence[Moment]) -> Finding:
+def _synchronisation(
+    pairer: Pairer, source: Source, synced_messages: Sequence[SyncedMessages]
+) -> Finding:
     fix = "have the driver stamp the images of one moment alike (RealSense: enable_sync:=true)"
-    if not moments:
+    if not synced_messages:
         return Finding(FAULT, "stamps", pairer.why_unpaired(source.streams), fix)
-    if not moments[0].stamp_ns:
+    if not synced_messages[0].stamp_ns:
         return Finding(WARNING, "stamps", "they are 0, so TF and speeds cannot be used", fix)
-    skew = max(np.ptp([stamp_ns(x) for x in one.messages.values()]) for one in moments) / 1e6
+    skew = (
+        max(
+            np.ptp([stamp_ns(message) for message in synced.messages.values()])
+            for synced in synced_messages
+        )
+        / 1e6
+    )
     text = f"{pairer.paired} of {pairer.paired + pairer.unpaired} frames pair, within {skew:.1f} ms"
     if pairer.unpaired > 2 + 0.1 * pairer.paired:
         return Finding(WARNING, "stamps", text, f"{fix}, and check the link's bandwidth")
     return Finding(OK, "stamps", text)
 
 
-def _frames(moments: Sequence[Moment], rig: Rig) -> Iterator[Finding]:
+def _frames(synced_messages: Sequence[SyncedMessages], rig: Rig) -> Iterator[Finding]:
     frames: list[RectifiedFrame] = []
     errors: Counter[str] = Counter()
-    for moment in moments:
+    for synced in synced_messages:
         try:
-            frames.append(rectify(moment.frame()))
+            frames.append(rectify(synced.frame()))
         except InputError as error:
             errors[str(error)] += 1
     for cause, count in errors.items():
         fix = "correct the driver's encoding, transport or resolution"
-        yield Finding(FAULT, "images", f"{count} of {len(moments)} tried: {cause}", fix)
+        yield Finding(FAULT, "images", f"{count} of {len(synced_messages)} tried: {cause}", fix)
     if not frames:
         return
     frame, camera = frames[-1], frames[-1].camera
     yield Finding(OK, "images", f"{frame.rgb.shape[1]}x{frame.rgb.shape[0]}")
     if rig.problem or not camera:
-        yield _explained(FAULT, "calibration", rig.problem)
+        yield Finding.of(
+            FAULT, "calibration", rig.problem or Problem(Effect.NO_3D, "no calibration")
+        )
     elif frame.depth is not None:
         known = float(np.mean(frame.depth > 0))
         fix = "" if known > 0.2 else "move the objects into the depth camera's range"
@@ -114,7 +127,7 @@ def _frames(moments: Sequence[Moment], rig: Rig) -> Iterator[Finding]:
     else:
         fix = "add the right image, or a depth image"
         yield Finding(WARNING, "depth", "one camera, so results are 2D", fix)
-    if all(is_grey(one.rgb) and has_projector_dots(one.rgb[..., 0]) for one in frames):
+    if all(is_grey(frame.rgb) and has_projector_dots(frame.rgb[..., 0]) for frame in frames):
         text = "a projector's dots cover the picture, and would be learned as texture"
         fix = "use colour with aligned depth, as realsense.launch does, or turn the emitter off"
         yield Finding(FAULT, "images", text, fix)
@@ -122,23 +135,17 @@ def _frames(moments: Sequence[Moment], rig: Rig) -> Iterator[Finding]:
 
 def _mounting(mounting: Mounting) -> Iterator[Finding]:
     for problem in mounting.problems:
-        yield _explained(WARNING if mounting.has_known_axes else FAULT, "TF", problem)
+        yield Finding.of(WARNING if mounting.has_known_axes else FAULT, "TF", problem)
     if mounting.up is not None:
         direction = ", ".join(f"{value:.2f}" for value in mounting.up.round(2) + 0)
         yield Finding(OK, "TF", f"up is ({direction}) in the image's optical frame")
 
 
-def _explained(level: str, subject: str, problem: str) -> Finding:
-    """Lays out a problem, which gives its fix after a semicolon."""
-    cause, _, fix = problem.partition("; ")
-    return Finding(level, subject, cause, fix)
-
-
 def _rows(frames: Sequence[RectifiedFrame]) -> Finding:
     measured = (
-        alignment_of(*one.grey_pair, one.camera.disparity_offset)
-        for one in frames
-        if one.grey_pair and one.camera
+        alignment_of(*frame.grey_pair, frame.camera.disparity_offset)
+        for frame in frames
+        if frame.grey_pair and frame.camera
     )
     alignments = sorted(filter(None, measured))
     if not alignments:
@@ -147,8 +154,7 @@ def _rows(frames: Sequence[RectifiedFrame]) -> Finding:
         )
     typical = alignments[len(alignments) // 2]
     if typical.problem:
-        fix = "exchange the two topics" if "swapped" in typical.problem else CALIBRATE
-        return Finding(FAULT, "rectification", typical.problem, fix)
+        return Finding(FAULT, "rectification", typical.problem.cause, typical.problem.fix)
     text, is_rough = (
         f"matched points share a row to {typical.row_error:.2f} px",
         typical.row_error > 1,

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from aga_ros.problems import Problem
+
 OK, WARNING, FAULT = "ok", "warning", "FAULT"
 
 
@@ -12,6 +14,10 @@ class Finding(NamedTuple):
     subject: str
     text: str
     fix: str = ""
+
+    @classmethod
+    def of(cls, level: str, subject: str, problem: Problem) -> Finding:
+        return cls(level, subject, problem.symptom, problem.fix)
 
     def __str__(self) -> str:
         line = f"{self.level:8}{self.subject}: {self.text}"

@@ -15,8 +15,8 @@ import numpy as np
 
 from aga_ros.doctor.findings import FAULT, OK, WARNING, Finding
 from aga_ros.errors import GalleryError, ModelError
+from aga_ros.gallery.store import Gallery
 from aga_ros.networks.runtime import load_networks
-from aga_ros.recognition.gallery import Gallery
 from aga_ros.settings import Settings
 
 _CV_BRIDGE_TRIAL = """import cv_bridge, numpy
@@ -87,7 +87,7 @@ def _gallery(folder: Path | None) -> Finding:
         objects = gallery.objects()
     except GalleryError as error:
         return Finding(FAULT, "gallery", str(error), "restore a copy, or name another --gallery")
-    for view_id in (view for one in objects for view in one.view_ids):
+    for view_id in (view for entry in objects for view in entry.view_ids):
         try:
             gallery.view(view_id)
         except GalleryError as error:

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from aga_ros.doctor.findings import FAULT, OK, WARNING, Finding
 from aga_ros.errors import AgaError
-from aga_ros.io.anomalies import Anomalies, tallies
 from aga_ros.io.bags import Recording
-from aga_ros.io.replay import replay
 from aga_ros.io.source import Source
 from aga_ros.perceiver import Perceiver
+from aga_ros.replay.anomalies import Anomalies, tallies
+from aga_ros.replay.runner import replay
 from aga_ros.settings import Settings
 
 MOST_FRAMES = 150
@@ -42,7 +42,6 @@ def of_bag(
     for kind, total, tally in tallies(anomalies.summary()) if sightings else ():
         yield Finding(WARNING if total else OK, kind.title, tally, kind.fix if total else "")
     for problem, count in anomalies.problems.items():
-        cause, _, fix = problem.partition("; ")
         level = FAULT if problem in withholding and 2 * count > frames else WARNING
-        text = f"in {count} of {frames} frames, {cause}"
-        yield Finding(level, "tracking", text, fix or "see docs/troubleshooting.md")
+        text = f"in {count} of {frames} frames, {problem.symptom}"
+        yield Finding(level, "tracking", text, problem.fix or "see docs/troubleshooting.md")

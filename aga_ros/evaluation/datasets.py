@@ -9,10 +9,11 @@ import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.camera.calibration import Camera
-from aga_ros.io.labelled import Instance
+from aga_ros.camera.frame import Frame
+from aga_ros.camera.model import Camera
 from aga_ros.io.pictures import read_depth, read_picture
-from aga_ros.records import Frame, Intrinsics
+from aga_ros.records import Intrinsics
+from aga_ros.training.data.labelled import Instance
 
 OSD_CAMERA = Camera.pinhole(525, 525, 319.5, 239.5)
 OSD_FIRST_OBJECT = 2
@@ -51,4 +52,7 @@ def middlebury_pair(folder: Path) -> tuple[Frame, Array, Array]:
 
 def one_view_each(rng: np.random.Generator, instances: list[Instance]) -> list[Instance]:
     shuffled = [instances[index] for index in rng.permutation(len(instances))]
-    return sorted({one.name: one for one in shuffled}.values(), key=lambda one: one.name)
+    return sorted(
+        {instance.name: instance for instance in shuffled}.values(),
+        key=lambda instance: instance.name,
+    )

@@ -1,5 +1,5 @@
 # The attributes of the test objects, model-labelled from contact sheets before any classifier
-# existed. aga_ros/training/labels.yaml explains the notation. `textured` is for the rankers.
+# existed. aga_ros/training/data/labels.yaml explains the notation. `textured` is for the rankers.
 
 coil:
   obj001: yellow ?red boxy ?flat paper text textured ?shiny

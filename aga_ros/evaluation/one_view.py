@@ -11,8 +11,8 @@ import numpy as np
 from aga_ros.arrays import Array
 from aga_ros.evaluation.trial import Figure, Trial, region_of
 from aga_ros.imaging import resized, scaled_size
-from aga_ros.io.labelled import Instance, bop_instances, folder_instances
 from aga_ros.records import Region
+from aga_ros.training.data.labelled import Instance, bop_instances, folder_instances
 
 CONDITIONS = ("unchanged", "far", "rolled", "relit")
 _RESAMPLES = 1000
@@ -27,7 +27,7 @@ class Exam(NamedTuple):
 
     @property
     def names(self) -> Array:
-        return np.array([one.name for one in self.instances])
+        return np.array([instance.name for instance in self.instances])
 
     def galleries(self, views: int = 1) -> Array:
         """(episodes, objects, views) of instances. Each is enrolled about as often as any other."""
@@ -38,13 +38,15 @@ class Exam(NamedTuple):
 
     def pictures(self, condition: str) -> Iterator[tuple[Array, Region]]:
         rng = np.random.default_rng(self.conditions.index(condition))
-        for one in self.instances:
-            rgb, mask = altered(rng, condition, one.frame().rgb, one.mask())
+        for instance in self.instances:
+            rgb, mask = altered(rng, condition, instance.frame().rgb, instance.mask())
             yield rgb, region_of(mask)
 
     def described(self, describe: Callable[[Array, Region], Array]) -> Array:
         """(conditions, instances, features)."""
-        return np.array([[describe(*one) for one in self.pictures(c)] for c in self.conditions])
+        return np.array(
+            [[describe(*picture) for picture in self.pictures(c)] for c in self.conditions]
+        )
 
     def marks(self, scores: Callable[[Array], Array], views: int = 1) -> Array:
         """(episodes, conditions, instances): 100 if right, 0 if wrong, and NaN if enrolled.
@@ -61,13 +63,17 @@ class Exam(NamedTuple):
 def coil_exam(trial: Trial) -> Exam:
     """A slice has fewer objects."""
     instances = folder_instances(trial.folder("coil"))
-    names = trial.slice(sorted({one.name for one in instances}))
-    return Exam([one for one in instances if one.name in names], CONDITIONS, trial.count(12))
+    names = trial.slice(sorted({instance.name for instance in instances}))
+    return Exam(
+        [instance for instance in instances if instance.name in names], CONDITIONS, trial.count(12)
+    )
 
 
 def lmo_exam(trial: Trial) -> Exam:
     instances = trial.slice(bop_instances(trial.folder("lmo")))
-    visible = [one for one in instances if one.visibility >= 0.5 and one.mask().any()]
+    visible = [
+        instance for instance in instances if instance.visibility >= 0.5 and instance.mask().any()
+    ]
     return Exam(visible, CONDITIONS[:1], trial.count(48))
 
 
@@ -79,7 +85,7 @@ def mean_of(marks: Array) -> Figure:
     rng, marks = np.random.default_rng(0), marks.reshape(len(marks), -1, marks.shape[-1])
     totals, counts = np.nansum(marks, axis=1), np.isfinite(marks).sum(axis=1)
     episodes, instances = (rng.multinomial(n, np.full(n, 1 / n), _RESAMPLES) for n in totals.shape)
-    sums, sizes = ((episodes @ one * instances).sum(axis=1) for one in (totals, counts))
+    sums, sizes = ((episodes @ table * instances).sum(axis=1) for table in (totals, counts))
     return Figure(
         float(np.nanmean(marks)), *np.percentile(sums / np.maximum(sizes, 1), [2.5, 97.5])
     )
@@ -91,7 +97,7 @@ def altered(
     """A condition that is a number scales the mask's size, along its signed distance."""
     if condition not in CONDITIONS:
         inside, outside = (
-            cv2.distanceTransform(x.view(np.uint8), cv2.DIST_L2, 5) for x in (mask, ~mask)
+            cv2.distanceTransform(side.view(np.uint8), cv2.DIST_L2, 5) for side in (mask, ~mask)
         )
         distance, area = outside - inside, round(mask.sum() * float(condition) ** 2)
         return rgb, distance <= np.partition(distance, area, axis=None)[area]
@@ -110,7 +116,9 @@ def altered(
 
 def turned(rgb: Array, cover: Array, degrees: float) -> tuple[Array, Array]:
     """Anticlockwise, on a canvas with room for the corners."""
-    rgb, cover = (cv2.copyMakeBorder(x, 30, 30, 30, 30, cv2.BORDER_CONSTANT) for x in (rgb, cover))
+    rgb, cover = (
+        cv2.copyMakeBorder(image, 30, 30, 30, 30, cv2.BORDER_CONSTANT) for image in (rgb, cover)
+    )
     height, width = cover.shape
     warp = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, 1)
     return cv2.warpAffine(rgb, warp, (width, height)), cv2.warpAffine(cover, warp, (width, height))

@@ -11,12 +11,12 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from aga_ros.arrays import Array
-from aga_ros.evaluation.posed import PosedFrame, PosedScene
+from aga_ros.camera.frame import Frame
+from aga_ros.evaluation.posed_scenes import PosedFrame, PosedScene
 from aga_ros.evaluation.trial import Trial
-from aga_ros.records import Frame
-from aga_ros.training import layouts, shapes, textures
-from aga_ros.training.shapes import Shape
-from aga_ros.training.simulator import Pose, Simulator, look_at, standing
+from aga_ros.training.simulation import layouts, shapes, textures
+from aga_ros.training.simulation.shapes import Shape
+from aga_ros.training.simulation.simulator import Pose, Simulator, look_at, standing
 
 _SCENES, _FOCAL = 12, 600.0
 _AZIMUTHS, _ELEVATIONS = np.linspace(-0.4, 0.4, 5), (0.03, 0.2, 0.4)

@@ -11,11 +11,12 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from aga_ros.arrays import Array
+from aga_ros.camera.frame import Frame
 from aga_ros.evaluation.trial import Trial
-from aga_ros.records import Frame, Region
-from aga_ros.training import layouts, shapes, textures
-from aga_ros.training.shapes import Shape
-from aga_ros.training.simulator import Pose, Simulator, look_at, standing
+from aga_ros.records import Region
+from aga_ros.training.simulation import layouts, shapes, textures
+from aga_ros.training.simulation.shapes import Shape
+from aga_ros.training.simulation.simulator import Pose, Simulator, look_at, standing
 
 _TABLES = 12
 _SECONDS, _RATE = 5, 10
@@ -33,12 +34,12 @@ class Truth(NamedTuple):
     size: Array
 
 
-class Take(NamedTuple):
+class SimulatedFrame(NamedTuple):
     frame: Frame
     objects: list[Truth]
 
 
-class Set(NamedTuple):
+class Surroundings(NamedTuple):
     """All of a scene but its objects."""
 
     room: dict[str, Pose]
@@ -47,7 +48,7 @@ class Set(NamedTuple):
     baseline: float
 
 
-class Stage:
+class SimulatedScenes:
     """Use it in a `with` block. Scenes with an even number have a plain table."""
 
     def __init__(self, trial: Trial) -> None:
@@ -65,13 +66,13 @@ class Stage:
         everything = [*self._objects, *map(shapes.twin, self._objects), *self._tables, self._screen]
         self._simulator = Simulator(everything, layouts.WIDTH, layouts.HEIGHT)
 
-    def __enter__(self) -> Stage:
+    def __enter__(self) -> SimulatedScenes:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._simulator.close()
 
-    def table_scene(self, number: int) -> Take:
+    def table_scene(self, number: int) -> SimulatedFrame:
         rng = np.random.default_rng([1, number])
         setting, poses = (
             self._set(rng, number),
@@ -81,7 +82,7 @@ class Stage:
             rng, setting, poses, _camera(rng, setting.azimuth, rng.uniform(0.55, 1.35))
         )
 
-    def twin_scenes(self, number: int) -> tuple[Take, Take]:
+    def twin_scenes(self, number: int) -> tuple[SimulatedFrame, SimulatedFrame]:
         """An object alone; and it and its twin, each turned anew and 70% visible, among others."""
         rng = np.random.default_rng([2, number])
         shape = self._objects[number % len(self._objects)]
@@ -90,7 +91,7 @@ class Stage:
             rng, setting, alone, _camera(rng, setting.azimuth, rng.uniform(0.5, 0.8))
         )
         while True:
-            others = [one for one in self._some(rng, rng.integers(4, 9)) if one is not shape]
+            others = [other for other in self._some(rng, rng.integers(4, 9)) if other is not shape]
             setting, poses = (
                 self._set(rng, number),
                 self._arranged(rng, [shape, shapes.twin(shape), *others], upright=2),
@@ -98,12 +99,12 @@ class Stage:
             take = self._take(
                 rng, setting, poses, _camera(rng, setting.azimuth, rng.uniform(0.6, 1.0))
             )
-            if [shapes.kind_of(one.name) for one in take.objects if one.visibility >= 0.7].count(
-                shape.name
-            ) == 2:
+            if [
+                shapes.kind_of(entry.name) for entry in take.objects if entry.visibility >= 0.7
+            ].count(shape.name) == 2:
                 return portrait, take
 
-    def sequence(self, number: int) -> list[Take]:
+    def sequence(self, number: int) -> list[SimulatedFrame]:
         """The camera circles and shakes, two objects cross, and a screen hides each in turn."""
         rng = np.random.default_rng([3, number])
         setting, (first, second, *rest) = (
@@ -140,15 +141,15 @@ class Stage:
     ) -> dict[str, Pose]:
         return layouts.pile(rng, objects, 0.045 * np.sqrt(len(objects)), tries=40, upright=upright)
 
-    def _set(self, rng: np.random.Generator, number: int) -> Set:
+    def _set(self, rng: np.random.Generator, number: int) -> Surroundings:
         azimuth, wall = rng.uniform(0, 2 * np.pi), self._tables[(number + 3) % _TABLES]
         layouts.random_light(rng, self._simulator)
         room = layouts.room(rng, self._tables[number % _TABLES], [wall], azimuth)
-        return Set(room, azimuth, rng.uniform(480, 640), rng.uniform(0.06, 0.12))
+        return Surroundings(room, azimuth, rng.uniform(480, 640), rng.uniform(0.06, 0.12))
 
     def _take(
-        self, rng: np.random.Generator, setting: Set, poses: dict[str, Pose], camera: Pose
-    ) -> Take:
+        self, rng: np.random.Generator, setting: Surroundings, poses: dict[str, Pose], camera: Pose
+    ) -> SimulatedFrame:
         self._simulator.arrange({**poses, **setting.room})
         backdrop = np.full((layouts.HEIGHT, layouts.WIDTH, 3), 110, np.uint8)
         shot = layouts.shoot(
@@ -161,7 +162,7 @@ class Stage:
                 world = pose.rotation.apply(shape.vertices) + pose.position
                 visibility = region.area / _whole_area(shape, world, camera, setting.focal)
                 objects.append(Truth(name, region, visibility, *_upright_box(world, camera)))
-        return Take(shot.frame, objects)
+        return SimulatedFrame(shot.frame, objects)
 
 
 def _yaw(rng: np.random.Generator) -> Rotation:

@@ -14,7 +14,7 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.errors import InputError
-from aga_ros.evaluation import (
+from aga_ros.evaluation.protocols import (
     described,
     grouping,
     identification,
@@ -83,9 +83,9 @@ def run(
         trial = Trial(data, Path(scratch), settings, networks, **options)
         for name in names or PROTOCOLS:
             if name in REFITTING:
-                outcome = getattr(import_module(f"aga_ros.evaluation.{REFITTING[name]}"), name)(
-                    trial
-                )
+                outcome = getattr(
+                    import_module(f"aga_ros.evaluation.protocols.{REFITTING[name]}"), name
+                )(trial)
             else:
                 outcome = PROTOCOLS[name](trial)
             yield written(outcome, out, name)
@@ -115,10 +115,14 @@ def written(outcome: Outcome, out: Path, name: str) -> str:
     out.mkdir(parents=True, exist_ok=True)
     figures = {
         method: {
-            **own,
-            **{f"{key}, 95%": one.ends for key, one in own.items() if isinstance(one, Figure)},
+            **measures,
+            **{
+                f"{key}, 95%": figure.ends
+                for key, figure in measures.items()
+                if isinstance(figure, Figure)
+            },
         }
-        for method, own in outcome.figures.items()
+        for method, measures in outcome.figures.items()
     }
     (out / f"{name}.json").write_text(json.dumps(figures, indent=1))
     text, picture = table(outcome), outcome.plot

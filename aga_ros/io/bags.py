@@ -19,11 +19,11 @@ from rosbags.typesys import Stores, get_typestore
 from aga_ros.errors import AgaError, InputError
 from aga_ros.io import realsense_sdk
 from aga_ros.io.discovery import Choice, find_camera, listed
-from aga_ros.io.moments import Moment
 from aga_ros.io.mounting import NO_UP_FRAME
 from aga_ros.io.pairing import Pairer
 from aga_ros.io.rig import Rig
 from aga_ros.io.source import IMAGE_TYPES, INFO_TYPE, MILLIMETRE, Source
+from aga_ros.io.synchronised import SyncedMessages
 from aga_ros.io.transforms import MOST_GAP_NS, Transforms
 
 _STREAM_TYPES = (*IMAGE_TYPES, "aga_ros/BoxArray", INFO_TYPE)
@@ -51,7 +51,8 @@ class Bag:
             self._reader = AnyReader(_readable(paths), default_typestore=store)
             self._reader.open()
         self.types = {
-            _topic(x): str(x.msgtype).replace("/msg/", "/") for x in self._reader.connections
+            _topic(connection): str(connection.msgtype).replace("/msg/", "/")
+            for connection in self._reader.connections
         }
 
     def __enter__(self) -> Bag:
@@ -65,11 +66,17 @@ class Bag:
         return float(self._reader.duration / 1e9)
 
     def count(self, topic: str) -> int:
-        return sum(one.msgcount for one in self._reader.connections if _topic(one) == topic)
+        return sum(
+            connection.msgcount
+            for connection in self._reader.connections
+            if _topic(connection) == topic
+        )
 
     def messages(self, *topics: str) -> Iterator[tuple[str, int, Any]]:
         """Each with its topic, and the time at which it was recorded."""
-        connections = [one for one in self._reader.connections if _topic(one) in topics]
+        connections = [
+            connection for connection in self._reader.connections if _topic(connection) in topics
+        ]
         with self._reading():
             for connection, time, data in self._reader.messages(connections) if connections else ():
                 try:
@@ -107,7 +114,7 @@ class Bag:
 
 
 class Recording(Bag):
-    """A bag's camera. `transforms` holds TF around the frame that `moments` gave last.
+    """A bag's camera. `transforms` holds TF around the frame that `synced_messages` gave last.
 
     `choice` says which topics are used.
     """
@@ -146,19 +153,23 @@ class Recording(Bag):
         """Frames a second, on average."""
         return max(self.frame_count - 1, 1) / max(self.seconds, 0.1)
 
-    def moments(self, with_transforms: bool = False) -> Iterator[Moment]:
+    def synced_messages(self, with_transforms: bool = False) -> Iterator[SyncedMessages]:
         """Ask for it `with_transforms` to have /tf read even where the camera needs none of it."""
         self._was_played = True
-        return self._moments(with_transforms)
+        return self._synced_messages(with_transforms)
 
-    def _moments(self, with_transforms: bool = False) -> Iterator[Moment]:
+    def _synced_messages(self, with_transforms: bool = False) -> Iterator[SyncedMessages]:
         source, infos, info_topics = self.source, self.choice.infos, self.source.info_topics
         images = {topic: role for role, topic in source.streams.items()}
-        topics = [x for x in (*images, *info_topics.values()) if self.types.get(x) in _STREAM_TYPES]
+        topics = [
+            topic
+            for topic in (*images, *info_topics.values())
+            if self.types.get(topic) in _STREAM_TYPES
+        ]
         needs_tf = with_transforms or source.depth or source.up_frame != NO_UP_FRAME
         topics += ["/tf"] if needs_tf and "/tf" in self.types else []
         pairer, clock = Pairer(source.streams, source.pair_by_arrival), _Clock()
-        waiting: deque[tuple[int, Moment]] = deque()  # since when
+        waiting: deque[tuple[int, SyncedMessages]] = deque()  # since when
         self.undecodable.clear()
         self.transforms.forget_motion()
         for topic, time, message in self.messages(*topics):
@@ -166,13 +177,16 @@ class Recording(Bag):
             if topic == "/tf":
                 self.transforms.add(message, is_static=False)
             elif topic not in images:
-                infos = {**infos, **{x: message for x in info_topics if info_topics[x] == topic}}
+                infos = {
+                    **infos,
+                    **{role: message for role in info_topics if info_topics[role] == topic},
+                }
             elif messages := pairer.add(images[topic], message):
-                moment = Moment(messages, infos, self.rig)
-                waiting.append((time, moment.at(clock.seconds(moment.stamp_ns, time))))
+                synced = SyncedMessages(messages, infos, self.rig)
+                waiting.append((time, synced.at(clock.seconds(synced.stamp_ns, time))))
             while waiting and not ("/tf" in topics and self._waits(*waiting[0], len(waiting))):
                 yield waiting.popleft()[1]
-        yield from (moment for _, moment in waiting)
+        yield from (synced for _, synced in waiting)
         if not pairer.paired:
             cause = self.why_undecodable() or pairer.why_unpaired(source.streams)
             raise InputError(f"{self.name} has no whole frame: {cause}")
@@ -180,11 +194,11 @@ class Recording(Bag):
         for topic, count in self.undecodable.items():
             self.dropped[f"a message on {topic} is damaged, and cannot be decoded"] = count
 
-    def _waits(self, since: int, moment: Moment, frames_held: int) -> bool:
+    def _waits(self, since: int, synced: SyncedMessages, frames_held: int) -> bool:
         """Whether the transforms around a frame's stamp may still come."""
-        if not moment.stamp_ns or frames_held * moment.size > _MOST_WAITING_BYTES:
+        if not synced.stamp_ns or frames_held * synced.size > _MOST_WAITING_BYTES:
             return False
-        is_behind = self.transforms.is_behind(moment.stamp_ns)
+        is_behind = self.transforms.is_behind(synced.stamp_ns)
         return self._now - since < (MOST_GAP_NS if is_behind else _TF_LEAD_NS)
 
     def read_transforms(self, until: int) -> None:
@@ -205,14 +219,14 @@ class Recording(Bag):
             "differ from their type's definition"
         )
 
-    def moment_at(self, seconds: float) -> Moment:
+    def synced_at(self, seconds: float) -> SyncedMessages:
         """The frame nearest to a time that counts from the first frame."""
-        moments = self._moments()
-        before = next(moments)
-        for moment in moments:
-            if 0 <= seconds <= moment.offset:
-                return moment if moment.offset - seconds < seconds - before.offset else before
-            before = moment
+        synced_messages = self._synced_messages()
+        before = next(synced_messages)
+        for synced in synced_messages:
+            if 0 <= seconds <= synced.offset:
+                return synced if synced.offset - seconds < seconds - before.offset else before
+            before = synced
         if 0 <= seconds <= before.offset + 0.5 / self.rate:
             return before
         raise InputError(
@@ -226,7 +240,9 @@ class Recording(Bag):
         self.read_transforms(until=self._reader.start_time)
         descriptions = self.firsts(*filter(realsense_sdk.is_description, self.types))
         realsense_sdk.add_extrinsics(descriptions, self.transforms)
-        firsts = self.firsts(*(x for x in self.types if self.types[x] in (*IMAGE_TYPES, INFO_TYPE)))
+        firsts = self.firsts(
+            *(topic for topic in self.types if self.types[topic] in (*IMAGE_TYPES, INFO_TYPE))
+        )
         try:
             choice = find_camera(self.types, firsts, self.transforms, given)
         except InputError as error:

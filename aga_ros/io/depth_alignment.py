@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.camera.calibration import Camera
-from aga_ros.camera.lens import Lens
+from aga_ros.camera.calibration import Calibration
+from aga_ros.camera.frame import Frame
+from aga_ros.camera.model import Camera
 from aga_ros.camera.rectification import rectified_depth
 from aga_ros.camera.registration import Pinhole, register
 from aga_ros.errors import InputError
-from aga_ros.io.camera_info import check_principal_point, lens_from_info
+from aga_ros.io.camera_info import calibration_from_info, check_principal_point
 from aga_ros.io.mounting import optical_frame
 from aga_ros.io.pairing import stamp_ns
 from aga_ros.io.source import Source, is_named_rectified
 from aga_ros.io.transforms import TransformError, Transforms
-from aga_ros.records import Frame
 
 _MOST_TURN = math.radians(60)  # beyond it, one of two frames is not an optical one
 _OR_ALIGN = "or use depth that the driver aligns with the colour image"
@@ -43,8 +43,8 @@ class DepthAlignment:
         if self.camera is None:
             if not _has_same_shape(size, depth_size):
                 raise InputError(
-                    f"the depth image is {_text(depth_size)} and the colour image {_text(size)}; "
-                    f"publish the depth's own CameraInfo, {_OR_ALIGN}"
+                    f"the depth image is {_text(depth_size)} and the colour image {_text(size)}",
+                    f"publish the depth's own CameraInfo, {_OR_ALIGN}",
                 )
             if size != depth_size:
                 rows, columns = (
@@ -58,7 +58,8 @@ class DepthAlignment:
         if self.camera.size != depth_size:
             raise InputError(
                 f"the depth image is {_text(depth_size)}, but its CameraInfo is for "
-                f"{_text(self.camera.size or ())}; correct the driver, {_OR_ALIGN}"
+                f"{_text(self.camera.size or ())}",
+                f"correct the driver, {_OR_ALIGN}",
             )
         source = Pinhole(self.camera.intrinsics, depth_size)
         target = Pinhole(frame.camera.intrinsics, size)
@@ -75,28 +76,35 @@ def depth_alignment(
 ) -> DepthAlignment:
     """Raises an InputError that names the fix if it cannot be told. `size` is the depth image's."""
     pose, is_rectified = _pose(messages, source, transforms), is_named_rectified(source.depth)
-    lens = lens_from_info(infos["depth"], size) if "depth" in infos else None
-    if not (lens and lens.is_calibrated):
+    calibration = calibration_from_info(infos["depth"], size) if "depth" in infos else None
+    if not (calibration and calibration.is_calibrated):
         if pose is None:
             return DepthAlignment(None, None, is_rectified)
         raise InputError(
             f"{source.depth} is in another frame than the image, and has no calibrated CameraInfo "
-            f"of its own; publish or record that, {_OR_ALIGN}"
+            f"of its own",
+            f"publish or record that, {_OR_ALIGN}",
         )
-    colour = lens_from_info(infos["rgb"]) if "rgb" in infos else next(iter(source.lenses), None)
-    if pose is None and (colour is None or _is_scaled_copy(lens, colour)):
+    colour = (
+        calibration_from_info(infos["rgb"])
+        if "rgb" in infos
+        else next(iter(source.calibrations), None)
+    )
+    if pose is None and (colour is None or _is_scaled_copy(calibration, colour)):
         # Where the colour image is rectified by name, its raw depth still has the distortion.
-        is_raw = lens.distorts and not (is_rectified or source.rectified)
+        is_raw = calibration.distorts and not (is_rectified or source.rectified)
         if not (is_raw and source.is_rectified):
             return DepthAlignment(None, None, is_rectified)
     is_framed = all(messages[role].header.frame_id for role in ("rgb", "depth"))
-    if colour and not (is_framed or _has_same_view(lens, colour)):
+    if colour and not (is_framed or _has_same_view(calibration, colour)):
         raise InputError(
-            f"{source.depth} is from another lens than the image, and a frame id is empty; "
-            f"stamp both with their optical frames, {_OR_ALIGN}"
+            f"{source.depth} is from another lens than the image, and a frame id is empty",
+            f"stamp both with their optical frames, {_OR_ALIGN}",
         )
     check_principal_point(source.info_topics["depth"], infos["depth"], size, is_rectified)
-    camera = Camera.from_lenses(lens, rectified=is_rectified or not lens.distorts)
+    camera = Camera.from_calibrations(
+        calibration, rectified=is_rectified or not calibration.distorts
+    )
     return DepthAlignment(camera, pose, True)
 
 
@@ -116,33 +124,36 @@ def _pose(messages: Mapping[str, Any], source: Source, transforms: Transforms) -
         rigid = transforms.between(frames[0], frames[1], stamp_ns(messages["rgb"]))
     except TransformError as error:
         raise InputError(
-            f"{source.depth} is in another frame than the image, and {error}; publish or record "
-            f"that transform, {_OR_ALIGN}"
+            f"{source.depth} is in another frame than the image, and {error}",
+            f"publish or record that transform, {_OR_ALIGN}",
         ) from error
     if (turn := rigid.turn.magnitude()) > _MOST_TURN:
         raise InputError(
             f"by TF, the depth's frame {frames[0]!r} is turned {math.degrees(turn):.0f} degrees "
-            f"from the image's {frames[1]!r}; stamp both images with their optical frames"
+            f"from the image's {frames[1]!r}",
+            "stamp both images with their optical frames",
         )
     pose = np.column_stack([rigid.turn.as_matrix(), rigid.shift]).round(6)
     return None if np.allclose(pose, np.eye(3, 4), atol=1e-4) else pose
 
 
-def _is_scaled_copy(lens: Lens, colour: Lens) -> bool:
+def _is_scaled_copy(calibration: Calibration, colour: Calibration) -> bool:
     """Whether a driver made this calibration from the colour camera's, perhaps for another size."""
-    if not (all(lens.size) and all(colour.size)):
-        return lens.p == colour.p and lens.distorts == colour.distorts
-    scale = colour.size[0] / lens.size[0]
-    ours, theirs = ([*each.k[:6], *each.intrinsics] for each in (lens, colour))
+    if not (all(calibration.size) and all(colour.size)):
+        return calibration.p == colour.p and calibration.distorts == colour.distorts
+    scale = colour.size[0] / calibration.size[0]
+    ours, theirs = ([*each.k[:6], *each.intrinsics] for each in (calibration, colour))
     return (
-        _has_same_shape(lens.size, colour.size)
-        and (lens.d == colour.d or not (lens.distorts or colour.distorts))
+        _has_same_shape(calibration.size, colour.size)
+        and (calibration.d == colour.d or not (calibration.distorts or colour.distorts))
         and np.allclose(np.multiply(ours, scale), theirs, rtol=0, atol=max(scale, 1) / 2)
     )
 
 
-def _has_same_view(lens: Lens, colour: Lens) -> bool:
-    return math.isclose(lens.p[0] * colour.size[0], colour.p[0] * lens.size[0], rel_tol=0.01)
+def _has_same_view(calibration: Calibration, colour: Calibration) -> bool:
+    return math.isclose(
+        calibration.p[0] * colour.size[0], colour.p[0] * calibration.size[0], rel_tol=0.01
+    )
 
 
 def _has_same_shape(size: tuple[int, ...], other: tuple[int, ...]) -> bool:

@@ -15,7 +15,7 @@ import numpy as np
 
 from aga_ros.errors import InputError
 from aga_ros.imaging import encoded_size
-from aga_ros.io.camera_info import lens_from_info
+from aga_ros.io.camera_info import calibration_from_info
 from aga_ros.io.source import (
     IMAGE_TYPES,
     INFO_TYPE,
@@ -131,7 +131,11 @@ def find_camera(
     that has one.
     """
     named = [(topic, _TYPES.get(role, IMAGE_TYPES)) for role, topic in given.streams.items()]
-    named += [(x, (INFO_TYPE,)) for x in (given.rgb_info, given.right_info, given.depth_info) if x]
+    named += [
+        (topic, (INFO_TYPE,))
+        for topic in (given.rgb_info, given.right_info, given.depth_info)
+        if topic
+    ]
     for topic, wanted in named:
         if types.get(topic) not in wanted:
             held = listed(name for name in types if types[name] in wanted)
@@ -176,7 +180,7 @@ class _Survey:
     ) -> None:
         self._transforms, self._given = transforms, given
         self._infos = {name: firsts[name] for name in sorted(firsts) if types[name] == INFO_TYPE}
-        self._lenses = {name: lens_from_info(info) for name, info in self._infos.items()}
+        self._lenses = {name: calibration_from_info(info) for name, info in self._infos.items()}
         images = sorted(name for name in types if types[name] in IMAGE_TYPES)
         self._stray_infos = sorted(set(self._infos) - set(map(info_beside, images)))
         self.streams = {name: self._stream(name, firsts.get(name)) for name in images}
@@ -246,7 +250,11 @@ class _Survey:
 
     def _halves(self, picture: _Stream) -> dict[str, Any]:
         """Returns a source's fields, if CameraInfo or the user says that this is a whole pair."""
-        halves = [name for name, lens in self._lenses.items() if 2 * lens.size[0] == picture.width]
+        halves = [
+            name
+            for name, calibration in self._lenses.items()
+            if 2 * calibration.size[0] == picture.width
+        ]
         pairs = [
             (left, right)
             for left in halves
@@ -272,7 +280,11 @@ class _Survey:
     def _info_of(self, topic: str, frame: str, width: int | None) -> str:
         """Returns the CameraInfo beside an image, or one beside no image that describes it."""
         beside = info_beside(topic)
-        in_frame = [x for x in self._infos if self._infos[x].header.frame_id.lstrip("/") == frame]
+        in_frame = [
+            topic
+            for topic in self._infos
+            if self._infos[topic].header.frame_id.lstrip("/") == frame
+        ]
         strays = [
             name
             for name in self._stray_infos
@@ -313,7 +325,9 @@ def _pictures_among(streams: list[_Stream]) -> list[_Stream]:
     """Plain pictures go before depth in false colours, and before 16UC1 from a grey camera."""
     pictures = [stream for stream in streams if not stream.is_depth]
     plain = [stream for stream in pictures if not stream.is_named_depth]
-    grey = [x for x in streams if x.encoding == "16UC1" and not x.is_named_depth]
+    grey = [
+        stream for stream in streams if stream.encoding == "16UC1" and not stream.is_named_depth
+    ]
     return plain or pictures or grey
 
 

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.recognition.features import masked_crop
+from aga_ros.recognition.embedding import masked_crop
 from aga_ros.records import Detection, Region
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.

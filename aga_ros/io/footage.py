@@ -15,15 +15,16 @@ from typing import Any
 import cv2
 
 from aga_ros.arrays import Array
+from aga_ros.camera.frame import Frame
 from aga_ros.errors import InputError
 from aga_ros.io.bags import Recording
 from aga_ros.io.images import BitDepth
-from aga_ros.io.moments import Moment
 from aga_ros.io.pictures import PICTURE_SUFFIXES, read_picture
 from aga_ros.io.rig import Rig
 from aga_ros.io.source import Source
+from aga_ros.io.synchronised import SyncedMessages
 from aga_ros.io.transforms import Transforms
-from aga_ros.records import Frame
+from aga_ros.problems import Effect, Problem
 
 DEFAULT_RATE = 10.0
 FRAME_ID = "camera_optical"
@@ -60,7 +61,7 @@ class Footage(ABC):
         if not 0 < rate < math.inf:
             raise InputError(f"--rate must be frames a second, above 0, not {rate}")
         self.name, self.source, self.rate, self.frame_count = str(path), source, rate, frame_count
-        self.rig = Rig(source) if source.lenses else _UncalibratedRig(source)
+        self.rig = Rig(source) if source.calibrations else _UncalibratedRig(source)
         self.transforms = Transforms()
         self.dropped: Counter[str] = Counter()
 
@@ -70,10 +71,10 @@ class Footage(ABC):
     def __exit__(self, *_: object) -> None:
         return None  # nothing stays open between readings
 
-    def moments(self, with_transforms: bool = False) -> Iterator[Moment]:
+    def synced_messages(self, with_transforms: bool = False) -> Iterator[SyncedMessages]:
         return (self._moment(*frame) for frame in self._frames(0))
 
-    def moment_at(self, seconds: float) -> Moment:
+    def synced_at(self, seconds: float) -> SyncedMessages:
         """Returns the frame nearest to a time that counts from the first frame."""
         wanted = round(seconds * self.rate) if 0 <= seconds < math.inf else -1
         if wanted >= 0 and (frame := next(self._frames(wanted), None)) and frame[0] == wanted:
@@ -87,7 +88,7 @@ class Footage(ABC):
     def _frames(self, first: int) -> Iterator[tuple[int, Array]]:
         """Yields each readable frame from the `first` on, with its number."""
 
-    def _moment(self, number: int, rgb: Array) -> Moment:
+    def _moment(self, number: int, rgb: Array) -> SyncedMessages:
         offset = number / self.rate
         seconds, nanoseconds = divmod(max(round(offset * 1e9), 1), 10**9)  # 0 would mean no stamp
         stamp = SimpleNamespace(sec=seconds, nanosec=nanoseconds)
@@ -100,7 +101,7 @@ class Footage(ABC):
             step=rgb[0].nbytes,
             data=rgb.ravel(),
         )
-        return Moment({"rgb": image}, {}, self.rig, offset)
+        return SyncedMessages({"rgb": image}, {}, self.rig, offset)
 
 
 class _Pictures(Footage):
@@ -147,7 +148,9 @@ class _Video(Footage):
 
 class _UncalibratedRig(Rig):
     def calibrated(self, frame: Frame, infos: Mapping[str, Any]) -> Frame:
-        self.problem = "no 3D: pictures and videos hold no calibration; give --calibration FILE"
+        self.problem = Problem(
+            Effect.NO_3D, "pictures and videos hold no calibration", "give --calibration FILE"
+        )
         return frame
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from aga_ros.arrays import Array
 from aga_ros.io.transforms import TransformError, Transforms
+from aga_ros.problems import Effect, Problem
 
 UP_FRAMES = ("map", "odom", "world", "base_link")
 NO_UP_FRAME = "none"
@@ -17,7 +18,7 @@ class Mounting(NamedTuple):
     """`up` is in the optical frame. Unless `has_known_axes`, TF cannot place its points."""
 
     up: Array | None = None
-    problems: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
     has_known_axes: bool = True
 
 
@@ -52,25 +53,29 @@ def mounting_of(
     """`stamped` is the image's frame id, and `optical` is what `optical_frame` made of it."""
     up, problems = None, []
     if optical != stamped:
-        problems.append(
+        cause = (
             f"the image is stamped with the body frame {stamped!r}, so its optical child "
-            f"{optical!r} is used; have the driver stamp that one"
+            f"{optical!r} is used"
         )
+        problems.append(Problem(Effect.NONE, cause, "have the driver stamp that one"))
     for name in up_frames(transforms, optical, up_frame):
         try:
             up = transforms.between(optical, name, stamp).turn.as_matrix()[2]
             break
         except TransformError as error:
             if up_frame:
-                problems.append(f"no up direction: {error}; publish it, or change `up_frame`")
+                problems.append(
+                    Problem(Effect.NO_UP, str(error), "publish it, or change `up_frame`")
+                )
     # A body frame's y is level and its z points upwards, which few cameras' lenses do.
     if up is not None and optical == stamped and "optical" not in optical and _is_upright(up):
-        doubt = (
-            f"by TF the camera looks upwards, so {stamped!r} seems to be a body frame; stamp the "
-            "image with a frame that has z along the view and `optical` in its name"
-        )
         is_link = stamped.endswith("link")
-        return Mounting(None, (f"no poses: {doubt}" if is_link else doubt,), not is_link)
+        doubt = Problem(
+            Effect.NO_POSES if is_link else Effect.NONE,
+            f"by TF the camera looks upwards, so {stamped!r} seems to be a body frame",
+            "stamp the image with a frame that has z along the view and `optical` in its name",
+        )
+        return Mounting(None, (doubt,), not is_link)
     return Mounting(up, tuple(problems))
 
 

@@ -4,15 +4,24 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Iterable
+from dataclasses import dataclass
 from statistics import median_low
 from typing import Any
 
-_QUEUE_LENGTH = 30
-_MOST_SKEW_NS = 20_000_000
-_FIRST_SKEW_NS = 5_000_000  # until the camera's period is known
 _DEPTH = "depth"
-_DEPTH_REACH = 0.6  # of the shorter period: half, and some jitter
-_MOST_DEPTH_SKEW_NS = 120_000_000  # that reach at 5 Hz, the slowest mode of depth cameras
+
+
+@dataclass(frozen=True)
+class PairingConfig:
+    queue_length: int = 30  # messages that wait on each topic
+    max_skew_ns: int = 20_000_000
+    skew_share: float = 0.4  # of the camera's period, if that is less
+    first_skew_ns: int = 5_000_000  # until the camera's period is known
+    depth_reach: float = 0.6  # of the shorter period: half, and some jitter
+    max_depth_skew_ns: int = 120_000_000  # that reach at 5 Hz, the slowest of depth cameras
+
+
+CONFIG = PairingConfig()
 
 
 def stamp_ns(message: Any) -> int:
@@ -31,7 +40,9 @@ class Pairer:
 
     def __init__(self, roles: Iterable[str], by_arrival: bool = False) -> None:
         self._by_arrival, self.paired = by_arrival, 0
-        self._queues: dict[str, deque[Any]] = {role: deque(maxlen=_QUEUE_LENGTH) for role in roles}
+        self._queues: dict[str, deque[Any]] = {
+            role: deque(maxlen=CONFIG.queue_length) for role in roles
+        }
         self._camera = next(iter(self._queues))
         self._latest: dict[str, int] = {}
         self._periods: dict[str, deque[int]] = {role: deque(maxlen=10) for role in self._queues}
@@ -103,19 +114,24 @@ class Pairer:
 
     def _tolerance(self) -> float:
         periods = self._periods[self._camera]
-        return min(_MOST_SKEW_NS, 0.4 * min(periods)) if periods else _FIRST_SKEW_NS
+        return (
+            min(CONFIG.max_skew_ns, CONFIG.skew_share * min(periods))
+            if periods
+            else CONFIG.first_skew_ns
+        )
 
     def _depth_tolerance(self) -> float:
         """Under a whole period, so that a frame of a synchronised camera waits for its depth."""
         known = filter(None, (self._periods.get(_DEPTH), self._periods[self._camera]))
         reach = min(
-            (_DEPTH_REACH * median_low(periods) for periods in known), default=_MOST_SKEW_NS
+            (CONFIG.depth_reach * median_low(periods) for periods in known),
+            default=CONFIG.max_skew_ns,
         )
-        return min(max(reach, self._tolerance()), _MOST_DEPTH_SKEW_NS)
+        return min(max(reach, self._tolerance()), CONFIG.max_depth_skew_ns)
 
     def _forget_the_future(self, now: int) -> None:
         """The clock went back. Another topic may already have made the jump."""
         for queue in self._queues.values():
-            kept = [message for message in queue if stamp_ns(message) <= now + _MOST_SKEW_NS]
+            kept = [message for message in queue if stamp_ns(message) <= now + CONFIG.max_skew_ns]
             queue.clear()
             queue.extend(kept)

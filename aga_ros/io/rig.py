@@ -8,16 +8,17 @@ from typing import Any
 
 from aga_ros.arrays import Array
 from aga_ros.camera.alignment import alignment_of
-from aga_ros.camera.calibration import Camera
-from aga_ros.camera.lens import Lens
+from aga_ros.camera.calibration import Calibration
+from aga_ros.camera.frame import Frame
+from aga_ros.camera.model import Camera
 from aga_ros.camera.rectification import rectify
 from aga_ros.errors import InputError
-from aga_ros.io.camera_info import check_principal_point, lens_from_info
+from aga_ros.io.camera_info import calibration_from_info, check_principal_point
 from aga_ros.io.depth_alignment import camera_frames, depth_alignment
 from aga_ros.io.images import BitDepth, decode_colour, decode_depth
 from aga_ros.io.source import Source
 from aga_ros.io.transforms import TransformError, Transforms
-from aga_ros.records import Frame
+from aga_ros.problems import Effect, Problem
 
 CALIBRATE = "calibrate with cameracalibrator.py, or give a `calibration` file"
 _RETRY_EVERY = 30  # frames that have too little in them to tell by
@@ -27,7 +28,8 @@ class Rig:
     """`problem` says why the last frame had no 3D, if its calibration was the cause."""
 
     def __init__(self, source: Source, transforms: Transforms | None = None) -> None:
-        self.source, self.transforms, self.problem = source, transforms or Transforms(), ""
+        self.source, self.transforms = source, transforms or Transforms()
+        self.problem: Problem | None = None
         self._bit_depth = BitDepth()  # one for both sides, which have to match
         self._judged: Camera | None = None
         self._is_rectified, self._wait = False, 0
@@ -54,10 +56,12 @@ class Rig:
             alignment = depth_alignment(messages, infos, self.source, self.transforms, size)
             return alignment.added(frame, depth)
         except InputError as error:
-            self.problem = self.problem or f"no 3D: {error}"
+            self.problem = self.problem or Problem.of(Effect.NO_3D, error)
             return frame
 
-    def foreseen_problem(self, messages: Mapping[str, Any], infos: Mapping[str, Any]) -> str:
+    def foreseen_problem(
+        self, messages: Mapping[str, Any], infos: Mapping[str, Any]
+    ) -> Problem | None:
         """Returns what `problem` would be, as far as that shows without decoding an image."""
         problem = camera_from_info(infos, self.source)[1]
         if "depth" in messages and not problem:
@@ -68,7 +72,7 @@ class Rig:
                 is_old = isinstance(error.__cause__, TransformError) and self.transforms.connects(
                     *camera_frames(messages, self.source, self.transforms)
                 )
-                return "" if is_old else f"no 3D: {error}"
+                return None if is_old else Problem.of(Effect.NO_3D, error)
         return problem
 
     def calibrated(self, frame: Frame, infos: Mapping[str, Any]) -> Frame:
@@ -76,11 +80,11 @@ class Rig:
         frame = replace(frame, camera=camera)
         if (
             camera
-            and camera.lenses
+            and camera.calibrations
             and self.source.rectified is None
             and self._came_rectified(frame)
         ):
-            return replace(frame, camera=replace(camera, lenses=()))
+            return replace(frame, camera=replace(camera, calibrations=()))
         return frame
 
     def _came_rectified(self, frame: Frame) -> bool:
@@ -89,8 +93,8 @@ class Rig:
         if frame.camera != self._judged or self._wait == 0:
             self._judged, self._is_rectified = frame.camera, False
             assert frame.camera
-            as_sent = replace(frame, camera=replace(frame.camera, lenses=()))
-            pairs = [rectify(one).grey_pair for one in (as_sent, frame)]
+            as_sent = replace(frame, camera=replace(frame.camera, calibrations=()))
+            pairs = [rectify(version).grey_pair for version in (as_sent, frame)]
             before, after = (pair and alignment_of(*pair) for pair in pairs)
             self._wait = _RETRY_EVERY if pairs[0] and not (before and after) else -1
             if before and after:
@@ -102,37 +106,39 @@ class Rig:
 
 def camera_from_info(
     infos: Mapping[str, Any], source: Source, size: tuple[int, ...] = ()
-) -> tuple[Camera | None, str]:
+) -> tuple[Camera | None, Problem | None]:
     """As much of a camera as its calibration supports, and why it falls short, if so."""
-    lenses, problem = list(source.lenses[: 1 + source.is_pair]), ""
+    calibrations, problem = list(source.calibrations[: 1 + source.is_pair]), None
     try:
-        for role in source.calibrations:
-            lenses.append(_checked_lens(role, infos, source, size))
+        for role in source.needed_info_topics:
+            calibrations.append(_checked_calibration(role, infos, source, size))
     except InputError as error:
-        problem = f"no 3D: {error}"
-    if source.is_pair and len(source.lenses) == 1:
-        problem = "no 3D: the calibration file describes one camera of the pair; give both"
-    while lenses:
+        problem = Problem.of(Effect.NO_3D, error)
+    if source.is_pair and len(source.calibrations) == 1:
+        problem = Problem(
+            Effect.NO_3D, "the calibration file describes one camera of the pair", "give both"
+        )
+    while calibrations:
         try:
             options: dict[str, Any] = {
                 "rectified": source.is_rectified,
                 "baseline": source.baseline,
             }
-            return Camera.from_lenses(*lenses, **options), problem
+            return Camera.from_calibrations(*calibrations, **options), problem
         except InputError as error:
-            problem = f"no 3D: {error}"
-            lenses.pop()
+            problem = Problem.of(Effect.NO_3D, error)
+            calibrations.pop()
     return None, problem
 
 
-def _checked_lens(
+def _checked_calibration(
     role: str, infos: Mapping[str, Any], source: Source, size: tuple[int, ...]
-) -> Lens:
-    topic = source.calibrations[role]
+) -> Calibration:
+    topic = source.needed_info_topics[role]
     if role not in infos:
-        raise InputError(f"{topic} has no messages; publish it, or give a `calibration` file")
-    lens = lens_from_info(infos[role], size)
-    if not lens.is_calibrated:
-        raise InputError(f"{topic} is uncalibrated; {CALIBRATE}")
+        raise InputError(f"{topic} has no messages", "publish it, or give a `calibration` file")
+    calibration = calibration_from_info(infos[role], size)
+    if not calibration.is_calibrated:
+        raise InputError(f"{topic} is uncalibrated", CALIBRATE)
     check_principal_point(topic, infos[role], size, source.is_rectified, source.is_pair)
-    return lens
+    return calibration

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from aga_ros.arrays import Array
-from aga_ros.camera.calibration_files import read_lenses
-from aga_ros.camera.lens import Lens
+from aga_ros.camera.calibration import Calibration
+from aga_ros.camera.calibration_files import read_calibrations
 from aga_ros.errors import InputError
 from aga_ros.io.pictures import read_mask
 from aga_ros.io.workspace import Workspace
@@ -41,7 +41,7 @@ class Source:
     pair_by_arrival: bool = False
     calibration: tuple[Path, ...] = ()
     ignore_file: Path | None = None
-    lenses: tuple[Lens, ...] = field(default=(), repr=False)
+    calibrations: tuple[Calibration, ...] = field(default=(), repr=False)
     ignore_mask: Array | None = field(default=None, repr=False)
     rgb_info: str = ""
     right_info: str = ""
@@ -60,8 +60,8 @@ class Source:
             raise InputError(f"depth_scale must be metres above 0, not {self.depth_scale}")
         if len(self.calibration) > 2:
             raise InputError("a calibration is one file, or two")
-        if self.calibration and not self.lenses:
-            object.__setattr__(self, "lenses", tuple(read_lenses(self.calibration)))
+        if self.calibration and not self.calibrations:
+            object.__setattr__(self, "lenses", tuple(read_calibrations(self.calibration)))
         if self.ignore_file and self.ignore_mask is None:
             object.__setattr__(self, "ignore_mask", read_mask(self.ignore_file))
 
@@ -81,7 +81,7 @@ class Source:
             words += ["--workspace", *map(str, self.workspace.low + self.workspace.high)]
         words += ["--ignore-mask", str(self.ignore_file.absolute())] if self.ignore_file else []
         return words + [
-            word for x in self.calibration for word in ("--calibration", str(x.absolute()))
+            word for path in self.calibration for word in ("--calibration", str(path.absolute()))
         ]
 
     @property
@@ -105,16 +105,17 @@ class Source:
             )
         topics = {role: getattr(self, f"{role}_info") or topics[role] for role in topics}
         is_used = {
-            "rgb": not self.lenses or self.depth,  # to tell whether the depth's is a copy of it
-            "right": self.is_pair and not self.lenses,
+            "rgb": not self.calibrations
+            or self.depth,  # to tell whether the depth's is a copy of it
+            "right": self.is_pair and not self.calibrations,
             "depth": self.depth and topics["depth"] != topics["rgb"],
         }
         return {role: topic for role, topic in topics.items() if is_used[role]}
 
     @property
-    def calibrations(self) -> dict[str, str]:
+    def needed_info_topics(self) -> dict[str, str]:
         """The CameraInfo topics that 3D cannot do without, unless files replace them."""
-        topics = {} if self.lenses else self.info_topics
+        topics = {} if self.calibrations else self.info_topics
         return {role: topic for role, topic in topics.items() if role != "depth"}
 
     @property

@@ -147,7 +147,7 @@ class Transforms:
     def _add(self, stamped: Any, is_static: bool) -> None:
         child, parent = stamped.child_frame_id.lstrip("/"), stamped.header.frame_id.lstrip("/")
         pose, stamp = _pose(stamped.transform), stamp_ns(stamped)
-        if not (abs(sum(x * x for x in pose[3:]) - 1) < 0.1 and abs(sum(pose)) < np.inf):
+        if not (abs(sum(part * part for part in pose[3:]) - 1) < 0.1 and abs(sum(pose)) < np.inf):
             return
         link = self._links.get(child)
         if is_static:

@@ -19,7 +19,9 @@ COLOUR_FEATURES = 3 * len(_LEVELS) + HISTOGRAM_BINS
 
 def colour_features(rgb: Array, mask: Array) -> Array:
     """Quantiles, a histogram, and one about the object's own mean, which no light moves."""
-    rgb, mask = (cv2.resize(x, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA) for x in (rgb, mask))
+    rgb, mask = (
+        cv2.resize(image, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA) for image in (rgb, mask)
+    )
     colours = np.log(rgb[mask >= min(230, mask.max())].astype(np.float32) + _FLARE) @ _OPPONENT
     # Squeezed, so that the bins are finest where most things are: near grey, and near the mean.
     absolute = np.arctan(colours / np.array([1, 0.5, 0.3], np.float32)) / 2.6

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aga_ros.arrays import Array
+from aga_ros.recognition.config import CONFIG
 from aga_ros.recognition.similarity import Metric
 from aga_ros.recognition.templates import Template
 
@@ -25,10 +26,6 @@ CUES = (
     "behind_leader",
     "nearer_to_a_rival",
 )
-# The calibration takes the same share of what is seen for known, however many objects there are.
-# Past this many, more objects mean more known things instead, so they do not dilute each other.
-_FULL_GALLERY = 40
-_SHORTLIST = 10  # objects for each mask, in a gallery several times as large
 
 
 class _Views(NamedTuple):
@@ -52,12 +49,12 @@ class Matcher:
         self._metric, self._count = metric, len(objects)
         if not objects:
             return
-        views = [view for own in objects for view in own]
+        views = [view for entry in objects for view in entry]
         embeddings, rivals, crowding, length = (
             np.array([getattr(view, field) for view in views])
             for field in ("embeddings", "rivals", "crowding", "length")
         )
-        owners = np.repeat(np.arange(len(objects)), [len(own) for own in objects])
+        owners = np.repeat(np.arange(len(objects)), [len(entry) for entry in objects])
         self._views = _Views(owners, metric.packed(embeddings), rivals, crowding, length)
         self._outlines = embeddings.mean(axis=1)
 
@@ -83,7 +80,7 @@ class Matcher:
             cue_weights = weights[
                 "calibration.given" if objectness is None else "calibration.found"
             ]
-            views, size = self._shortlisted(seen), min(self._count, _FULL_GALLERY)
+            views, size = self._shortlisted(seen), min(self._count, CONFIG.full_gallery)
             cues = self._cues(views, size, seen, lengths, objectness)
             odds[:, np.unique(views.owners)] = np.exp(cues @ cue_weights)
         return odds
@@ -91,10 +88,12 @@ class Matcher:
     def _shortlisted(self, seen: Array) -> _Views:
         """A view's mean embedding is enough to rule most objects out."""
         owners = self._views.owners
-        if self._count < 6 * _SHORTLIST:
+        if self._count < 6 * CONFIG.shortlist:
             return self._views
         rough = np.maximum.reduceat(seen @ self._outlines.T, _starts(owners), axis=1)
-        rows = np.isin(owners, np.argpartition(-rough, _SHORTLIST, axis=1)[:, :_SHORTLIST])
+        rows = np.isin(
+            owners, np.argpartition(-rough, CONFIG.shortlist, axis=1)[:, : CONFIG.shortlist]
+        )
         return _Views(*(column[rows] for column in self._views))
 
     def _cues(
@@ -116,7 +115,7 @@ class Matcher:
         # A given mask is judged alone.
         is_ranked = ~has_length & (objectness is not None)
         merit = np.zeros((len(seen), 1)) if objectness is None else objectness[:, None]
-        leaders = np.argmax(similarity + 0.3 * merit, axis=0)
+        leaders = np.argmax(similarity + CONFIG.leader_objectness * merit, axis=0)
         lead = similarity[leaders, np.arange(len(leaders))] - similarity
         cues = (
             1.0,
@@ -126,9 +125,8 @@ class Matcher:
             merit,
             np.log(size),
             has_length,
-            # Capped, so that a wrong depth cannot overrule a clear likeness.
-            np.where(has_length, longer - 0.1, 0).clip(0, 0.6),
-            np.where(has_length, shorter - 0.1, 0).clip(0, 0.8),
+            np.where(has_length, longer - CONFIG.length_slack, 0).clip(0, CONFIG.max_too_long),
+            np.where(has_length, shorter - CONFIG.length_slack, 0).clip(0, CONFIG.max_too_short),
             is_ranked & (np.arange(len(seen))[:, None] == leaders),
             is_ranked * np.maximum(lead, 0),
             np.maximum(rivalry - similarity, 0),

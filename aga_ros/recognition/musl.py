@@ -46,10 +46,14 @@ class BinaryMetrics(Metric):
 
     def packed(self, enrolled: Array) -> Array:
         """(views, 1 + targets, 1 + words): the chosen metric, and the code in it."""
-        codes, strangers = (codes_of(self._weights, x) for x in (enrolled, self._strangers))
-        own = codes[:, :1]
+        codes, strangers = (
+            codes_of(self._weights, vectors) for vectors in (enrolled, self._strangers)
+        )
+        view_codes = codes[:, :1]
         chosen = best_metric(
-            self._weights, distances(own, codes[:, 1:]), distances(own, strangers[:_NEGATIVES])
+            self._weights,
+            distances(view_codes, codes[:, 1:]),
+            distances(view_codes, strangers[:_NEGATIVES]),
         )
         metrics = np.broadcast_to(chosen[:, None, None], (*codes.shape[:2], 1)).astype(np.uint16)
         return np.concatenate([metrics, codes[np.arange(len(codes)), :, chosen]], axis=2)
@@ -58,6 +62,7 @@ class BinaryMetrics(Metric):
         """On the default metric's scale, so that one calibration serves both."""
         chosen, codes = packed[:, 0, 0], packed[..., 1:]
         nearest = [
-            distances(one[chosen, None], codes).min(axis=1) for one in codes_of(self._weights, seen)
+            distances(code[chosen, None], codes).min(axis=1)
+            for code in codes_of(self._weights, seen)
         ]
         return self._weights["musl.similarities"][chosen, np.array(nearest)]

@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from aga_ros.arrays import Array
 from aga_ros.networks.tasks import ANGLE_BINS
-from aga_ros.recognition.features import layer
+from aga_ros.recognition.embedding import layer
 
 POSE_FEATURES = 128  # the last of the features, which are the regressors' hidden layer
 # Angles are classified, since a symmetric object has two right answers and not their mean.

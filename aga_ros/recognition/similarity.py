@@ -7,10 +7,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.recognition.features import embed
+from aga_ros.recognition.config import CONFIG
+from aga_ros.recognition.embedding import embed
 from aga_ros.recognition.synthesis import with_unseen_views
-
-_NEIGHBOURS = 10
 
 
 class Metric:
@@ -32,12 +31,14 @@ class Metric:
 
     def similarities(self, seen: Array, enrolled: Array) -> Array:
         """(masks, views): a soft maximum of the cosines, in which likelier targets count more."""
-        sharpness, priors = (self._weights[f"synthesizer.{one}"] for one in ("sharpness", "priors"))
+        sharpness, priors = (
+            self._weights[f"synthesizer.{name}"] for name in ("sharpness", "priors")
+        )
         cosines = seen @ enrolled.reshape(-1, seen.shape[1]).T
         odds = np.exp(sharpness * cosines).reshape(len(seen), -1, len(priors))
         return np.log(odds @ priors) / sharpness
 
     def crowding(self, seen: Array) -> Array:
         """How alike the nearest of the reference strangers are. Plain objects have many."""
-        cosines = np.partition(seen @ self._strangers.T, -_NEIGHBOURS, axis=-1)
-        return cosines[..., -_NEIGHBOURS:].mean(axis=-1)
+        cosines = np.partition(seen @ self._strangers.T, -CONFIG.neighbours, axis=-1)
+        return cosines[..., -CONFIG.neighbours :].mean(axis=-1)

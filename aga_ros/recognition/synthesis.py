@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.recognition.features import layer
+from aga_ros.recognition.embedding import layer
 
 # Angles in radians; the logs of range and of the light's gains; and 1 for a grey camera.
 ATTRIBUTES = ("azimuth", "elevation", "roll", "range", "exposure", "warmth", "tint", "grey")

@@ -8,32 +8,31 @@ import numpy as np
 import safetensors.numpy
 
 from aga_ros.arrays import Array
-from aga_ros.attention.finder import look_of
-from aga_ros.attention.inputs import Picture
+from aga_ros.attention.proposals import descriptor_of
 from aga_ros.attention.search import search
 from aga_ros.camera.depth import ImageDepth
-from aga_ros.geometry.solids import diameter_of, surface_points
+from aga_ros.camera.picture import Picture
+from aga_ros.gallery.views import View
+from aga_ros.geometry.boxes import diameter_of, surface_points
+from aga_ros.geometry.lengths import length_of
 from aga_ros.networks.runtime import Networks
-from aga_ros.recognition.features import describe, described, embed
-from aga_ros.recognition.lengths import length_of
+from aga_ros.recognition.config import CONFIG
+from aga_ros.recognition.embedding import describe, described, embed
 from aga_ros.recognition.similarity import Metric
-from aga_ros.recognition.views import View
 from aga_ros.records import Box
 
 # Raise this when the code that makes templates changes, so that cached ones are recomputed.
 RECIPE = 4
-_RIVALS = 6
-_TWIN_SIMILARITY = 0.72  # a neighbour this alike may be a second object of the same kind
 
 
 class Template(NamedTuple):
-    """`look` guides the search. `embeddings` are the view's own, then those of unseen views.
+    """`descriptor` guides the search. `embeddings` are the view's own, then those of unseen views.
 
     `length` and `diameter` hold one number each, in metres or NaN, and `crowding` another. `rivals`
     are the embeddings of the most similar other things in the enrolled frame, padded with zeros.
     """
 
-    look: Array
+    descriptor: Array
     embeddings: Array
     crowding: Array
     length: Array
@@ -46,16 +45,16 @@ class Template(NamedTuple):
         region = view.region
         (features,), (attributes,) = described(networks, view.rgb, [region])
         bare = cls.from_features(metric, features)._replace(attributes=attributes)
-        look = look_of(networks.proposal_network, view.rgb, region).astype(np.float32)
-        rivals = _rivals(networks, view, look, bare.embeddings)
+        descriptor = descriptor_of(networks.proposal_network, view.rgb, region).astype(np.float32)
+        rivals = _rivals(networks, view, descriptor, bare.embeddings)
         length, diameter = np.array(_sizes(view))[:, None]
-        return bare._replace(look=look, length=length, diameter=diameter, rivals=rivals)
+        return bare._replace(descriptor=descriptor, length=length, diameter=diameter, rivals=rivals)
 
     @classmethod
     def from_features(cls, metric: Metric, features: Array) -> Template:
         """Enough to name a given mask, with nothing known of its size or surroundings."""
         embeddings = metric.enrolled(features)
-        rivals = np.zeros((_RIVALS, embeddings.shape[1]), np.float32)
+        rivals = np.zeros((CONFIG.rivals, embeddings.shape[1]), np.float32)
         crowding = metric.crowding(embeddings[:1])
         unknown = np.array([np.nan])
         return cls(np.empty(0), embeddings, crowding, unknown, unknown, rivals, np.empty(0))
@@ -80,15 +79,16 @@ def _sizes(view: View) -> tuple[float, float]:
     return length, diameter_of(surface_points(surface, region.box, view.intrinsics))
 
 
-def _rivals(networks: Networks, view: View, look: Array, embeddings: Array) -> Array:
-    own = view.region_in_frame
+def _rivals(networks: Networks, view: View, descriptor: Array, embeddings: Array) -> Array:
+    taught = view.region_in_frame
     others = [
-        one.region
-        for one in search(networks, Picture(view.frame), look[None])
-        if one.region.overlap(own) < 0.1 * one.region.area and not one.region.touches(own)
+        candidate.region
+        for candidate in search(networks, Picture(view.frame), descriptor[None])
+        if candidate.region.overlap(taught) < 0.1 * candidate.region.area
+        and not candidate.region.touches(taught)
     ]
     described = embed(networks.weights, describe(networks, view.frame, others))
     similarity = described @ embeddings[0]
-    unlike = [row for row in np.argsort(-similarity) if similarity[row] < _TWIN_SIMILARITY]
-    nearest = described[unlike[:_RIVALS]]
-    return np.pad(nearest, ((0, _RIVALS - len(nearest)), (0, 0))).astype(np.float32)
+    unlike = [row for row in np.argsort(-similarity) if similarity[row] < CONFIG.twin_similarity]
+    nearest = described[unlike[: CONFIG.rivals]]
+    return np.pad(nearest, ((0, CONFIG.rivals - len(nearest)), (0, 0))).astype(np.float32)

@@ -9,11 +9,9 @@ import numpy as np
 from aga_ros.arrays import Array
 from aga_ros.networks.runtime import Networks
 from aga_ros.networks.tasks import MaskedCrop
+from aga_ros.recognition.config import CONFIG
 from aga_ros.recognition.regressors import regress, safest_angle
 from aga_ros.records import Viewpoint
-
-# Elevation shows only on objects with a clear top and bottom, and so with a sure roll.
-_MOST_ROLL_DOUBT = np.radians(20)
 
 
 def viewpoints(networks: Networks, features: Array, crops: Sequence[MaskedCrop]) -> list[Viewpoint]:
@@ -26,6 +24,10 @@ def viewpoints(networks: Networks, features: Array, crops: Sequence[MaskedCrop])
     elevations = ((pooled.elevation + spatial.elevation) / 2).clip(0, np.pi / 2)
     rolls, doubts = safest_angle((pooled.roll + spatial.roll) / 2)
     return [
-        Viewpoint(float(elevation) if doubt < _MOST_ROLL_DOUBT else None, float(roll), None)
+        Viewpoint(
+            float(elevation) if np.degrees(doubt) < CONFIG.max_roll_doubt else None,
+            float(roll),
+            None,
+        )
         for elevation, roll, doubt in zip(elevations, rolls, doubts)
     ]

@@ -12,10 +12,10 @@ from sensor_msgs.msg import CompressedImage, Image, PointCloud2, PointField
 from std_msgs.msg import Header
 
 from aga_ros.arrays import Array
-from aga_ros.io.moments import Outcome
 from aga_ros.io.object_messages import object_message
 from aga_ros.io.pictures import encode_picture
 from aga_ros.records import Detection
+from aga_ros.service.processing import Outcome
 
 _FIELDS = [
     *(
@@ -28,8 +28,8 @@ _FIELDS = [
 
 def header_of(outcome: Outcome, is_3d: bool = True) -> Any:
     """A new one each time, because rospy overwrites `seq` in a header that it publishes."""
-    own = outcome.moment.header
-    return Header(own.seq, own.stamp, outcome.frame_id if is_3d else own.frame_id)
+    header = outcome.synced.header
+    return Header(header.seq, header.stamp, outcome.frame_id if is_3d else header.frame_id)
 
 
 def to_object(detection: Detection | None) -> Any:

@@ -14,8 +14,8 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from aga_ros.io.drawing import colour_of
-from aga_ros.io.moments import Outcome
 from aga_ros.ros.conversions import header_of, to_pose
+from aga_ros.service.processing import Outcome
 
 _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 _EDGES = np.array([pair for pair in combinations(_CORNERS, 2) if np.sum(pair[0] != pair[1]) == 1])

@@ -19,22 +19,21 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
 from aga_ros.arrays import Array
-from aga_ros.io.as_recorded import state_of
+from aga_ros.geometry.clouds import coloured_points
+from aga_ros.geometry.locating import support_plane
 from aga_ros.io.drawing import annotated
-from aga_ros.io.moments import Outcome
 from aga_ros.io.pictures import encode_picture
 from aga_ros.msg import ObjectArray, ObjectCloud, ObjectCloudArray, SupportPlane
 from aga_ros.perceiver import Perceiver
 from aga_ros.records import Detection
 from aga_ros.ros.conversions import cloud_rows, header_of, to_cloud, to_image, to_object
-from aga_ros.ros.frames import ObjectFrames, ViewFrame
 from aga_ros.ros.markers import Markers, no_markers
-from aga_ros.ros.parameters import Parameters
+from aga_ros.ros.tf_frames import ObjectFrames, ViewFrame
+from aga_ros.service.parameters import Parameters
+from aga_ros.service.processing import Outcome
 
 
 class Outputs:
-    """`state` is what was last latched."""
-
     def __init__(self, parameters: Parameters) -> None:
         self._topics: list[tuple[Any, Callable[[Outcome], Any]]] = []
         self._add("~objects", ObjectArray, _objects, queue_size=10)
@@ -58,8 +57,6 @@ class Outputs:
             self._add("~detections_3d", Detection3DArray, self._vision.in_3d)
         self._view = ViewFrame(parameters.view_frame) if parameters.view_frame else None
         self._state = rospy.Publisher("~state", String, queue_size=10, latch=True)
-        self.state: dict[str, Any] = {}
-        self._announced: tuple[object, ...] = ()
         self._is_paused, self._last_header = False, None
         self._lock = threading.RLock()  # a signal's handler may pause in the midst of publishing
 
@@ -86,13 +83,13 @@ class Outputs:
             if is_paused and self._last_header:
                 self._markers.publish(no_markers(self._last_header))
 
-    def announce(self, eye: Perceiver, revision: str) -> None:
-        """Latches the settings, the models' fingerprint and the gallery's revision, on a change."""
-        if (revision, eye.settings) != self._announced:
-            self._announced, self.state = (revision, eye.settings), state_of(eye)
-            self._state.publish(json.dumps(self.state))
+    def announce(self, state: dict[str, Any], perceiver: Perceiver) -> None:
+        try:
+            self._state.publish(json.dumps(state))
             if self._vision:
-                self._vision.announce(eye.gallery.objects(), revision)
+                self._vision.announce(perceiver.gallery.objects(), state["gallery_revision"])
+        except rospy.ROSException as error:
+            raise OSError(error) from error
 
     def _add(
         self, topic: str, kind: Any, make: Callable[[Outcome], Any], queue_size: int = 1
@@ -140,7 +137,7 @@ def _clouds(outcome: Outcome) -> list[tuple[Detection, Array]]:
     clouds = []
     for found in outcome.placed:
         if found.position and outcome.rigid:
-            points, colours = outcome.scene.coloured_points(found.region)
+            points, colours = coloured_points(outcome.scene, found.region)
             clouds.append(
                 (found, cloud_rows(outcome.rigid.apply(points), colours, found.track_id or 0))
             )
@@ -158,10 +155,15 @@ def _object_clouds(outcome: Outcome) -> Any:
 
 
 def _support_plane(outcome: Outcome) -> Any:
-    plane, rigid = outcome.scene.support([one.region for one in outcome.detections]), outcome.rigid
+    plane, rigid = (
+        support_plane(outcome.scene, [detection.region for detection in outcome.detections]),
+        outcome.rigid,
+    )
     if not (plane and rigid):
         return SupportPlane(header_of(outcome), [np.nan] * 4, [])
     flat = plane.points - np.outer(plane.heights(plane.points), plane.normal)
     outline = cv2.convexHull((flat[:, :2] / flat[:, 2:]).astype(np.float32), returnPoints=False)
     hull, normal = rigid.apply(flat[outline.ravel()]), rigid.turn.apply(plane.normal)
-    return SupportPlane(header_of(outcome), [*normal, -normal @ hull[0]], [Point(*x) for x in hull])
+    return SupportPlane(
+        header_of(outcome), [*normal, -normal @ hull[0]], [Point(*corner) for corner in hull]
+    )

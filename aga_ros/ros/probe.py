@@ -58,8 +58,10 @@ def _heard(
             heard.append((topic, time.monotonic_ns(), message))
 
     subscribers = {
-        x: rospy.Subscriber(x, get_message_class(types[x]), hear, x, buff_size=2**26)
-        for x in topics
+        topic: rospy.Subscriber(
+            topic, get_message_class(types[topic]), hear, topic, buff_size=2**26
+        )
+        for topic in topics
     }
     deadline = time.monotonic() + _SECONDS
     while subscribers:

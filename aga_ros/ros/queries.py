@@ -1,4 +1,4 @@
-"""The services that only ask: list and rank."""
+"""Binds the requests that only ask: list, rank and find."""
 
 from __future__ import annotations
 
@@ -8,43 +8,53 @@ from typing import Any
 import rospy
 
 from aga_ros import msg, srv
-from aga_ros.errors import AgaError, InputError
-from aga_ros.io.transforms import moved
+from aga_ros.errors import AgaError
 from aga_ros.perceiver import Perceiver
+from aga_ros.ros.action_server import Goal, SingleGoalServer
 from aga_ros.ros.conversions import header_of, to_object
-from aga_ros.ros.freshness import FRAME_WAIT, after_now
-from aga_ros.ros.inbox import Inbox
+from aga_ros.service.find import Finder
+from aga_ros.service.inbox import Inbox
+from aga_ros.service.rank import rank
 
 
 class Queries:
-    def __init__(self, eye: Perceiver, inbox: Inbox) -> None:
-        self._eye, self._inbox = eye, inbox
+    def __init__(self, perceiver: Perceiver, inbox: Inbox, finder: Finder) -> None:
+        self._perceiver, self._inbox, self._finder = perceiver, inbox, finder
         rospy.Service("~list", srv.List, self._list)
         rospy.Service("~rank", srv.Rank, self._rank)
+        SingleGoalServer("~find", msg.FindAction, self._find).start()
 
     def _list(self, _: Any) -> Any:
         entries = [
-            msg.GalleryEntry(one.name, one.object_id, one.view_ids, one.description or "")
-            for one in self._eye.gallery.objects()
+            msg.GalleryEntry(entry.name, entry.object_id, entry.view_ids, entry.description or "")
+            for entry in self._perceiver.gallery.objects()
         ]
-        return srv.ListResponse(entries, self._eye.gallery.revision())
+        return srv.ListResponse(entries, self._perceiver.gallery.revision())
 
     def _rank(self, request: Any) -> Any:
         try:
-            self._eye.rankers.require(request.attribute)
-            with self._inbox.requesting():
-                self._inbox.call(self._eye.look_afresh)
-                outcome = self._inbox.outcome(after_now(), FRAME_WAIT)
-            if outcome is None:
-                raise InputError(f"no frame within {FRAME_WAIT:g} s: {self._inbox.why_silent()}")
-            frame, found = outcome.frame, outcome.detections
-            ranked = self._inbox.call(lambda: self._eye.rank(request.attribute, frame, found))
+            outcome, ranked = rank(self._perceiver, self._inbox, request.attribute)
         except AgaError as error:
             return srv.RankResponse(message=str(error))
+        detections = [entry.detection for entry in ranked]
         return srv.RankResponse(
             True,
-            ", ".join(one.detection.label or f"#{one.detection.track_id}" for one in ranked),
+            ", ".join(found.label or f"#{found.track_id}" for found in detections),
             header_of(outcome),
-            [to_object(moved(one.detection, outcome.rigid)) for one in ranked],
-            [nan if one.score is None else one.score for one in ranked],
+            [to_object(found) for found in detections],
+            [nan if entry.score is None else entry.score for entry in ranked],
         )
+
+    def _find(self, goal: Goal) -> None:
+        verdict, message, answer = self._finder.find(
+            goal.request.name,
+            goal.request.timeout,
+            goal.request.target_frame,
+            lambda: goal.is_cancelled,
+            lambda frames: goal.report(msg.FindFeedback(frames)),
+        )
+        result = msg.FindResult(outcome=verdict.value, message=message)
+        if answer:
+            result.header = header_of(answer.outcome)
+            result.objects = [to_object(found) for found in answer.instances]
+        goal.finish(result, answer is not None, message)

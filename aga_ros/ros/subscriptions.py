@@ -9,7 +9,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from aga_ros.io.source import Source, is_compressed
 from aga_ros.msg import BoxArray
-from aga_ros.ros.inbox import Inbox
+from aga_ros.service.inbox import Inbox
 
 # With rospy's 64 KiB default, old images wait in the socket whatever the queue's size. This is
 # as much as Linux lets a socket hold.

@@ -10,10 +10,10 @@ import rospy
 from geometry_msgs.msg import Point, Pose, Pose2D, PoseWithCovariance, Quaternion, Vector3
 from vision_msgs import msg
 
-from aga_ros.io.moments import Outcome
-from aga_ros.recognition.gallery import GalleryObject
+from aga_ros.gallery.store import GalleryObject
 from aga_ros.records import Detection
 from aga_ros.ros.conversions import header_of, to_pose
+from aga_ros.service.processing import Outcome
 
 
 class VisionMessages:
@@ -22,8 +22,8 @@ class VisionMessages:
         self._info = rospy.Publisher("~vision_info", msg.VisionInfo, queue_size=1, latch=True)
 
     def announce(self, objects: Sequence[GalleryObject], revision: str) -> None:
-        self._numbers = {one.object_id: one.number for one in objects}
-        rospy.set_param("~object_names", {str(one.number): one.name for one in objects})
+        self._numbers = {entry.object_id: entry.number for entry in objects}
+        rospy.set_param("~object_names", {str(entry.number): entry.name for entry in objects})
         info = msg.VisionInfo(
             method="aga_ros", database_location=rospy.resolve_name("~object_names")
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.geometry.solids import Solid, nearest_equivalent
+from aga_ros.geometry.boxes import OrientedBox, nearest_equivalent
 from aga_ros.imaging import unit
 from aga_ros.records import Sighting
 
@@ -27,7 +27,7 @@ class Track:
         self._attributes = sighting.attributes
         self.diagonal = float(np.hypot(*sighting.region.box[2:]))
         self._weight = _weight_of(sighting)
-        self._solid: Solid | None = None
+        self._box: OrientedBox | None = None
         self._flatness = 0.0
         self.unjudged: set[str] = set()  # objects that were taught since the last sighting
 
@@ -59,12 +59,12 @@ class Track:
         """With the beliefs and attributes of the whole track."""
         return sighting._replace(beliefs=self.evidence, attributes=self._attributes)
 
-    def steadied(self, solid: Solid) -> Solid:
+    def steadied(self, box: OrientedBox) -> OrientedBox:
         """The same box, with its axes named as they last were, and flat only if it mostly is."""
-        self._flatness += (0.35 if self._solid else 1) * (solid.is_flat - self._flatness)
-        last = self._solid
-        self._solid = nearest_equivalent(solid, last.axes, last.yaw_ambiguous) if last else solid
-        return self._solid._replace(is_flat=self._flatness > 0.5)
+        self._flatness += (0.35 if self._box else 1) * (box.is_flat - self._flatness)
+        last = self._box
+        self._box = nearest_equivalent(box, last.axes, last.yaw_ambiguous) if last else box
+        return self._box._replace(is_flat=self._flatness > 0.5)
 
     def _weigh(self, beliefs: dict[str, float], share: float) -> None:
         evidence = {}

@@ -14,7 +14,7 @@ from aga_ros.records import Sighting
 from aga_ros.tracking.motion import CameraMotion
 from aga_ros.tracking.track import Track
 
-MEMORY_SECONDS = 3.0
+TRACK_TIMEOUT = 3.0
 UNSTAMPED_PERIOD = 0.1
 _LEAST_LIKENESS, _CLEAR_LIKENESS = 0.3, 0.72
 _YOUNG_SECONDS = 1.0
@@ -38,14 +38,18 @@ class Tracker:
         self._tracks = [
             track
             for track in self._tracks
-            if now - track.seen <= MEMORY_SECONDS and self.elapsed < np.inf
+            if now - track.seen <= TRACK_TIMEOUT and self.elapsed < np.inf
         ]
         for track in self._tracks:
             track.predict(self.camera_motion, self.elapsed)
 
     def expected(self) -> list[Array]:
         """The boxes in which objects should be."""
-        return [one.corners for one in self._tracks if one.hits > 1 and self.now - one.seen < 0.5]
+        return [
+            track.corners
+            for track in self._tracks
+            if track.hits > 1 and self.now - track.seen < 0.5
+        ]
 
     def reconsider(self, object_ids: set[str]) -> None:
         """Frames from before an object was taught say nothing against it."""
@@ -78,8 +82,8 @@ class Tracker:
         seen = np.array([sighting.region.box.corners for sighting in sightings])
         expected = np.array([track.corners for track in tracks])
         likeness = (
-            np.array([one.embedding for one in sightings])
-            @ np.array([one.embedding for one in tracks]).T
+            np.array([sighting.embedding for sighting in sightings])
+            @ np.array([track.embedding for track in tracks]).T
         )
         offsets = (seen[:, None] - expected[None]).reshape(len(seen), -1, 2, 2).mean(axis=2)
         reach = [track.diagonal * (1 + 2 * (self.now - track.seen)) for track in tracks]

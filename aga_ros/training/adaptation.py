@@ -10,17 +10,17 @@ from torch import Tensor
 from tqdm import tqdm
 
 from aga_ros.arrays import Array, rows_by_object
-from aga_ros.attention.inputs import Picture
 from aga_ros.attention.prompts import from_mask, main_object
+from aga_ros.camera.picture import Picture
 from aga_ros.errors import InputError
-from aga_ros.io.labelled import Instance, labelled_pictures
 from aga_ros.networks.runtime import Networks, fetch_weights, load_networks
-from aga_ros.recognition.features import describe, embed
+from aga_ros.recognition.embedding import describe, embed
 from aga_ros.records import Region
 from aga_ros.settings import Settings
-from aga_ros.training import augment
+from aga_ros.training.data import augment
+from aga_ros.training.data.examples import Examples
+from aga_ros.training.data.labelled import Instance, labelled_pictures
 from aga_ros.training.episodes import Episodes
-from aga_ros.training.examples import Examples
 from aga_ros.training.fitting import Weights, copy_models, named_weights, optimise, save_weights
 from aga_ros.training.metric import LearnedMetric
 
@@ -55,28 +55,32 @@ def adapt(folder: Path, out: Path, settings: Settings) -> str:
 def _examples(networks: Networks, instances: list[Instance]) -> tuple[Examples, Array]:
     """And which rows are held out: those of every fourth view."""
     rng, rows = np.random.default_rng(0), []
-    members = rows_by_object(np.array([one.name for one in instances]))
-    if sum(len(own) >= _LEAST_VIEWS for own in members) < 2:
+    members = rows_by_object(np.array([instance.name for instance in instances]))
+    if sum(len(rows) >= _LEAST_VIEWS for rows in members) < 2:
         raise InputError(f"adapting needs at least two objects with {_LEAST_VIEWS} pictures each")
-    for own in tqdm(members, desc="objects"):
-        for place, index in enumerate(rng.permutation(own)[:_MOST_VIEWS]):
-            one = instances[index]
-            rgb = one.frame().rgb
-            region = region_in(networks, one, Picture(rgb))
+    for pictures_of_object in tqdm(members, desc="objects"):
+        for place, index in enumerate(rng.permutation(pictures_of_object)[:_MOST_VIEWS]):
+            instance = instances[index]
+            rgb = instance.frame().rgb
+            region = region_in(networks, instance, Picture(rgb))
             for light in range(_LIGHTS):
                 lit = augment.any_light(rng, rgb, 0.6) if light else rgb
                 rows.append(
-                    (one.name, not light, describe(networks, lit, [region])[0], place % 4 == 3)
+                    (instance.name, not light, describe(networks, lit, [region])[0], place % 4 == 3)
                 )
     names, is_shown, features, is_held_out = map(np.array, zip(*rows))
     return Examples(names, np.empty((len(names), 0)), is_shown, features), is_held_out
 
 
-def region_in(networks: Networks, one: Instance, picture: Picture) -> Region:
+def region_in(networks: Networks, instance: Instance, picture: Picture) -> Region:
     try:
-        return from_mask(picture, one.mask()) if one.mask_file else main_object(networks, picture)
+        return (
+            from_mask(picture, instance.mask())
+            if instance.mask_file
+            else main_object(networks, picture)
+        )
     except InputError as error:
-        raise InputError(f"{one.photo}: {error}") from error
+        raise InputError(f"{instance.photo}: {error}") from error
 
 
 def _fitted(weights: Weights, examples: Examples) -> Weights:

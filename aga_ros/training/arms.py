@@ -14,10 +14,10 @@ from aga_ros.networks.weights import load_weights
 from aga_ros.recognition.colours import COLOUR_FEATURES
 from aga_ros.recognition.synthesis import ATTRIBUTES, TARGETS, change
 from aga_ros.training import masking, recogniser
-from aga_ros.training.crops import Crop
-from aga_ros.training.examples import CropStore, Examples
+from aga_ros.training.data.crops import Crop
+from aga_ros.training.data.examples import CropStore, Examples
 from aga_ros.training.fitting import Weights, save_weights
-from aga_ros.training.stages import Workshop
+from aga_ros.training.stages import Trainer
 
 NO_TARGETS = TARGETS[:0]
 POSE_TARGETS = TARGETS[~TARGETS[:, ATTRIBUTES.index("range") :].any(axis=1)]
@@ -34,14 +34,14 @@ MASKINGS = MULTI_LAYER, BOX_ONLY, INPUT_MASKING, EARLY_BLEND, _ = (
 class Arms:
     """Each method gives a whole set of weights, which is kept in the training cache."""
 
-    def __init__(self, workshop: Workshop) -> None:
-        self.workshop, self.complete = workshop, workshop.weights
+    def __init__(self, trainer: Trainer) -> None:
+        self.trainer, self.complete = trainer, trainer.weights
         key = hashlib.sha256(self.complete["basis.directions"].tobytes()).hexdigest()[:8]
-        self._folder = workshop.datasets[0].folder.with_name(f"arms-{key}")
+        self._folder = trainer.datasets[0].folder.with_name(f"arms-{key}")
 
     def with_targets(self, name: str, weights: Weights, targets: Array) -> Weights:
         def fitted() -> Weights:
-            raw, held_out = (self.workshop.raw(split, weights) for split in (0, 1))
+            raw, held_out = (self.trainer.raw(split, weights) for split in (0, 1))
             return recogniser.fit_synthesis(raw, held_out, weights, targets)
 
         return {**weights, **self._kept(name, fitted)}
@@ -52,15 +52,13 @@ class Arms:
             **self.complete,
             **self._kept(
                 "plain",
-                lambda: recogniser.fit_metric(
-                    self.workshop.raw(0, self.complete), is_learned=False
-                ),
+                lambda: recogniser.fit_metric(self.trainer.raw(0, self.complete), is_learned=False),
             ),
         }
 
     def without_colour(self) -> Weights:
         def colourless(split: int) -> Examples:
-            raw = self.workshop.raw(split, self.complete)
+            raw = self.trainer.raw(split, self.complete)
             raw.values[:, -COLOUR_FEATURES:] = 0
             return raw
 
@@ -73,7 +71,7 @@ class Arms:
 
     def input_masked(self) -> Weights:
         weights = {**self.complete, "masking.weights": self._blend_weights(INPUT_MASKING)}
-        raw = partial(self.workshop.raw, weights=weights)
+        raw = partial(self.trainer.raw, weights=weights)
         return {**weights, **self._kept(INPUT_MASKING, lambda: _refitted(raw))}
 
     def masked_by(self, kind: str) -> Weights:
@@ -81,7 +79,7 @@ class Arms:
 
         All but the box pool their responses under the mask, as the product does.
         """
-        store = self.workshop.store(0)
+        store = self.trainer.store(0)
 
         def some_crops() -> Iterator[Crop]:
             rows = np.concatenate(rows_by_object(store.examples.names)[::5])
@@ -93,15 +91,15 @@ class Arms:
         def fitted() -> Weights:
             blend = {"masking.weights": self._blend_weights(kind)}
             some = CropStore(store.folder / ("boxed" if kind == BOX_ONLY else "some"), some_crops)
-            raw = self.workshop.described(some, {**self.complete, **blend})
+            raw = self.trainer.described(some, {**self.complete, **blend})
             return {**blend, **recogniser.fit_linear(raw)}
 
         return {**self.complete, **self._kept(f"{kind}, linear", fitted)}
 
     def _blend_weights(self, kind: str) -> Array:
-        fitted, workshop = self.complete["masking.weights"], self.workshop
+        fitted, trainer = self.complete["masking.weights"], self.trainer
         if kind == EARLY_BLEND:
-            return masking.train(workshop.store(0), workshop.settings, self.complete, 3, levels=1)
+            return masking.train(trainer.store(0), trainer.settings, self.complete, 3, levels=1)
         if kind == MULTI_LAYER:
             return fitted
         return np.float32(kind == INPUT_MASKING) * (np.arange(len(fitted)) == 0)

@@ -13,24 +13,24 @@ from scipy.optimize import minimize
 from tqdm import tqdm
 
 from aga_ros.arrays import Array, rows_by_object
-from aga_ros.attention.inputs import Picture
 from aga_ros.attention.search import search
+from aga_ros.camera.picture import Picture
 from aga_ros.errors import InputError
+from aga_ros.gallery.views import View
+from aga_ros.geometry.lengths import length_of
 from aga_ros.imaging import unit
 from aga_ros.networks.runtime import Networks
-from aga_ros.recognition.features import describe
-from aga_ros.recognition.lengths import length_of
+from aga_ros.recognition.embedding import describe
 from aga_ros.recognition.matching import Matcher
 from aga_ros.recognition.similarity import Metric
 from aga_ros.recognition.synthesis import ATTRIBUTES
 from aga_ros.recognition.templates import Template
-from aga_ros.recognition.views import View
 from aga_ros.records import Region
-from aga_ros.training import augment, clutter
-from aga_ros.training.dataset import Dataset
-from aga_ros.training.examples import Examples
+from aga_ros.training.data import augment, clutter
+from aga_ros.training.data.dataset import Dataset
+from aga_ros.training.data.examples import Examples
+from aga_ros.training.data.photos import Scene
 from aga_ros.training.fitting import Weights
-from aga_ros.training.photos import Scene
 
 _VIEWS_PER_OBJECT = 4
 _PAINTS = 6
@@ -69,16 +69,22 @@ def train(dataset: Dataset, networks: Networks, held_out: Examples, every: int =
     found: list[Episode] = []
     look_alikes = _LookAlikes(metric, held_out)
     given = [look_alikes.episode(rng) for _ in range(3 * len(dataset))]
-    wares = {look_alikes.names[row]: one for row, one in look_alikes.templates.items()}
-    others = [one for name, one in wares.items() if name.startswith(f"{dataset.split}-ware")]
+    procedural = {
+        look_alikes.names[row]: template for row, template in look_alikes.templates.items()
+    }
+    others = [
+        template
+        for name, template in procedural.items()
+        if name.startswith(f"{dataset.split}-ware")
+    ]
     for numbers in tqdm((alone + in_fours)[::every], desc="calibration", mininterval=5):
         seen = _seen(rng, dataset, numbers, networks, views)
         galleries = [_gallery(rng, views, others, numbers, seen) for _ in range(_GALLERIES)]
         # A robot often searches the very place where it was shown the object.
         galleries += _GALLERIES * [
-            {name: own[numbers[0]]}
-            for name, own in views.items()
-            if len(numbers) == 1 and numbers[0] in own
+            {name: view[numbers[0]]}
+            for name, view in views.items()
+            if len(numbers) == 1 and numbers[0] in view
         ]
         found += [_judged(metric, gallery, seen) for gallery in galleries]
         given.append(_judged(metric, galleries[0], seen.as_if_given()))
@@ -87,7 +93,7 @@ def train(dataset: Dataset, networks: Networks, held_out: Examples, every: int =
 
 def fit(episodes: list[Episode]) -> Array:
     """Maximum likelihood."""
-    cues = np.vstack([one.reshape(-1, one.shape[2]) for one, _ in episodes])
+    cues = np.vstack([episode.reshape(-1, episode.shape[2]) for episode, _ in episodes])
     right = np.concatenate([truth.ravel() for _, truth in episodes])
     widths = np.concatenate([np.full(len(truth), truth.shape[1]) for _, truth in episodes])
     starts = np.cumsum([0, *widths[:-1]])
@@ -149,25 +155,29 @@ def _seen(
         if name in views
     ]
     present = sorted({name for name, region in truths if region})
-    looks = [
-        _other_view(rng, views[name], numbers).look
+    descriptors = [
+        _other_view(rng, views[name], numbers).descriptor
         for name in [*present[::2], *rng.choice(list(views), 4)]
     ]
-    found = search(networks, picture, np.array(looks))
+    found = search(networks, picture, np.array(descriptors))
     names = [
         next(
             (
                 name
                 for name, truth in truths
-                if truth and truth.box.iou(one.region.box) >= 0.5 and truth.iou(one.region) > 0.3
+                if truth
+                and truth.box.iou(candidate.region.box) >= 0.5
+                and truth.iou(candidate.region) > 0.3
             ),
             "",
         )
-        for one in found
+        for candidate in found
     ]
-    features = describe(networks, rgb, [one.region for one in found])
-    objectness = np.array([one.objectness for one in found])
-    lengths = np.array([length_of(one.region, picture.depth, picture.focal) for one in found])
+    features = describe(networks, rgb, [candidate.region for candidate in found])
+    objectness = np.array([candidate.objectness for candidate in found])
+    lengths = np.array(
+        [length_of(candidate.region, picture.depth, picture.focal) for candidate in found]
+    )
     return Seen(features, objectness, lengths, np.array(names), present)
 
 
@@ -183,7 +193,10 @@ def _gallery(
     in_view = rng.permutation(scene.present)[: rng.binomial(size, rng.uniform(0.2, 1))].tolist()
     absent = [name for name in rng.permutation(list(views)) if name not in scene.present]
     gallery = {name: _other_view(rng, views[name], numbers) for name in [*in_view, *absent][:size]}
-    return {**gallery, **{str(n): one for n, one in enumerate(others[: size - len(gallery)])}}
+    return {
+        **gallery,
+        **{str(n): template for n, template in enumerate(others[: size - len(gallery)])},
+    }
 
 
 class _LookAlikes:
@@ -191,7 +204,7 @@ class _LookAlikes:
 
     def __init__(self, metric: Metric, held_out: Examples) -> None:
         exposure, is_grey = (
-            held_out.attributes[:, ATTRIBUTES.index(x)] for x in ("exposure", "grey")
+            held_out.attributes[:, ATTRIBUTES.index(name)] for name in ("exposure", "grey")
         )
         is_steady = (np.abs(exposure) < 0.3) & (is_grey == 0) & (held_out.names != "")
         self._metric, self._crops = metric, held_out.take(is_steady)

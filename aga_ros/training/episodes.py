@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from aga_ros.arrays import Array, rows_by_object
 from aga_ros.errors import InputError
-from aga_ros.training.examples import Examples
+from aga_ros.training.data.examples import Examples
 
 QUERIES = 3
 SHARPNESS = 16
@@ -28,7 +28,9 @@ class Episodes:
         self._shown = [rows[examples.is_shown[rows]] for rows in self._members]
         # Scanned and photographed objects have more rows, and count for more.
         self._weights = np.array([len(rows) for rows in self._members]) ** 0.7
-        self._paints = np.array([examples.names[x[0]].partition("/")[2] for x in self._members])
+        self._paints = np.array(
+            [examples.names[rows[0]].partition("/")[2] for rows in self._members]
+        )
 
     def draw(self, rng: np.random.Generator, count: int) -> tuple[Array, Array]:
         """Rows to enroll, and (objects, QUERIES) rows to ask for.
@@ -40,8 +42,12 @@ class Episodes:
         )
         count = min(count, len(weights))
         chosen = rng.choice(len(weights), count, replace=False, p=weights / weights.sum())
-        enrolled = [self._shown[one][rng.integers(len(self._shown[one]))] for one in chosen]
-        others = [self._members[one][self._members[one] != x] for one, x in zip(chosen, enrolled)]
+        enrolled = [
+            self._shown[member][rng.integers(len(self._shown[member]))] for member in chosen
+        ]
+        others = [
+            self._members[member][self._members[member] != x] for member, x in zip(chosen, enrolled)
+        ]
         asked = [rows[rng.integers(len(rows), size=QUERIES)] for rows in others]
         return np.array(enrolled), np.array(asked)
 
@@ -61,7 +67,7 @@ def identity_loss(similarities: Tensor) -> Tensor:
         wrong.logsumexp(1)[owners] - np.log(QUERIES),
         wrong.logsumexp((0, 1)) - np.log(count * QUERIES),
     )
-    return torch.stack([F.softplus(one - right).mean() for one in rivals]).mean()
+    return torch.stack([F.softplus(rival - right).mean() for rival in rivals]).mean()
 
 
 def thinned(features: Tensor) -> Tensor:

@@ -15,8 +15,8 @@ from aga_ros.attention.inputs import decoder_inputs, decoder_window
 from aga_ros.imaging import box_ious, window
 from aga_ros.networks.tasks import MASK_SIDE
 from aga_ros.settings import Settings
-from aga_ros.training import augment
-from aga_ros.training.dataset import Dataset
+from aga_ros.training.data import augment
+from aga_ros.training.data.dataset import Dataset
 from aga_ros.training.export import export_head
 from aga_ros.training.fitting import (
     FrozenBackbone,

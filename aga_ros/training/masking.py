@@ -17,7 +17,7 @@ from aga_ros.networks.tasks import GraphEmbedder
 from aga_ros.settings import Settings
 from aga_ros.training.architectures import MaskedEmbedder
 from aga_ros.training.backbones import BACKBONES, with_weights
-from aga_ros.training.examples import CropStore
+from aga_ros.training.data.examples import CropStore
 from aga_ros.training.fitting import Weights, as_array
 from aga_ros.training.torch_runner import TorchRunner, embedder_for
 

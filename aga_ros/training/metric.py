@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from aga_ros.arrays import Array
+from aga_ros.training.data.examples import Examples
 from aga_ros.training.episodes import Episodes, identity_loss, thinned
-from aga_ros.training.examples import Examples
 from aga_ros.training.fitting import Weights, named_weights, optimise, restored
 
 DIMENSIONS = 256

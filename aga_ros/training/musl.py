@@ -12,7 +12,7 @@ from aga_ros.recognition import musl
 from aga_ros.recognition.similarity import Metric
 
 if TYPE_CHECKING:  # evaluation boosts too, without torch
-    from aga_ros.training.examples import Examples
+    from aga_ros.training.data.examples import Examples
     from aga_ros.training.fitting import Weights
 
 METRICS, BITS = 4, 256
@@ -90,7 +90,7 @@ def train(held_out: Examples, metric: Metric) -> Weights:
     default = metric.similarities(asked, enrolled)
     codes = musl.codes_of(weights, enrolled)
     nearest = np.array(
-        [musl.distances(x, codes).min(axis=1) for x in musl.codes_of(weights, asked)]
+        [musl.distances(code, codes).min(axis=1) for code in musl.codes_of(weights, asked)]
     )
     rows = []
     for apart in np.sort(nearest.reshape(-1, METRICS), axis=0).T:

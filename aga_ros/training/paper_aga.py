@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from aga_ros.arrays import Array
-from aga_ros.training.examples import Examples
+from aga_ros.training.data.examples import Examples
 from aga_ros.training.fitting import as_array, optimise
 
 STEPS = 200
@@ -48,8 +48,8 @@ def augmented(guides: list[Guide], features: Array) -> list[Array]:
     found = [[row] for row in features]
     for regressor, intervals, synthesizers in guides:
         values = as_array(regressor(source))[:, 0].clip(intervals[0][0], intervals[-1][1] - 1e-6)
-        for (low, high), own in zip(intervals, synthesizers):
-            made = np.stack([as_array(network(source)) for network in own], axis=1)
+        for (low, high), synthesizer in zip(intervals, synthesizers):
+            made = np.stack([as_array(network(source)) for network in synthesizer], axis=1)
             for row in np.flatnonzero((low <= values) & (values < high)):
                 found[row] += list(made[row])
     return [np.array(rows) for rows in found]

@@ -11,13 +11,13 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from aga_ros.arrays import Array
-from aga_ros.attention.finder import CELL
 from aga_ros.attention.inputs import depth_features
+from aga_ros.attention.proposals import CELL
 from aga_ros.imaging import window
 from aga_ros.networks.tasks import DEPTH_CHANNELS
 from aga_ros.settings import Settings
-from aga_ros.training import augment
-from aga_ros.training.dataset import Dataset
+from aga_ros.training.data import augment
+from aga_ros.training.data.dataset import Dataset
 from aga_ros.training.export import export_head
 from aga_ros.training.fitting import (
     FrozenBackbone,

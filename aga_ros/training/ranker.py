@@ -22,8 +22,8 @@ from aga_ros.paths import write_atomically
 from aga_ros.settings import Settings
 from aga_ros.training.architectures import isolated_responses, pooled
 from aga_ros.training.backbones import MobileNet, with_weights
+from aga_ros.training.data.specimens import Specimen, with_progress
 from aga_ros.training.fitting import as_array
-from aga_ros.training.specimens import Specimen, with_progress
 from aga_ros.training.torch_runner import TorchRunner
 
 STEPS = 400

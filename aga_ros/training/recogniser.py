@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.recognition.features import reduced
+from aga_ros.recognition.embedding import reduced
 from aga_ros.recognition.synthesis import TARGETS
 from aga_ros.training import basis, metric, regressors, synthesizer
-from aga_ros.training.examples import Examples
+from aga_ros.training.data.examples import Examples
 from aga_ros.training.fitting import Weights
 
 STEPS = {"regressors": 1200, "metric": 1200, "synthesizer": 500}
@@ -50,7 +50,9 @@ def fit_linear(raw: Examples) -> Weights:
 def fit_synthesis(
     raw: Examples, held_out: Examples, weights: Weights, targets: Array = TARGETS
 ) -> Weights:
-    examples, held_out = (one.mapped(partial(reduced, weights)) for one in (raw, held_out))
+    examples, held_out = (
+        examples.mapped(partial(reduced, weights)) for examples in (raw, held_out)
+    )
     steps = STEPS["synthesizer"] if len(targets) else 0
     fitted = synthesizer.train(examples, weights, targets, steps)
     return {**fitted, **synthesizer.weigh_targets(held_out, {**weights, **fitted})}

@@ -9,8 +9,8 @@ from torch.nn import functional as F
 
 from aga_ros.arrays import Array
 from aga_ros.recognition.regressors import ANGLES, POSE_FEATURES, wrapped
+from aga_ros.training.data.examples import Examples
 from aga_ros.training.episodes import thinned
-from aga_ros.training.examples import Examples
 from aga_ros.training.fitting import Weights, as_array, named_weights, optimise
 
 _BATCH = 256

@@ -11,8 +11,8 @@ from aga_ros.arrays import Array, rows_by_object
 from aga_ros.attributes.semantic import description_cues, with_discriminative
 from aga_ros.attributes.vocabulary import WORDS
 from aga_ros.training import basis, calibration
+from aga_ros.training.data.specimens import Specimen
 from aga_ros.training.fitting import Weights, as_array
-from aga_ros.training.specimens import Specimen
 
 SPLITS_TRIED, SPLITS_KEPT, _SPLIT_FEATURES = 10_000, 1_000, 16
 STEPS = 60
@@ -23,7 +23,7 @@ _RIDGE, _HINT_SHARE = 0.03, 0.7
 
 def train(raw: Array, specimens: Specimen, hints: Array | None) -> Weights:
     """The probabilities are calibrated on classes that the classifiers were not fitted to."""
-    mean, spread = (x.astype(np.float16).astype(np.float32) for x in basis.scales(raw))
+    mean, spread = (scale.astype(np.float16).astype(np.float32) for scale in basis.scales(raw))
     standard, labels, shares = (raw - mean) / spread, specimens.labels, weights_of(specimens.kind)
     weights: Weights = {"attributes.mean": mean, "attributes.spread": spread}
     weights.update(discriminative(standard, specimens.kind))
@@ -31,9 +31,9 @@ def train(raw: Array, specimens: Specimen, hints: Array | None) -> Weights:
     features = np.vstack([with_discriminative(weights, part) for part in parts])
 
     def fitted(rows: Array) -> tuple[Array, Array]:
-        own = features[rows], labels[rows], shares[rows]
-        directions, bias = classifiers(*own, selection(*own, specimens.family[rows]))
-        return hinted(directions, own[0], hints, spread), bias
+        training = features[rows], labels[rows], shares[rows]
+        directions, bias = classifiers(*training, selection(*training, specimens.family[rows]))
+        return hinted(directions, training[0], hints, spread), bias
 
     held_out: Array = np.zeros_like(labels)
     folds = specimens.folds(_FOLDS)
@@ -54,8 +54,8 @@ def train(raw: Array, specimens: Specimen, hints: Array | None) -> Weights:
 
 def weights_of(kinds: Array) -> Array:
     """A kind counts by the root of its number of pictures; made-up objects, being many, less."""
-    _, own, counts = np.unique(kinds, return_inverse=True, return_counts=True)
-    weights = counts[own] ** -0.5 * np.where(np.char.startswith(kinds, "made-up"), 0.12, 1)
+    _, kind_numbers, counts = np.unique(kinds, return_inverse=True, return_counts=True)
+    weights = counts[kind_numbers] ** -0.5 * np.where(np.char.startswith(kinds, "made-up"), 0.12, 1)
     return (weights / weights.mean()).astype(np.float32)
 
 
@@ -81,8 +81,8 @@ def discriminative(standard: Array, kinds: Array) -> Weights:
     _, *columns = zip(*sorted(tried, key=lambda split: -split[0])[:SPLITS_KEPT])
     names = ("split_features", "split_weights", "split_bias")
     features, *numbers = map(np.array, columns)
-    values = [features, *(one.astype(np.float32) for one in numbers)]
-    return {f"attributes.{name}": one for name, one in zip(names, values)}
+    values = [features, *(column.astype(np.float32) for column in numbers)]
+    return {f"attributes.{name}": value for name, value in zip(names, values)}
 
 
 def selection(features: Array, labels: Array, weights: Array, families: Array) -> Array:
@@ -136,7 +136,7 @@ def hinted(directions: Array, features: Array, hints: Array | None, spread: Arra
     if hints is None:
         return directions
     padded = np.pad(hints * spread[:, None], ((0, len(directions) - len(hints)), (0, 0)))
-    ours, theirs = ((features @ one).std(axis=0) for one in (directions, padded))
+    ours, theirs = ((features @ basis_rows).std(axis=0) for basis_rows in (directions, padded))
     return directions + _HINT_SHARE * ours / (theirs + 1e-6) * padded
 
 
@@ -168,7 +168,7 @@ def _described(
         wishes = np.zeros((1, len(WORDS)))
         for side, count in ((1, rng.integers(2, 6)), (0, rng.integers(2))):
             wishes[0, rng.permutation(np.flatnonzero(labels[row] == side))[:count]] = 2 * side - 1
-        misfits = [one for one in others if ((2 * labels[one] - 1) * wishes < 0).any()]
+        misfits = [other for other in others if ((2 * labels[other] - 1) * wishes < 0).any()]
         cues = description_cues(weights, attributes[[row, *misfits]], wishes)
         episodes.append((cues, np.arange(len(cues))[:, None] == 0))
     return episodes

@@ -15,7 +15,7 @@ from aga_ros.errors import InputError
 from aga_ros.networks.runtime import Networks, fetch_weights, load_networks
 from aga_ros.networks.weights import WEIGHT_FILES, load_weights
 from aga_ros.paths import TRAINED_MODELS
-from aga_ros.recognition.features import reduced
+from aga_ros.recognition.embedding import reduced
 from aga_ros.recognition.similarity import Metric
 from aga_ros.settings import BACKBONES, Settings
 from aga_ros.training import (
@@ -27,11 +27,11 @@ from aga_ros.training import (
     ranker,
     recogniser,
     semantic,
-    specimens,
     viewpoint_head,
 )
-from aga_ros.training.dataset import Dataset
-from aga_ros.training.examples import CLUTTERED_SCENES, CropStore, Examples
+from aga_ros.training.data import specimens
+from aga_ros.training.data.dataset import Dataset
+from aga_ros.training.data.examples import CLUTTERED_SCENES, CropStore, Examples
 from aga_ros.training.fitting import Weights, copy_models, save_weights
 from aga_ros.training.hints import imagenet_hints
 
@@ -48,10 +48,10 @@ def run(
         raise InputError(f"unknown stage {name!r}; known: {known}")
     copy_models(TRAINED_MODELS, out)
     for number, backbone in enumerate(backbones or BACKBONES):
-        workshop = Workshop(data, cache, Settings(backbone=backbone, trained=str(out)))
+        trainer = Trainer(data, cache, Settings(backbone=backbone, trained=str(out)))
         for name in BACKBONE_STAGES if number else (*SHARED_STAGES, *BACKBONE_STAGES):
             if name in names or not names:
-                getattr(workshop, name)()
+                getattr(trainer, name)()
 
 
 def use_device(name: str) -> None:
@@ -61,7 +61,7 @@ def use_device(name: str) -> None:
         torch.set_default_device("cuda")
 
 
-class Workshop:
+class Trainer:
     """The stages for one backbone, named as `aga train` names them.
 
     Each reads what earlier ones left on disk.

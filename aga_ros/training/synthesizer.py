@@ -10,11 +10,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from aga_ros.arrays import Array
-from aga_ros.recognition.features import embed
+from aga_ros.recognition.embedding import embed
 from aga_ros.recognition.regressors import POSE_FEATURES
 from aga_ros.recognition.synthesis import TARGETS, encode_changes, with_unseen_views
+from aga_ros.training.data.examples import Examples
 from aga_ros.training.episodes import Episodes, identity_loss, thinned
-from aga_ros.training.examples import Examples
 from aga_ros.training.fitting import Weights, named_weights, optimise
 from aga_ros.training.metric import LearnedMetric
 
@@ -58,7 +58,9 @@ def train(examples: Examples, weights: Weights, targets: Array, steps: int) -> W
         made, real = network(features[source], changes), features[torch.tensor(target)]
         errors = (made - real).square()
         # Left alone, synthetic views drift towards the average object and attract strangers.
-        enrolled, asked = (thinned(features[x.ravel()]) for x in episodes.draw(rng, _RECOGNISED))
+        enrolled, asked = (
+            thinned(features[rows.ravel()]) for rows in episodes.draw(rng, _RECOGNISED)
+        )
         views = metric(torch.cat([enrolled[:, None], network(enrolled, targets)], dim=1))
         best = torch.logsumexp(10 * views @ metric(asked).T, dim=1) / 10
         return {
@@ -74,7 +76,7 @@ def train(examples: Examples, weights: Weights, targets: Array, steps: int) -> W
 def weigh_targets(held_out: Examples, weights: Weights) -> Weights:
     rng, episodes, cosines = np.random.default_rng(0), Episodes(held_out), []
     for _ in range(_EPISODES_FOR_PRIORS):
-        enrolled, asked = (held_out.values[x.ravel()] for x in episodes.draw(rng, _GALLERY))
+        enrolled, asked = (held_out.values[rows.ravel()] for rows in episodes.draw(rng, _GALLERY))
         cosines.append(
             embed(weights, with_unseen_views(weights, enrolled)) @ embed(weights, asked).T
         )
@@ -86,16 +88,18 @@ def mixture(cosines: list[Array]) -> Weights:
 
     They are fitted on held-out objects, since the metric makes few errors on its own.
     """
-    episodes, others = [torch.tensor(one) for one in cosines], cosines[0].shape[1] - 1
+    episodes, others = [torch.tensor(table) for table in cosines], cosines[0].shape[1] - 1
 
     def priors(real: float) -> Array:
         return np.array([real, *[(1 - real) / others] * others] if others else [1], np.float32)
 
     def loss(sharpness: float, real: float) -> float:
         logs = torch.tensor(priors(real)).log()[:, None]
-        soft = [(sharpness * one + logs).logsumexp(1) / sharpness for one in episodes]
+        soft = [(sharpness * episode + logs).logsumexp(1) / sharpness for episode in episodes]
         # The scale is the calibration's to fit, so it must not decide here.
-        return min(sum(identity_loss(k * one).item() for one in soft) for k in (0.8, 1, 1.25))
+        return min(
+            sum(identity_loss(k * similarity).item() for similarity in soft) for k in (0.8, 1, 1.25)
+        )
 
     sharpness, real = min(product((2, 8, 30), (0.05, 0.25, 0.6)), key=lambda pair: loss(*pair))
     return {"synthesizer.priors": priors(real), "synthesizer.sharpness": np.array([sharpness])}

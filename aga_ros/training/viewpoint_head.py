@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from aga_ros.arrays import rows_by_object
 from aga_ros.imaging import network_input
 from aga_ros.settings import Settings
-from aga_ros.training.examples import Examples
+from aga_ros.training.data.examples import Examples
 from aga_ros.training.export import export_head
 from aga_ros.training.fitting import FrozenBackbone, channels_last, feature_map, optimise
 from aga_ros.training.heads import AngleHead

@@ -2,21 +2,21 @@ import numpy as np
 import pytest
 
 from aga_ros import Settings
-from aga_ros.evaluation.identification import Candidate
 from aga_ros.evaluation.one_view import altered, coil_exam, mean_of
+from aga_ros.evaluation.protocols.identification import Candidate
 from aga_ros.evaluation.trial import Trial
 
 
 def test_the_protocols_compute_what_identify_does(data, networks, tmp_path):
     trial = Trial(data, tmp_path, Settings(), networks, share=0.1)
-    exam, eye = coil_exam(trial)._replace(conditions=("unchanged",)), trial.perceiver()
+    exam, perceiver = coil_exam(trial)._replace(conditions=("unchanged",)), trial.perceiver()
     gallery = exam.galleries()[0]
     for (row,) in gallery:
-        one = exam.instances[row]
-        eye.enroll(one.name, one.frame(), mask=one.mask())
+        instance = exam.instances[row]
+        perceiver.enroll(instance.name, instance.frame(), mask=instance.mask())
     (probabilities,) = Candidate(trial, exam).probabilities(gallery)
-    for one, row in list(zip(exam.instances, probabilities))[::5]:
-        (found,) = eye.identify(one.frame(), [one.mask()])
+    for instance, row in list(zip(exam.instances, probabilities))[::5]:
+        (found,) = perceiver.identify(instance.frame(), [instance.mask()])
         assert found.nearest == exam.names[gallery[row.argmax(), 0]]
         assert found.score == pytest.approx(row.max(), abs=0.02)
 
@@ -24,7 +24,7 @@ def test_the_protocols_compute_what_identify_does(data, networks, tmp_path):
 def test_an_interval_covers_the_truth_and_pairing_narrows_it():
     rng = np.random.default_rng(0)
     samples = [np.tile(100.0 * (rng.random(200) < 0.8), (4, 1)) for _ in range(100)]
-    covered = [low < 80 < high for low, high in (mean_of(one).ends for one in samples)]
+    covered = [low < 80 < high for low, high in (mean_of(sample).ends for sample in samples)]
     assert 88 <= sum(covered) < 100
     better = np.maximum(samples[0], 100.0 * (rng.random(200) < 0.2))
     assert mean_of(better - samples[0]).ends[0] > 0

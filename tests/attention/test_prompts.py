@@ -5,37 +5,42 @@ from support import PROMPTS, true_box
 from aga_ros import Frame, InputError
 
 
-def prompted(eye, frame, **prompt):
-    return eye.enroll("thing", frame, dry_run=True, **prompt).detection
+def prompted(perceiver, frame, **prompt):
+    return perceiver.enroll("thing", frame, dry_run=True, **prompt).detection
 
 
 @pytest.mark.parametrize("name", PROMPTS)
-def test_a_loose_box_gives_a_tight_mask(eye, frames, name):
+def test_a_loose_box_gives_a_tight_mask(perceiver, frames, name):
     assert (
-        prompted(eye, frames[0], box=true_box(name).grown(20, (480, 640))).box.iou(true_box(name))
+        prompted(perceiver, frames[0], box=true_box(name).grown(20, (480, 640))).box.iou(
+            true_box(name)
+        )
         > 0.75
     )
 
 
 @pytest.mark.parametrize("name", ["mustard_bottle", "mug", "sugar_box", "tomato_soup_can"])
-def test_a_point_gives_the_whole_object(eye, frames, name):
+def test_a_point_gives_the_whole_object(perceiver, frames, name):
     x, y, w, h = true_box(name)
-    assert prompted(eye, frames[0], point=(x + w * 0.4, y + h * 0.6)).box.iou(true_box(name)) > 0.7
+    assert (
+        prompted(perceiver, frames[0], point=(x + w * 0.4, y + h * 0.6)).box.iou(true_box(name))
+        > 0.7
+    )
 
 
-def test_no_prompt_takes_the_main_object_of_a_photo(eye, frames):
+def test_no_prompt_takes_the_main_object_of_a_photo(perceiver, frames):
     box = true_box("mustard_bottle")
     window = box.grown(60, (480, 640))
-    found = prompted(eye, Frame(frames[0].rgb[window.slices]))
+    found = prompted(perceiver, Frame(frames[0].rgb[window.slices]))
     assert found.box.iou(box._replace(x=box.x - window.x, y=box.y - window.y)) > 0.75
 
 
 @pytest.mark.parametrize("name", ["mug", "mustard_bottle"])
-def test_no_prompt_takes_the_object_held_nearest(eye, frames, name):
+def test_no_prompt_takes_the_object_held_nearest(perceiver, frames, name):
     depth = np.full((480, 640), 1.2)
-    depth[prompted(eye, frames[0], box=PROMPTS[name]).mask] = 0.4
+    depth[prompted(perceiver, frames[0], box=PROMPTS[name]).mask] = 0.4
     frame = Frame(frames[0].rgb, depth=depth, camera=frames[0].camera)
-    assert prompted(eye, frame).box.iou(true_box(name)) > 0.7
+    assert prompted(perceiver, frame).box.iou(true_box(name)) > 0.7
 
 
 @pytest.mark.parametrize(
@@ -53,12 +58,12 @@ def test_no_prompt_takes_the_object_held_nearest(eye, frames, name):
         ({"point": (5, 5), "box": (1, 1, 9, 9)}, "only one"),
     ],
 )
-def test_a_bad_prompt_is_refused_and_stores_nothing(eye, frames, prompt, cause):
+def test_a_bad_prompt_is_refused_and_stores_nothing(perceiver, frames, prompt, cause):
     with pytest.raises(InputError, match=cause):
-        eye.enroll("thing", frames[0], **prompt)
-    assert not eye.gallery.folder.exists()
+        perceiver.enroll("thing", frames[0], **prompt)
+    assert not perceiver.gallery.folder.exists()
 
 
-def test_a_blank_picture_has_no_main_object(eye):
+def test_a_blank_picture_has_no_main_object(perceiver):
     with pytest.raises(InputError, match="no object stands out"):
-        prompted(eye, Frame(np.full((240, 320), 128, np.uint8)))
+        prompted(perceiver, Frame(np.full((240, 320), 128, np.uint8)))

@@ -8,8 +8,8 @@ BARE_TABLE = (20, 380, 110, 80)
 
 
 @pytest.fixture
-def mug(eye, frames):
-    return eye.describe(frames[0], box=PROMPTS["mug"]).mask
+def mug(perceiver, frames):
+    return perceiver.describe(frames[0], box=PROMPTS["mug"]).mask
 
 
 @pytest.mark.parametrize(
@@ -23,27 +23,27 @@ def mug(eye, frames):
         (lambda mug: {"mask": np.where(mug, 0.9, 0.02)}, "threshold"),
     ],
 )
-def test_what_is_no_object_is_refused_and_nothing_is_stored(eye, frames, mug, prompt, cause):
+def test_what_is_no_object_is_refused_and_nothing_is_stored(perceiver, frames, mug, prompt, cause):
     with pytest.raises(InputError, match=cause):
-        eye.enroll("thing", frames[0], **prompt(mug))
-    assert not eye.gallery.folder.exists()
+        perceiver.enroll("thing", frames[0], **prompt(mug))
+    assert not perceiver.gallery.folder.exists()
 
 
-def test_an_all_white_mask_on_a_photo_of_a_scene_is_refused(eye, frames):
+def test_an_all_white_mask_on_a_photo_of_a_scene_is_refused(perceiver, frames):
     with pytest.raises(InputError, match="more than one object"):
-        eye.enroll("thing", Frame(frames[0].rgb), mask=np.ones((480, 640), bool))
+        perceiver.enroll("thing", Frame(frames[0].rgb), mask=np.ones((480, 640), bool))
 
 
-def test_with_nothing_held_up_the_table_is_not_taught(eye, frames):
+def test_with_nothing_held_up_the_table_is_not_taught(perceiver, frames):
     with pytest.raises(InputError, match=r"no object|bare surface"):
-        eye.enroll("thing", Frame(frames[0].rgb[360:, :200]))
+        perceiver.enroll("thing", Frame(frames[0].rgb[360:, :200]))
 
 
 @pytest.mark.parametrize("name", PROMPTS)
-def test_a_tight_crop_of_one_object_is_taught(eye, frames, name):
+def test_a_tight_crop_of_one_object_is_taught(perceiver, frames, name):
     crop = Frame(frames[0].rgb[true_box(name).slices])
-    assert eye.enroll(name, crop, mask=np.ones(crop.rgb.shape[:2], bool)).view_id
+    assert perceiver.enroll(name, crop, mask=np.ones(crop.rgb.shape[:2], bool)).view_id
 
 
-def test_a_float_mask_of_zeros_and_ones_is_a_mask(eye, frames, mug):
-    assert (eye.enroll("mug", frames[0], mask=mug.astype(float)).detection.mask == mug).all()
+def test_a_float_mask_of_zeros_and_ones_is_a_mask(perceiver, frames, mug):
+    assert (perceiver.enroll("mug", frames[0], mask=mug.astype(float)).detection.mask == mug).all()

@@ -6,36 +6,39 @@ import pytest
 from support import TRUTH, true_box
 
 from aga_ros import Frame, InputError
-from aga_ros.io.pairs import read_pairs
 from aga_ros.io.pictures import encode_picture, read_picture
+from aga_ros.training.data.pairs import read_pairs
 
 
 def names(ranked):
-    return [max(TRUTH[0], key=lambda name: one.detection.box.iou(true_box(name))) for one in ranked]
+    return [
+        max(TRUTH[0], key=lambda name: entry.detection.box.iou(true_box(name))) for entry in ranked
+    ]
 
 
-def test_the_objects_in_view_are_ordered(eye, frames):
-    found = eye.detect(frames[0])
+def test_the_objects_in_view_are_ordered(perceiver, frames):
+    found = perceiver.detect(frames[0])
     order = {
-        key: names(eye.rank(key, frames[0], found)) for key in ("elongated", "boxy", "textured")
+        key: names(perceiver.rank(key, frames[0], found))
+        for key in ("elongated", "boxy", "textured")
     }
     assert set(order["elongated"][-3:]) >= {"mug", "tomato_soup_can"}
     assert order["boxy"][0] == "sugar_box"
     assert set(order["textured"][-2:]) == {"banana", "mug"}
-    by_distance = eye.rank("distance", frames[0])
+    by_distance = perceiver.rank("distance", frames[0])
     assert names(by_distance)[0] == "sugar_box" and 0.95 < by_distance[0].score < 1.15
-    assert set(names(eye.rank("size", frames[0], found))[-2:]) == {"mug", "tomato_soup_can"}
-    assert {one.score for one in eye.rank("size", Frame(frames[0].rgb))} == {None}
+    assert set(names(perceiver.rank("size", frames[0], found))[-2:]) == {"mug", "tomato_soup_can"}
+    assert {entry.score for entry in perceiver.rank("size", Frame(frames[0].rgb))} == {None}
     with pytest.raises(InputError, match="known: boxy, elongated, shiny, textured, size, distance"):
-        eye.rank("../riper", frames[0])
+        perceiver.rank("../riper", frames[0])
 
 
-def test_the_evidence_lies_where_the_attribute_is(eye):
+def test_the_evidence_lies_where_the_attribute_is(perceiver):
     rgb, mask = np.full((160, 160, 3), (200, 60, 60), np.uint8), np.zeros((160, 160), bool)
     mask[20:140, 20:140] = True
     for row in range(36, 140, 16):
         cv2.putText(rgb, "aBc4", (22, row), 0, 0.65, (255, 255, 255), 2)
-    (ranked,) = eye.rank("textured", Frame(rgb), eye.identify(Frame(rgb), [mask]))
+    (ranked,) = perceiver.rank("textured", Frame(rgb), perceiver.identify(Frame(rgb), [mask]))
     assert ranked.evidence[:, :64].mean() > ranked.evidence[:, 64:].mean() + 0.5
     assert ranked.evidence.mean() == pytest.approx(ranked.score, abs=0.1)
 
@@ -72,7 +75,7 @@ def table(tmp_path):
 )
 def test_pairs_read_the_same_however_they_were_saved(table, text):
     table.write_bytes(text.encode())
-    read = [(one.first.name, one.second.name, one.truth) for one in read_pairs(table)]
+    read = [(pair.first.name, pair.second.name, pair.truth) for pair in read_pairs(table)]
     assert read == [("a.jpg", "grün, 2.JPG", 1), ("a.jpg", "a.jpg", 0.5)]
 
 

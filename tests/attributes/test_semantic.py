@@ -29,56 +29,56 @@ def test_a_description_is_read_however_it_is_put(text):
         ("red, not", "ends before"),
     ],
 )
-def test_a_bad_description_is_refused(eye, text, cause):
+def test_a_bad_description_is_refused(perceiver, text, cause):
     with pytest.raises(InputError, match=cause):
-        eye.enroll("thing", description=text)
-    assert not eye.gallery.objects()
+        perceiver.enroll("thing", description=text)
+    assert not perceiver.gallery.objects()
 
 
-def test_strangers_have_attributes_too_and_a_grey_camera_gives_no_colours(eye, frames):
+def test_strangers_have_attributes_too_and_a_grey_camera_gives_no_colours(perceiver, frames):
     box = true_box("banana")
-    banana = max(eye.detect(frames[0]), key=lambda one: one.box.iou(box))
+    banana = max(perceiver.detect(frames[0]), key=lambda detection: detection.box.iou(box))
     assert tuple(banana.attributes) == WORDS
     assert min(banana.attributes["yellow"], banana.attributes["elongated"]) > 0.5
     assert max(banana.attributes["blue"], banana.attributes["boxy"]) < 0.2
-    grey = eye.describe(Frame(cv2.cvtColor(frames[0].rgb, cv2.COLOR_RGB2GRAY)), box=box)
+    grey = perceiver.describe(Frame(cv2.cvtColor(frames[0].rgb, cv2.COLOR_RGB2GRAY)), box=box)
     assert "elongated" in grey.attributes and "grey" not in grey.attributes
 
 
-def test_words_find_an_object_until_a_view_takes_over(eye, frames):
+def test_words_find_an_object_until_a_view_takes_over(perceiver, frames):
     words = "yellow, elongated, not text"
-    assert not eye.enroll("banana", description=words, dry_run=True).is_stored
-    assert not eye.gallery.objects()
-    assert eye.enroll("banana", description=words).summary().endswith(words)
-    eye.enroll("ball", description="blue, round")
-    (told,) = [one for one in eye.track(frames[0]) if one.label]
+    assert not perceiver.enroll("banana", description=words, dry_run=True).is_stored
+    assert not perceiver.gallery.objects()
+    assert perceiver.enroll("banana", description=words).summary().endswith(words)
+    perceiver.enroll("ball", description="blue, round")
+    (told,) = [found for found in perceiver.track(frames[0]) if found.label]
     assert (told.label, told.match_source) == ("banana", "description")
     assert told.box.iou(true_box("banana")) > 0.7 and told.viewpoint is None
-    eye.enroll("banana", frames[0], box=PROMPTS["banana"])
-    (shown,) = [one for one in eye.track(frames[1]) if one.label]
+    perceiver.enroll("banana", frames[0], box=PROMPTS["banana"])
+    (shown,) = [found for found in perceiver.track(frames[1]) if found.label]
     assert (shown.match_source, shown.object_id) == ("view", told.object_id)
 
 
-def test_words_never_take_the_name_of_an_object_that_was_shown(eye, frames):
-    eye.enroll("fruit", description="yellow, elongated, not text")
-    eye.enroll("banana", frames[0], box=PROMPTS["banana"])
-    assert labels(eye.detect(frames[8])) == ["banana"]
+def test_words_never_take_the_name_of_an_object_that_was_shown(perceiver, frames):
+    perceiver.enroll("fruit", description="yellow, elongated, not text")
+    perceiver.enroll("banana", frames[0], box=PROMPTS["banana"])
+    assert labels(perceiver.detect(frames[8])) == ["banana"]
 
 
-def test_words_do_not_join_two_neighbours(eye, frames):
-    eye.enroll("fruit", description="yellow, elongated")
-    assert len(eye.detect(frames[0])) == 6
+def test_words_do_not_join_two_neighbours(perceiver, frames):
+    perceiver.enroll("fruit", description="yellow, elongated")
+    assert len(perceiver.detect(frames[0])) == 6
 
 
-def test_a_stain_and_a_missing_attribute_are_unusual(eye, frames):
-    mask = eye.enroll("banana", frames[0], box=PROMPTS["banana"]).detection.mask
-    assert eye.identify(frames[0], [mask])[0].unusual == ()
+def test_a_stain_and_a_missing_attribute_are_unusual(perceiver, frames):
+    mask = perceiver.enroll("banana", frames[0], box=PROMPTS["banana"]).detection.mask
+    assert perceiver.identify(frames[0], [mask])[0].unusual == ()
     rgb, rows = frames[0].rgb.copy(), np.indices(mask.shape)[0]
     stain = mask & (rows > np.percentile(rows[mask], 62))
     rgb[stain] = rgb[stain].mean(axis=1, keepdims=True) * [0.3, 1.0, 0.35]
-    assert "green" in eye.identify(replace(frames[0], rgb=rgb), [mask])[0].unusual
-    eye.enroll("banana", description="purple")
-    assert eye.identify(frames[0], [mask])[0].unusual == ("not purple",)
+    assert "green" in perceiver.identify(replace(frames[0], rgb=rgb), [mask])[0].unusual
+    perceiver.enroll("banana", description="purple")
+    assert perceiver.identify(frames[0], [mask])[0].unusual == ("not purple",)
 
 
 def test_the_commands(run, frames, tmp_path):

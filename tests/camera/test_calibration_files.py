@@ -76,9 +76,9 @@ def chain(model="radtan", key="T_cn_cnm1", shift=-0.08):
             "distortion_coeffs": [-0.12 + 0.02 * n, 0.03, 0.001, 0],
             "intrinsics": [600 + 9 * n, 604, 322 - 7 * n, 236 + 5 * n],
             "resolution": [640, 480],
-            key: (np.linalg.inv(own) if key == "T_imu_cam" else own).tolist(),
+            key: (np.linalg.inv(focal) if key == "T_imu_cam" else focal).tolist(),
         }
-        for n, own in enumerate([np.eye(4), pose])
+        for n, focal in enumerate([np.eye(4), pose])
     }
     return cameras, pose
 
@@ -90,10 +90,12 @@ def photographed(wall, camera, pose):
     pixels = np.dstack(np.meshgrid(np.linspace(0, 639, 72), np.linspace(0, 479, 54))).reshape(
         -1, 1, 2
     )
-    lens = cv2.fisheye if camera["distortion_model"] == "equidistant" else cv2
-    rays = np.c_[lens.undistortPoints(pixels, k, d)[:, 0], np.ones(len(pixels))] @ pose[:3, :3]
-    eye = -pose[:3, 3] @ pose[:3, :3]
-    hits = (eye + rays * (1.2 - eye[2]) / rays[:, 2:])[:, :2] * 400 + [320, 240]
+    calibration = cv2.fisheye if camera["distortion_model"] == "equidistant" else cv2
+    rays = (
+        np.c_[calibration.undistortPoints(pixels, k, d)[:, 0], np.ones(len(pixels))] @ pose[:3, :3]
+    )
+    perceiver = -pose[:3, 3] @ pose[:3, :3]
+    hits = (perceiver + rays * (1.2 - perceiver[2]) / rays[:, 2:])[:, :2] * 400 + [320, 240]
     coarse = np.meshgrid(np.linspace(0, 71, 640, dtype="f"), np.linspace(0, 53, 480, dtype="f"))
     places = cv2.remap(hits.reshape(54, 72, 2).astype("f"), *coarse, cv2.INTER_LINEAR)
     return cv2.remap(wall, places, None, cv2.INTER_LINEAR)
@@ -107,7 +109,9 @@ def test_a_pair_without_a_rectification_gets_one_that_aligns_its_pictures(option
     cameras, pose = chain(**options)
     (tmp_path / "chain.yaml").write_text(yaml.safe_dump(cameras))
     wall = cv2.resize(np.random.default_rng(0).integers(0, 256, (96, 128), np.uint8), (640, 480))
-    pictures = [photographed(wall, *one) for one in zip(cameras.values(), [np.eye(4), pose])]
+    pictures = [
+        photographed(wall, *mounted) for mounted in zip(cameras.values(), [np.eye(4), pose])
+    ]
     assert alignment_of(*pictures).row_error > 3
     left, right = pictures[:: 1 if pose[0, 3] < 0 else -1]
     pair = rectify(Frame(left, right, camera=Camera.load(tmp_path / "chain.yaml"))).grey_pair
@@ -170,14 +174,14 @@ def test_a_stereo_ost_file_gives_both_cameras(tmp_path, name, text):
     (tmp_path / name).write_bytes(text.encode())
     camera = Camera.load(tmp_path / name)
     assert camera.baseline == pytest.approx(0.1)
-    assert [lens.k[0] for lens in camera.lenses] == [51, 55]
+    assert [calibration.k[0] for calibration in camera.calibrations] == [51, 55]
 
 
 def test_an_ost_file_may_hold_one_camera_but_not_three(tmp_path):
     path = tmp_path / "ost.txt"
     path.write_text(ost("narrow_stereo", 51))
     camera = Camera.load(path)
-    assert [lens.k[0] for lens in camera.lenses] == [51] and not camera.baseline
+    assert [calibration.k[0] for calibration in camera.calibrations] == [51] and not camera.baseline
     for text, cause in (
         (OST_LEFT + OST_RIGHT + OST_LEFT, "3 cameras"),
         (OST_LEFT + OST_RIGHT[OST_RIGHT.index("camera matrix") :], "repeats a value"),

@@ -83,7 +83,7 @@ def test_enroll_from_a_picture_detect_and_manage_the_default_gallery(folder, mon
     assert np.any(read_picture(folder / "seen.png") != read_picture(folder / "left.png"))
     succeeded("gallery", "rename", "sauce", "mustard")
     first, second = map(json.loads, succeeded("detect", "left.png", "left.png").splitlines())
-    assert first == second and [one["label"] for one in first["objects"] if one["label"]] == [
+    assert first == second and [found["label"] for found in first["objects"] if found["label"]] == [
         "mustard"
     ]
     succeeded("gallery", "forget", "mustard")

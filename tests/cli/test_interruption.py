@@ -24,20 +24,20 @@ def children(pid):
     return found
 
 
-MOMENTS = {
+STAGES = {
     "during the imports": ("bags/a.bag", has_loaded_numpy),
     "midway": ("bags/a.bag", lambda _: Path("OUT/partial.annotated.mp4").exists()),
     "while workers start": ("bags", lambda pid: any(map(has_loaded_numpy, children(pid)))),
 }
 
 
-@pytest.mark.parametrize("moment", MOMENTS)
-def test_ctrl_c_is_quiet_and_ends_every_process(moment, demo_gallery, tmp_path, monkeypatch):
+@pytest.mark.parametrize("stage", STAGES)
+def test_ctrl_c_is_quiet_and_ends_every_process(stage, demo_gallery, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("bags").mkdir()
     for name in "abc":
         shutil.copy(DEMO_BAG, f"bags/{name}.bag")
-    source, is_due = MOMENTS[moment]
+    source, is_due = STAGES[stage]
     command = "replay", source, "--gallery", demo_gallery, "--out", "OUT", "--jobs", "2"
     process = subprocess.Popen(
         [Path(sys.executable).with_name("aga"), *command],

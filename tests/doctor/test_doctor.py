@@ -33,13 +33,13 @@ def dotted(rgb):
 
 FAULTS = {
     "swapped.*\n.*fix: exchange": lambda records: [
-        ({LEFT: RIGHT, RIGHT: LEFT}.get(topic, topic), one) for topic, one in records
+        ({LEFT: RIGHT, RIGHT: LEFT}.get(topic, topic), message) for topic, message in records
     ],
     "50 ms apart.*\n.*fix: have the driver": lambda records: edited(
-        records, RIGHT, lambda one: stamped(one, stamp_ns(one) + 5 * 10**7)
+        records, RIGHT, lambda message: stamped(message, stamp_ns(message) + 5 * 10**7)
     ),
     "uncalibrated\n.*fix: calibrate": lambda records: edited(
-        records, "info", lambda one: replace(one, K=0 * one.K, P=0 * one.P)
+        records, "info", lambda info: replace(info, K=0 * info.K, P=0 * info.P)
     ),
     "principal point at .160, 120.*\n.*fix: correct the driver": lambda records: edited(
         records, "info", lambda info: camera_info(centre=(160, 120))
@@ -90,7 +90,7 @@ def test_a_broken_install_is_named(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     found = list(install.findings(Settings(models=tmp_path), tmp_path))
-    faults = {one.subject: str(one) for one in found if one.level == "FAULT"}
+    faults = {finding.subject: str(finding) for finding in found if finding.level == "FAULT"}
     assert "cv_bridge" not in faults and "aga models fetch" in faults["models"]
     assert any(line.level == "warning" and "numpy<2" in line.fix for line in found)
     assert "cannot read" in faults["gallery"]

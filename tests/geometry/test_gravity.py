@@ -3,8 +3,10 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from aga_ros import Camera, Frame, InputError, Settings
+from aga_ros.camera.scene import observe
+from aga_ros.geometry.lengths import length_in
+from aga_ros.geometry.locating import locate
 from aga_ros.records import Region
-from aga_ros.scene import Scene
 
 CAMERA = Camera.pinhole(300, 300, 159.5, 119.5)
 FLOOR, WALL = ((0, 0, -0.05), (2, 2, 0.1)), ((0, 0.25, 0.5), (2, 0.1, 1))
@@ -26,8 +28,8 @@ def seen(blocks, pitch, roll=0, has_up=True, blind=None, up=None):
     depth[nearest == blind] = 0
     up = (up or turn[2]) if has_up else None
     frame = Frame(np.zeros(rows.shape, np.uint8), depth=depth, camera=CAMERA, up=up)
-    (place,) = Scene(frame, Settings()).locate([Region.from_mask(mask)])
-    return origin + turn @ place.solid.centre, place.solid.size, turn @ place.solid.axes[:, 2]
+    (place,) = locate(observe(frame, Settings()), [Region.from_mask(mask)])
+    return origin + turn @ place.box.centre, place.box.size, turn @ place.box.axes[:, 2]
 
 
 @pytest.mark.parametrize("blind", [None, 1])
@@ -79,5 +81,5 @@ def test_depth_with_the_grid_of_holes_that_registering_leaves_is_measured():
     depth[::2], depth[:, ::3] = 0, 0
     mask = np.zeros(depth.shape, bool)
     mask[100:140, 100:160] = True
-    scene = Scene(Frame(np.zeros(depth.shape, np.uint8), depth=depth, camera=CAMERA), Settings())
-    assert scene.length_of(Region.from_mask(mask)) == pytest.approx(0.187, abs=0.01)
+    scene = observe(Frame(np.zeros(depth.shape, np.uint8), depth=depth, camera=CAMERA), Settings())
+    assert length_in(scene, Region.from_mask(mask)) == pytest.approx(0.187, abs=0.01)

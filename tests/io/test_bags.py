@@ -19,14 +19,17 @@ from support import (
 
 from aga_ros import InputError
 from aga_ros.io.bags import Recording
-from aga_ros.io.replay import replay
 from aga_ros.io.source import Source
 from aga_ros.paths import DEMO_BAG
+from aga_ros.replay.runner import replay
 
 
-def replayed(eye, *paths, **source):
+def replayed(perceiver, *paths, **source):
     with Recording(paths, Source(**source)) as recording:
-        return [{one.label: one for one in done.detections} for done in replay(eye, recording)]
+        return [
+            {found.label: found for found in done.detections}
+            for done in replay(perceiver, recording)
+        ]
 
 
 def test_only_a_rect_topic_counts_as_rectified():
@@ -36,24 +39,29 @@ def test_only_a_rect_topic_counts_as_rectified():
 
 def test_the_frame_nearest_to_a_time():
     with Recording([DEMO_BAG]) as recording:
-        stamps = [recording.moment_at(seconds).stamp_ns for seconds in (0, 0.14, 0.16, 4.72)]
+        stamps = [recording.synced_at(seconds).stamp_ns for seconds in (0, 0.14, 0.16, 4.72)]
         assert stamps == [START_NS + n * PERIOD_NS for n in (0, 1, 2, 47)]
         for seconds in (-1, 5, float("nan")):
             with pytest.raises(InputError, match=r"frames from 0 to 4\.70 s"):
-                recording.moment_at(seconds)
+                recording.synced_at(seconds)
 
 
 def test_a_split_bag_with_camera_info_only_in_its_first_part(taught, tmp_path):
     records = demo_records(3)
-    later = [(topic, one) for topic, one in records[4:] if topic in (LEFT, RIGHT)]
+    later = [(topic, message) for topic, message in records[4:] if topic in (LEFT, RIGHT)]
     parts = write_bag(tmp_path / "b.bag", later), write_bag(tmp_path / "a.bag", records[:4])
     assert [round(found["mug"].depth, 1) for found in replayed(taught, *parts)] == [0.8] * 3
 
 
 def test_a_damaged_frame_is_explained_and_skipped(taught, tmp_path, caplog):
     records = [
-        (topic, replace(one, data=one.data[:20]) if topic == LEFT and one.header.seq == 1 else one)
-        for topic, one in demo_records(3)
+        (
+            topic,
+            replace(message, data=message.data[:20])
+            if topic == LEFT and message.header.seq == 1
+            else message,
+        )
+        for topic, message in demo_records(3)
     ]
     assert len(replayed(taught, write_bag(tmp_path / "a.bag", records))) == 2
     assert "skipped 1 of 3 frames: a compressed image is damaged" in caplog.text
@@ -64,8 +72,8 @@ def test_a_damaged_frame_is_explained_and_skipped(taught, tmp_path, caplog):
 )
 def test_a_bad_calibration_gives_2d_results_and_says_so(taught, tmp_path, caplog, scale, cause):
     records = [
-        (topic, replace(one, P=one.P * scale) if "info" in topic else one)
-        for topic, one in demo_records(1)
+        (topic, replace(message, P=message.P * scale) if "info" in topic else message)
+        for topic, message in demo_records(1)
     ]
     (found,) = replayed(taught, write_bag(tmp_path / "a.bag", records))
     assert found["mug"].position is None and found["mug"].depth_source != "measured"

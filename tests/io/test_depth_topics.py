@@ -12,7 +12,7 @@ from support import START_NS, camera_info, framed, image, transform, write_bag
 from aga_ros import Camera, Frame, InputError
 from aga_ros.camera.rectification import rectify
 from aga_ros.io.bags import Recording
-from aga_ros.io.camera_info import stated_lens
+from aga_ros.io.camera_info import stated_calibration
 from aga_ros.io.pictures import encode_picture
 from aga_ros.io.source import Source, info_beside
 
@@ -57,7 +57,7 @@ def read(tmp_path):
     def depth_and_problem(records, **source):
         (tmp_path / "a.bag").unlink(missing_ok=True)
         with Recording([write_bag(tmp_path / "a.bag", records)], Source(**source)) as recording:
-            return rectify(recording.moment_at(0).frame()).depth, recording.rig.problem
+            return rectify(recording.synced_at(0).frame()).depth, recording.rig.problem
 
     return depth_and_problem
 
@@ -85,7 +85,7 @@ def assert_is_true(depth, edge=2, shadow=0):
 )
 def test_depth_from_another_sensor_is_registered_through_tf(read, info, edge):
     depth, problem = read([*records_of(seen_by(info, is_mounted=True), info, BARREL), MOUNT])
-    assert problem == ""
+    assert problem is None
     assert_is_true(depth, edge, shadow=46)
 
 
@@ -107,7 +107,7 @@ ALIGNED = {
 def test_depth_in_the_colours_frame_is_rectified_once_and_has_no_holes(read, name):
     viewer, info, colour, topic = ALIGNED[name]
     depth, problem = read(records_of(seen_by(viewer), info, colour, topic, "camera"))
-    assert problem == ""
+    assert problem is None
     assert_is_true(depth)
 
 
@@ -117,7 +117,10 @@ def test_raw_depth_beside_a_rectified_image_is_rectified(read):
 
 
 def test_a_frames_depth_is_aligned_with_its_raw_image():
-    camera, rgb = Camera.from_lenses(stated_lens(BARREL)), np.zeros((480, 640, 3), np.uint8)
+    camera, rgb = (
+        Camera.from_calibrations(stated_calibration(BARREL)),
+        np.zeros((480, 640, 3), np.uint8),
+    )
     assert_is_true(rectify(Frame(rgb, depth=seen_by(BARREL), camera=camera)).depth)
 
 
@@ -142,9 +145,9 @@ def test_depth_that_cannot_be_registered_is_withheld_with_the_fix(read, words):
 def test_an_old_transform_withholds_depth_but_is_no_fault_while_idle(tmp_path):
     old = "/tf", transform("camera", "depth", START_NS - 10**10, SHIFT)
     with Recording([write_bag(tmp_path / "a.bag", [*records_of(seen_by(WIDE), WIDE), old])]) as bag:
-        moment = bag.moment_at(0)
-    assert moment.frame().depth is None and "near the image's stamp" in bag.rig.problem
-    assert bag.rig.foreseen_problem(moment.messages, moment.infos) == ""
+        synced = bag.synced_at(0)
+    assert synced.frame().depth is None and "near the image's stamp" in bag.rig.problem
+    assert bag.rig.foreseen_problem(synced.messages, synced.infos) is None
 
 
 def test_depth_scale_in_a_bag_and_for_a_picture(read, run, frames, demo_gallery, tmp_path):
@@ -165,8 +168,12 @@ def test_intrinsics_for_another_size_are_refused_unless_a_crop_explains_them(tmp
     for name, stated in (("wrong", info), ("cropped", cropped)):
         bag = write_bag(tmp_path / f"{name}.bag", records_of(TRUE_DEPTH, stated, stated))
         with Recording([bag]) as recording:
-            camera = recording.moment_at(0).frame().camera
-        assert (camera is None) == ("principal point" in recording.rig.problem) == (name == "wrong")
+            camera = recording.synced_at(0).frame().camera
+        assert (
+            (camera is None)
+            == ("principal point" in str(recording.rig.problem))
+            == (name == "wrong")
+        )
 
 
 @pytest.mark.parametrize("k", ["the lens's", "the same as P", "zero"])
@@ -180,4 +187,4 @@ def test_a_rectified_pair_may_have_its_principal_point_far_to_one_side(tmp_path,
             (f"/{side}/image_rect", image(np.zeros((480, 640), np.uint8), "mono8")),
         ]
     with Recording([write_bag(tmp_path / "a.bag", records)]) as recording:
-        assert recording.moment_at(0).frame().camera.baseline == pytest.approx(0.08)
+        assert recording.synced_at(0).frame().camera.baseline == pytest.approx(0.08)

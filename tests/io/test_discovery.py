@@ -146,7 +146,7 @@ def test_the_camera_is_found_by_what_its_topics_hold(tmp_path, name):
 def test_the_topics_that_were_used_and_left_are_named(tmp_path, caplog):
     caplog.set_level(logging.INFO)
     with Recording([write_bag(tmp_path / "a.bag", CAMERAS["OAK-D"][0])]) as recording:
-        assert len(list(recording.moments())) == 1
+        assert len(list(recording.synced_messages())) == 1
     assert (
         "using image /oak/rgb/image_raw, depth /oak/stereo/image_raw; "
         "leaving out /oak/left/image_raw, /oak/right/image_raw" in caplog.text
@@ -159,7 +159,7 @@ def test_camera_info_under_another_name_is_found_by_its_frame(tmp_path):
         for frame, focal in (("ear", 20), ("eye", 30))
     ]
     with Recording([write_bag(tmp_path / "a.bag", records)]) as recording:
-        assert recording.moment_at(0).frame().camera.intrinsics.fx == 30
+        assert recording.synced_at(0).frame().camera.intrinsics.fx == 30
 
 
 @pytest.mark.parametrize("layout", ["/{}/{}/image", "/robot/{1}/{0}/image"])
@@ -214,8 +214,8 @@ def test_a_realsense_sdk_recording(tmp_path, has_units_in_images):
             (f"/device_0/{name}/tf/0", extrinsics, b""),
         ]
     with Recording([write_raw(tmp_path / "a.bag", records)]) as recording:
-        frame = recording.moment_at(0).frame()
-    assert (frame.rgb.shape, recording.rig.problem) == ((48, 64, 3), "")
+        frame = recording.synced_at(0).frame()
+    assert (frame.rgb.shape, recording.rig.problem) == ((48, 64, 3), None)
     # At 0.5 m, 5 cm move the edge by 6 px.
     assert frame.depth[24, [20, 38, 60]] == pytest.approx([2, 0.5, 0.5])
     assert frame.depth[24, 37] != pytest.approx(0.5)
@@ -231,7 +231,7 @@ def test_messages_that_cannot_be_decoded_are_named(tmp_path, run, caplog):
     bad = [(topic, content, b"?" * ("right/image" in topic)) for topic, content in records]
     bag = write_raw(tmp_path / "right.bag", bad)
     with Recording([bag]) as recording:
-        assert len(list(recording.moments())) == 1
+        assert len(list(recording.synced_messages())) == 1
     assert "/stereo/right/image_rect_color/compressed cannot be decoded" in caplog.text
     with pytest.raises(InputError) as failure:
         run("doctor", bag)

@@ -34,8 +34,8 @@ from aga_ros.io.bags import Bag, Recording
 from aga_ros.io.images import decode_colour, decode_depth
 from aga_ros.io.pairing import stamp_ns
 from aga_ros.io.pictures import encode_picture, read_picture
-from aga_ros.io.replay import replay
 from aga_ros.io.source import Source
+from aga_ros.replay.runner import replay
 
 MUG_DEPTH = pytest.approx(0.78, abs=0.02)
 
@@ -52,13 +52,13 @@ def replayed(taught, tmp_path):
 
 
 def mug(outcome):
-    return next(one for one in outcome.detections if one.label == "mug")
+    return next(found for found in outcome.detections if found.label == "mug")
 
 
 def repainted(change):
-    def message(one):
-        jpeg = encode_picture(change(decode_colour(one)), ".jpg")
-        return replace(one, data=np.frombuffer(jpeg, np.uint8))
+    def message(original):
+        jpeg = encode_picture(change(decode_colour(original)), ".jpg")
+        return replace(original, data=np.frombuffer(jpeg, np.uint8))
 
     return message
 
@@ -85,12 +85,12 @@ def test_camera_info_stamped_0_is_kept_and_a_change_is_followed(replayed):
         [*first, *sorted(second, key=lambda x: "image" in x[0])], "info", lambda x: stamped(x, 0)
     )
     before, after = replayed(records, period_ns=10**6)
-    depths = [np.nanmedian(one.scene.picture.depth) for one in (before, after)]
+    depths = [np.nanmedian(outcome.scene.picture.depth) for outcome in (before, after)]
     assert mug(before).depth == MUG_DEPTH and depths[1] == pytest.approx(2 * depths[0], rel=0.1)
 
 
 def test_a_file_replaces_camera_info(replayed, tmp_path):
-    infos = [one for topic, one in demo_records(1) if "info" in topic]
+    infos = [message for topic, message in demo_records(1) if "info" in topic]
     files = tmp_path / "left.yaml", tmp_path / "right.yaml"
     for path, info in zip(files, infos):
         path.write_text(
@@ -148,14 +148,14 @@ def test_an_unexplained_size_is_refused(replayed):
 def test_a_swapped_pair_gets_no_measured_depth(replayed):
     swapped = [({LEFT: RIGHT, RIGHT: LEFT}.get(topic, topic), x) for topic, x in demo_records(1)]
     (done,) = replayed(swapped)
-    assert "swapped" in done.problems[0] and {one.position for one in done.detections} == {None}
+    assert "swapped" in done.problems[0] and {found.position for found in done.detections} == {None}
 
 
 def test_a_knock_withholds_depth_from_its_first_frame(replayed):
     knock = repainted(lambda rgb: np.roll(rgb, 5, axis=0))
     records = demo_records(3)
     done = replayed([*records[:8], *edited(records[8:], RIGHT, knock)])
-    assert [bool(mug(one).position) for one in done] == [True, True, False]
+    assert [bool(mug(outcome).position) for outcome in done] == [True, True, False]
     assert "5.0 px apart" in done[2].problems[0]
 
 
@@ -164,18 +164,18 @@ def test_a_rectified_pair_on_a_raw_topic_is_not_rectified_again(replayed):
         turn = cv2.Rodrigues(np.array([0.01 if info.P[3] else -0.01, 0, 0]))[0].ravel()
         return replace(info, D=np.array([-0.2, 0.05, 0, 0, 0]), R=turn)
 
-    records = [(topic.replace("rect_color", "raw"), one) for topic, one in demo_records(1)]
+    records = [(topic.replace("rect_color", "raw"), message) for topic, message in demo_records(1)]
     records = edited(records, "info", of_the_raw_lens)
     assert mug(replayed(records)[0]).depth == MUG_DEPTH
     assert "rows" in replayed(records, rectified=False)[0].problems[0]
 
 
 def test_stamps_of_0_are_named_and_can_be_paired_by_arrival(replayed):
-    records = edited(demo_records(2), "", lambda one: stamped(one, 0))
+    records = edited(demo_records(2), "", lambda original: stamped(original, 0))
     with pytest.raises(InputError, match=r"stamps are 0.*pair_by_arrival"):
         replayed(records, period_ns=10**7)
     done = replayed(records, period_ns=10**7, pair_by_arrival=True)
-    assert [mug(one).depth for one in done] == [MUG_DEPTH] * 2 and "stamps are 0" in done[
+    assert [mug(outcome).depth for outcome in done] == [MUG_DEPTH] * 2 and "stamps are 0" in done[
         0
     ].problems[0]
 
@@ -189,13 +189,16 @@ def test_tracks_start_anew_when_the_clock_goes_back_or_the_resolution_changes(re
         "",
         lambda x: stamped(x, START_NS + 2 * PERIOD_NS),
     )
-    ids = [mug(one).track_id for one in replayed([*records, *records, *smaller], period_ns=10**7)]
+    ids = [
+        mug(outcome).track_id
+        for outcome in replayed([*records, *records, *smaller], period_ns=10**7)
+    ]
     assert ids[0] == ids[1] < ids[2] == ids[3] < ids[4]
 
 
 def test_an_empty_view_gives_an_empty_frame_with_its_header(replayed):
     (done,) = replayed(edited(demo_records(1), "compressed", repainted(lambda rgb: 0 * rgb)))
-    assert (done.detections, done.moment.stamp_ns) == ([], START_NS)
+    assert (done.detections, done.synced.stamp_ns) == ([], START_NS)
 
 
 def write_ros2(folder, records, plugin, compression=None):
@@ -216,14 +219,14 @@ def write_ros2(folder, records, plugin, compression=None):
         bag.set_compression(rosbag2.CompressionMode[compression], rosbag2.CompressionFormat.ZSTD)
     with bag:
         connections = {
-            topic: bag.add_connection(topic, one.__msgtype__, typestore=store)
-            for topic, one in dict(records).items()
+            topic: bag.add_connection(topic, original.__msgtype__, typestore=store)
+            for topic, original in dict(records).items()
         }
-        for topic, one in records:
+        for topic, message in records:
             bag.write(
                 connections[topic],
-                stamp_ns(one),
-                store.serialize_cdr(converted(one), one.__msgtype__),
+                stamp_ns(message),
+                store.serialize_cdr(converted(message), message.__msgtype__),
             )
     return folder
 
@@ -239,7 +242,9 @@ def test_every_kind_of_bag_gives_the_same_results(run, demo_gallery, tmp_path):
     for number, bag in enumerate(bags):
         run("replay", bag, "--gallery", demo_gallery, "--out", number)
         assert lines_of(str(number)) == lines_of("0")
-    assert len(bags) == 7 and {x["label"] for x in lines_of("0")[1]["objects"]} >= set(PROMPTS)
+    assert len(bags) == 7 and {line["label"] for line in lines_of("0")[1]["objects"]} >= set(
+        PROMPTS
+    )
 
 
 @pytest.mark.skipif(not hasattr(rosbag2, "StoragePlugin"), reason="this rosbags reads only folders")
@@ -247,7 +252,7 @@ def test_every_kind_of_bag_gives_the_same_results(run, demo_gallery, tmp_path):
 def test_a_zstd_file_may_be_named_directly(frames, tmp_path, compression):
     folder = write_ros2(tmp_path / "bag", demo_records(1), "SQLITE3", compression)
     with Recording(list(folder.glob("*.db3*"))) as recording:
-        frame = recording.moment_at(0).frame()
+        frame = recording.synced_at(0).frame()
     assert np.array_equal(frame.right, frames[0].right) and frame.camera == frames[0].camera
 
 
@@ -267,7 +272,7 @@ def test_a_stream_of_16_bit_images_keeps_one_scale(tmp_path):
         pixels[3, 3] = brightest
         records.append(("/cam/image", image(pixels, "mono16", START_NS + number * PERIOD_NS)))
     with Recording([write_bag(tmp_path / "a.bag", records)]) as recording:
-        assert [moment.frame().rgb[0, 0] for moment in recording.moments()] == [100] * 3
+        assert [synced.frame().rgb[0, 0] for synced in recording.synced_messages()] == [100] * 3
 
 
 def test_a_part_of_a_bag_in_another_frame(run, demo_gallery, tmp_path):
@@ -275,17 +280,21 @@ def test_a_part_of_a_bag_in_another_frame(run, demo_gallery, tmp_path):
     mount = transform("base", "left_optical", START_NS, (0, 0, 1), (-0.5, 0.5, -0.5, 0.5))
     drive = [transform("map", "base", START_NS + n * 7 * 10**7, (0.07 * n, 0, 0)) for n in range(6)]
     bag = write_bag(
-        tmp_path / "a.bag", [*demo_records(7), ("/tf_static", mount), *(("/tf", x) for x in drive)]
+        tmp_path / "a.bag",
+        [*demo_records(7), ("/tf_static", mount), *(("/tf", update) for update in drive)],
     )
     options = "--gallery", demo_gallery, "--start", 0.2, "--duration", 0.3
     run("replay", bag, *options, "--out", "own")
     run("replay", bag, *options, "--out", "map", "--target-frame", "map")
     own, mapped = (
-        [next(x for x in line["objects"] if x["label"] == "mug") for line in lines_of(name)]
+        [
+            next(found for found in line["objects"] if found["label"] == "mug")
+            for line in lines_of(name)
+        ]
         for name in ("own", "map")
     )
     assert [(line["stamp_ns"] - START_NS) // PERIOD_NS for line in lines_of("map")] == [2, 3, 4]
-    for time, (x, y, z), moved in zip((0.2, 0.3), (one["position"] for one in own), mapped):
+    for time, (x, y, z), moved in zip((0.2, 0.3), (found["position"] for found in own), mapped):
         assert moved["position"] == pytest.approx([z + time, -x, 1 - y])
     assert mapped[2]["position"] is None and lines_of("map")[2]["frame_id"] == "map"
 
@@ -304,11 +313,15 @@ def test_every_image_of_the_real_robots_bags_is_decoded(data, run):
     pictures = {}
     for path in data.glob("bags/*/*.bag"):
         with Bag([path]) as bag:
-            for topic, _, one in bag.messages(*(x for x in bag.types if "Image" in bag.types[x])):
-                decoded = (decode_depth if "depth" in topic else decode_colour)(one)
+            for topic, _, message in bag.messages(
+                *(topic for topic in bag.types if "Image" in bag.types[topic])
+            ):
+                decoded = (decode_depth if "depth" in topic else decode_colour)(message)
                 pictures.setdefault(topic.partition("/image")[0], []).append(decoded.astype(float))
     assert sum(map(len, pictures.values())) == 10
-    assert all(np.abs(one - own[0]).mean() < 6 for own in pictures.values() for one in own)
+    assert all(
+        np.abs(one - picture[0]).mean() < 6 for picture in pictures.values() for one in picture
+    )
     assert "1 frames" in run("replay", data / "bags/fiducials/aruco_images.bag", "--out", "OUT")
     with pytest.raises(InputError, match=r"several cameras.*--rgb-topic.*/spot/camera/hand_mono"):
         run("replay", data / "bags/ctu_codecs/raw.bag", "--out", "SPOT")

@@ -8,11 +8,11 @@ import pytest
 from support import PROMPTS, demo_records, labels, lines_of, write_bag
 
 from aga_ros import InputError, Perceiver
-from aga_ros.io.batches import is_batch
 from aga_ros.io.footage import open_recording
 from aga_ros.io.pictures import encode_picture
 from aga_ros.io.source import Source
 from aga_ros.io.video import Video
+from aga_ros.replay.batches import is_batch
 
 
 def write_footage(path, pictures):
@@ -32,8 +32,8 @@ def greys(count):
     return [np.full((32, 48, 3), 20 * number, np.uint8) for number in range(count)]
 
 
-def number_of(moment):
-    return round(moment.frame().rgb.mean() / 20)
+def number_of(synced):
+    return round(synced.frame().rgb.mean() / 20)
 
 
 @pytest.mark.parametrize(
@@ -41,14 +41,14 @@ def number_of(moment):
 )
 def test_frames_come_in_order_at_their_times(tmp_path, name, rate, period):
     with open_recording([write_footage(tmp_path / name, greys(5))], Source(), rate) as footage:
-        moments = list(footage.moments())
-        assert [number_of(moment) for moment in moments] == [0, 1, 2, 3, 4]
-        stamps = [moment.stamp_ns / 1e9 for moment in moments]
+        synced_messages = list(footage.synced_messages())
+        assert [number_of(synced) for synced in synced_messages] == [0, 1, 2, 3, 4]
+        stamps = [synced.stamp_ns / 1e9 for synced in synced_messages]
         assert stamps == pytest.approx(period * np.arange(5), abs=1e-6) and all(stamps)
-        assert number_of(footage.moment_at(2.7 * period)) == 3 and not +footage.dropped
+        assert number_of(footage.synced_at(2.7 * period)) == 3 and not +footage.dropped
         for seconds in (-1, 5 * period, np.nan):
             with pytest.raises(InputError, match="has 5 frames"):
-                footage.moment_at(seconds)
+                footage.synced_at(seconds)
 
 
 def test_pictures_named_by_their_stamps_are_in_order_and_bad_ones_are_counted(tmp_path):
@@ -57,7 +57,7 @@ def test_pictures_named_by_their_stamps_are_in_order_and_bad_ones_are_counted(tm
     for name in ("10.3.heic", "._10.5.png", "notes.txt"):
         (tmp_path / name).write_text("no picture")
     with open_recording([tmp_path], Source()) as footage:
-        assert [number_of(moment) for moment in footage.moments()] == [0, 1, 2]
+        assert [number_of(synced) for synced in footage.synced_messages()] == [0, 1, 2]
         assert list(footage.dropped) == [f"{tmp_path}/10.3.heic is not a picture, or is damaged"]
     assert not is_batch(tmp_path)
     write_bag(tmp_path / "a.bag", demo_records(1))
@@ -69,13 +69,13 @@ def test_a_video_that_is_cut_short_says_so(tmp_path):
     path = write_footage(tmp_path / "a.avi", noise)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with open_recording([path], Source()) as footage:
-        read = len(list(footage.moments()))
+        read = len(list(footage.synced_messages()))
         assert 0 < read < 20 and list(footage.dropped.values()) == [20 - read]
 
 
 @pytest.mark.parametrize(("name", "options"), [("my run.mp4", []), ("my run", ["--rate", 5])])
-def test_it_is_replayed_and_a_strangers_command_enrolls_it(run, eye, frames, name, options):
-    eye.enroll("mug", frames[0], box=PROMPTS["mug"])
+def test_it_is_replayed_and_a_strangers_command_enrolls_it(run, perceiver, frames, name, options):
+    perceiver.enroll("mug", frames[0], box=PROMPTS["mug"])
     write_footage(Path(name), [frame.rgb for frame in frames[:3]])
     assert "mug: seen in 3" in run("replay", name, *options, "--gallery", "gallery", "--out", "OUT")
     assert [line["stamp"] for line in lines_of("OUT")] == pytest.approx([0, 0.2, 0.4], abs=1e-6)
@@ -84,7 +84,7 @@ def test_it_is_replayed_and_a_strangers_command_enrolls_it(run, eye, frames, nam
     command = shlex.split(html.unescape(re.search("<code>(.*?)</code>", page)[1]))
     assert ("--rate" in command) == bool(options)
     run(*command[1:])
-    perceiver = Perceiver("gallery", networks=eye.networks)
+    perceiver = Perceiver("gallery", networks=perceiver.networks)
     assert labels(perceiver.detect(frames[2])) == ["NAME", "mug"]
 
 

@@ -19,8 +19,8 @@ from support import (
 
 from aga_ros import InputError
 from aga_ros.io.bags import Recording
-from aga_ros.io.replay import replay
 from aga_ros.io.source import Source
+from aga_ros.replay.runner import replay
 
 UPSIDE_DOWN = (0.5, 0.5, 0.5, 0.5)
 
@@ -56,9 +56,9 @@ ON_A_SLOPE = [
 def test_up_comes_from_the_first_frame_that_tf_connects(tmp_path, tf, up_frame, up):
     bag = write_bag(tmp_path / "a.bag", [blank(), *tf], period_ns=10**6)
     with Recording([bag], Source(up_frame=up_frame)) as recording:
-        moment = recording.moment_at(0)
-    assert moment.frame().up == (up and pytest.approx(up, abs=0.001))
-    assert ("`up_frame`" in "".join(moment.mounting.problems)) == (up_frame == "moon")
+        synced = recording.synced_at(0)
+    assert synced.frame().up == (up and pytest.approx(up, abs=0.001))
+    assert ("`up_frame`" in "".join(synced.mounting.problems)) == (up_frame == "moon")
 
 
 @pytest.mark.parametrize(
@@ -75,10 +75,10 @@ def test_slow_late_or_unstamped_gives_poses_until_tf_stops(tmp_path, period, lag
         records += [("/tf", driven) if is_sent else filler, blank(stamp * is_stamped)]
     places = []
     with Recording([write_bag(tmp_path / "a.bag", records, period_ns=PERIOD_NS // 2)]) as recording:
-        for moment in recording.moments(with_transforms=True):
+        for synced in recording.synced_messages(with_transforms=True):
             try:
                 places.append(
-                    recording.transforms.between("optical", "odom", moment.stamp_ns).shift[0]
+                    recording.transforms.between("optical", "odom", synced.stamp_ns).shift[0]
                 )
             except InputError:
                 places.append(None)
@@ -107,7 +107,7 @@ def test_an_image_in_a_body_frame_is_placed_by_the_optical_child_or_not_at_all(p
         static("b_left_frame", "b_left_optical", BODY_TO_OPTICAL),
     ]
     done = placed("camera_link", [body, *children])
-    assert done.moment.header.frame_id == "b_left_optical" and "body frame" in done.problems[0]
+    assert done.synced.header.frame_id == "b_left_optical" and "body frame" in done.problems[0]
     x, y, z = next(found.position for found in done.detections if found.label == "mug")
     mug = next(found for found in done.placed if found.label == "mug")
     assert mug.position == pytest.approx(tilt.apply([z, -x, -y]) + np.array([0.1, 0, 0.5]))
@@ -117,7 +117,7 @@ def test_an_image_in_a_body_frame_is_placed_by_the_optical_child_or_not_at_all(p
     assert done.problems[0].startswith("no poses") and "body frame; stamp" in done.problems[0]
 
     done = placed("rgb_camera_link", [static("base_link", "rgb_camera_link", BODY_TO_OPTICAL)])
-    assert done.rigid and not done.moment.mounting.problems
+    assert done.rigid and not done.synced.mounting.problems
 
 
 def test_nothing_outside_the_workspace_is_reported(run, demo_gallery, tmp_path):

@@ -15,7 +15,7 @@ RGBD = {"rgb": "/colour", "depth": "/depth"}
 def paired(pairer, arrivals, roles=TOPICS):
     """Takes (role, milliseconds), and gives the milliseconds of each pair."""
     sets = [pairer.add(role, SimpleNamespace(header=header(ms * 10**6))) for role, ms in arrivals]
-    return [tuple(stamp_ns(one[role]) // 10**6 for role in roles) for one in sets if one]
+    return [tuple(stamp_ns(paired[role]) // 10**6 for role in roles) for paired in sets if paired]
 
 
 @given(

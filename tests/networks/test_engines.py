@@ -3,6 +3,7 @@
 import gc
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from types import SimpleNamespace
 
 import numpy as np
@@ -114,7 +115,7 @@ def test_a_silently_wrong_engine_is_never_used_or_cached(trt, tmp_path):
 
 @pytest.mark.parametrize(("capability", "target"), [(75, "SM75"), (89, "SM89"), (90, "CURRENT")])
 def test_tensorrt_rtx_is_asked_to_build_for_the_present_card(capability, target, monkeypatch):
-    real, targets = pytest.importorskip("tensorrt_rtx"), []
+    real, targets = import_module("tensorrt_rtx"), []
     monkeypatch.setattr(
         real.IBuilderConfig, "set_compute_capability", lambda *given: targets.append(given[1:])
     )

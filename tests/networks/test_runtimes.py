@@ -1,3 +1,5 @@
+from importlib import import_module
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -38,7 +40,7 @@ def test_graphs_are_valid_and_old_enough_for_noetic(graph):
 
 @pytest.mark.parametrize(("precision", "capability"), [("fp32", 89), ("fp32", 75), ("fp16", 75)])
 def test_tensorrt_builds_a_real_engine(graph, precision, capability):
-    engine = engines.build_engine(pytest.importorskip("tensorrt_rtx"), graph, precision, capability)
+    engine = engines.build_engine(import_module("tensorrt_rtx"), graph, precision, capability)
     assert len(engine) > graph.model.ByteSize() / 4
 
 
@@ -47,9 +49,9 @@ def test_half_precision_is_most_of_the_weights_and_none_of_the_sums(graph):
     onnx.checker.check_model(model, full_check=True)
     assert model.ByteSize() < 0.6 * graph.model.ByteSize()
     sums = {
-        x.output[0]
-        for x in graph.model.graph.node
-        if "Global" in x.op_type or "Reduce" in x.op_type
+        node.output[0]
+        for node in graph.model.graph.node
+        if "Global" in node.op_type or "Reduce" in node.op_type
     }
     assert sums and not sums & halved_nodes(graph.model)
 

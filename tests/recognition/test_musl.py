@@ -24,5 +24,5 @@ def test_boosting_finds_the_categories_that_share_their_telling_features():
 
 
 def test_it_can_be_the_matcher(demo_gallery, networks, frames):
-    eye = Perceiver(demo_gallery, Settings(matcher="musl"), networks=networks)
-    assert labels(eye.detect(frames[20])) == sorted(PROMPTS)
+    perceiver = Perceiver(demo_gallery, Settings(matcher="musl"), networks=networks)
+    assert labels(perceiver.detect(frames[20])) == sorted(PROMPTS)

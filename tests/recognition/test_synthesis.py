@@ -4,27 +4,29 @@ from support import PROMPTS, true_box
 
 from aga_ros import Frame
 from aga_ros.imaging import resized, sampled
-from aga_ros.recognition.features import describe
+from aga_ros.recognition.embedding import describe
 from aga_ros.recognition.regressors import regress
 from aga_ros.recognition.synthesis import change, synthesize, with_unseen_views
 from aga_ros.records import Region
 
 
 @pytest.fixture
-def masks(eye, frames):
-    found = eye.detect(Frame(frames[0].rgb), boxes=[true_box(name) for name in PROMPTS])
+def masks(perceiver, frames):
+    found = perceiver.detect(Frame(frames[0].rgb), boxes=[true_box(name) for name in PROMPTS])
     assert len(found) == len(PROMPTS)
-    return [one.mask for one in found]
+    return [detection.mask for detection in found]
 
 
 def features_of(networks, rgb, masks):
-    return describe(networks, np.ascontiguousarray(rgb), [Region.from_mask(x) for x in masks])
+    return describe(networks, np.ascontiguousarray(rgb), [Region.from_mask(mask) for mask in masks])
 
 
 def test_synthesis_moves_features_the_way_that_range_and_roll_really_do(networks, frames, masks):
     rgb = frames[0].rgb
     source = features_of(networks, rgb, masks)
-    far = features_of(networks, resized(rgb, (200, 150)), [sampled(x, (200, 150)) for x in masks])
+    far = features_of(
+        networks, resized(rgb, (200, 150)), [sampled(mask, (200, 150)) for mask in masks]
+    )
     turned = features_of(networks, np.rot90(rgb), [np.rot90(mask) for mask in masks])
     changes = np.array([change(range=np.log(640 / 200)), change(roll=90), change()])
     made = synthesize(networks.weights, source, changes)

@@ -76,16 +76,18 @@ class Client:
     def values(self):
         seen = len(self.statuses)
         own = wait_until(
-            lambda: [x for x in self.statuses[seen:] if x.name.startswith(f"{self.name}:")]
+            lambda: [
+                status for status in self.statuses[seen:] if status.name.startswith(f"{self.name}:")
+            ]
         )
         return {value.key: value.value for value in own[-1].values}
 
     def status(self, text):
         return wait_until(
             lambda: [
-                one
-                for one in self.statuses
-                if one.name.startswith(f"{self.name}:") and text in one.message
+                status
+                for status in self.statuses
+                if status.name.startswith(f"{self.name}:") and text in status.message
             ]
         )[-1]
 

@@ -32,7 +32,7 @@ def ros(graph, tmp_path):
 
     yield Programs()
     graph.stop(*players, *(client.launcher for client in clients))
-    for subscriber in (one for client in clients for one in client.subscribers):
+    for subscriber in (subscriber for client in clients for subscriber in client.subscribers):
         subscriber.unregister()
 
 

@@ -39,11 +39,14 @@ class Replay(unittest.TestCase):
         reply = rospy.ServiceProxy("/aga/enroll", Enroll)(request)
         self.assertTrue(reply.success, reply.message)
         self.assertEqual(
-            [one.name for one in rospy.ServiceProxy("/aga/list", List)().objects], ["drill"]
+            [entry.name for entry in rospy.ServiceProxy("/aga/list", List)().objects], ["drill"]
         )
 
         drills = [
-            (array.header, one) for array in next_arrays(20) for one in array.objects if one.label
+            (array.header, found)
+            for array in next_arrays(20)
+            for found in array.objects
+            if found.label
         ]
         self.assertGreaterEqual(len(drills), 16)
         for header, drill in drills:
@@ -51,7 +54,7 @@ class Replay(unittest.TestCase):
             self.assertAlmostEqual(drill.depth, truth_of(header)["depth"], delta=0.03)
 
         self.assertTrue(rospy.ServiceProxy("/aga/forget", Forget)("drill").success)
-        self.assertEqual({one.label for array in next_arrays(3) for one in array.objects}, {""})
+        self.assertEqual({found.label for array in next_arrays(3) for found in array.objects}, {""})
 
 
 if __name__ == "__main__":

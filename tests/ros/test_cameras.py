@@ -87,7 +87,10 @@ def test_each_camera_gives_live_what_replay_gives(ros, run, frames, demo_gallery
     nodes = [
         ros.launch(f"{name}.launch", gallery=demo_gallery, pair=str(pair).lower()) for name in names
     ]
-    bags = [write_bag(tmp_path / f"{x}.bag", records(frames[0], *SHAPES[x, pair])) for x in names]
+    bags = [
+        write_bag(tmp_path / f"{name}.bag", records(frames[0], *SHAPES[name, pair]))
+        for name in names
+    ]
     for node in nodes:
         node.ready()
     player = ros.play("--loop", "--rate", 0.002, *bags)
@@ -98,10 +101,12 @@ def test_each_camera_gives_live_what_replay_gives(ros, run, frames, demo_gallery
         with rosbag.Bag(f"{bag.stem}/detections.bag") as results:
             ((_, replayed, _),) = results.read_messages()
         assert replayed._md5sum == ObjectArray._md5sum and live.header.stamp.to_nsec() == START_NS
-        assert [(one.label, one.box.width, one.depth) for one in live.objects] == [
-            (one.label, one.box.width, one.depth) for one in replayed.objects
+        assert [(found.label, found.box.width, found.depth) for found in live.objects] == [
+            (found.label, found.box.width, found.depth) for found in replayed.objects
         ]
-        depths = {one.label: one.depth for one in live.objects if one.depth_source == "measured"}
+        depths = {
+            found.label: found.depth for found in live.objects if found.depth_source == "measured"
+        }
         assert set(depths) >= set(PROMPTS) and depths["mug"] == pytest.approx(0.78, abs=0.02)
 
 
@@ -110,7 +115,9 @@ class Robot:
 
     def __init__(self, images, infos):
         self.start, self.period, self.lag = rospy.Time.now(), 1, 0
-        self._images = [(rospy.Publisher(x, Image, queue_size=2), *images[x]) for x in images]
+        self._images = [
+            (rospy.Publisher(image, Image, queue_size=2), *images[image]) for image in images
+        ]
         self._tf = rospy.Publisher("/tf", TFMessage, queue_size=10)
         self._publishers = [self._tf, *(publisher for publisher, *_ in self._images)]
         for topic, info in infos.items():

@@ -15,7 +15,7 @@ from clients import DEMO_CAMERA, roi, wait_until
 from support import LEFT, PROMPTS, START_NS, aga, demo_records, write_bag
 
 from aga_ros import Gallery
-from aga_ros.ros.live_bench import Process
+from aga_ros.evaluation.benchmark.live import Process
 
 SOAK_SECONDS = 60 * float(os.environ.get("AGA_SOAK_MINUTES", 0))
 # The node's own script, with a fault put into its third frame.
@@ -57,12 +57,16 @@ def test_a_fatal_fault_a_hang_or_ctrl_c_ends_the_process(camera, tmp_path, fault
 
 
 def test_the_node_keeps_publishing_among_bad_frames_enrollments_and_restarts(ros, graph, tmp_path):
-    def spoilt(topic, one):
+    def spoilt(topic, message):
         return (
-            replace(one, data=one.data[:99]) if topic == LEFT and one.header.seq % 7 == 5 else one
+            replace(message, data=message.data[:99])
+            if topic == LEFT and message.header.seq % 7 == 5
+            else message
         )
 
-    bag = write_bag(tmp_path / "bad.bag", [(x[0], spoilt(*x)) for x in demo_records(24)])
+    bag = write_bag(
+        tmp_path / "bad.bag", [(message[0], spoilt(*message)) for message in demo_records(24)]
+    )
     rospy.set_param("/use_sim_time", True)  # and its clock never runs
     node = ros.launch(gallery="G", **DEMO_CAMERA).ready()
     rospy.delete_param("/use_sim_time")
@@ -89,14 +93,14 @@ def test_the_node_keeps_publishing_among_bad_frames_enrollments_and_restarts(ros
         stalled.send_signal(signal.SIGSTOP)
         graph.stop(player)
         player, rounds = ros.play("--loop", bag), rounds + 1
-        wait_until(lambda: {one.label for one in node.next_objects()} >= {"mug", "banana"})
+        wait_until(lambda: {found.label for found in node.next_objects()} >= {"mug", "banana"})
         for _ in range(20 if SOAK_SECONDS else 1):
             node.next_objects()
             samples.append((process.megabytes(), float(node.values()["latency (ms)"] or "nan")))
         del node.arrays[:-2]
     stalled.kill()
 
-    views = {one.name: one.view_ids for one in Gallery(tmp_path / "G").objects()}
+    views = {entry.name: entry.view_ids for entry in Gallery(tmp_path / "G").objects()}
     assert list(views["mug"]) == acknowledged and len(views["banana"]) == rounds
     wait_until(lambda: any("damaged" in key for key in node.values()))
     assert graph.log.read_text().count("skipping a frame: a compressed image is damaged") >= 1

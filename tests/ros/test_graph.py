@@ -40,8 +40,13 @@ def same_frame(*streams):
     """One message of each, with one stamp."""
 
     def whole():
-        by_stamp = [{one.header.stamp: one for one in list(stream)} for stream in streams]
-        return [[own[stamp] for own in by_stamp] for stamp in set.intersection(*map(set, by_stamp))]
+        by_stamp = [
+            {message.header.stamp: message for message in list(stream)} for stream in streams
+        ]
+        return [
+            [messages[stamp] for messages in by_stamp]
+            for stamp in set.intersection(*map(set, by_stamp))
+        ]
 
     return wait_until(whole)[0]
 
@@ -89,16 +94,18 @@ def test_every_output_is_in_the_target_frame_and_none_by_a_stale_transform(
     )
     tf = node.listen("/tf", TFMessage)
     wait_until(lambda: node.arrays and node.arrays[-1].objects[0].position.z > 0)
-    heard = same_frame(node.arrays, *(node.listen(*one) for one in kinds.items()))
+    heard = same_frame(
+        node.arrays, *(node.listen(*topic_and_kind) for topic_and_kind in kinds.items())
+    )
     array, instances, points, clouds, plane, in_2d, in_3d = heard
-    assert [one.header.frame_id for one in heard] == [
+    assert [message.header.frame_id for message in heard] == [
         "odom",
         "camera",
         *["odom"] * 3,
         "camera",
         "odom",
     ]
-    place, mug = next((n, one) for n, one in enumerate(array.objects) if one.label == "mug")
+    place, mug = next((n, found) for n, found in enumerate(array.objects) if found.label == "mug")
     assert mug.position.z == pytest.approx(1.8, abs=0.03)
     assert Region.from_mask(decode_values(instances) == place + 1).box.iou(true_box("mug")) > 0.8
     cloud = np.array(list(point_cloud2.read_points(clouds.clouds[place].cloud)))
@@ -106,29 +113,29 @@ def test_every_output_is_in_the_target_frame_and_none_by_a_stale_transform(
         np.linalg.norm(cloud[:, :3] - xyz(mug.position), axis=1).max() < 0.12 and len(cloud) > 2000
     )
     assert set(cloud[:, 4]) == {mug.track_id} and points.width == sum(
-        x.cloud.width for x in clouds.clouds
+        cloud.cloud.width for cloud in clouds.clouds
     )
     assert np.dot(plane.coef, [*xyz(mug.position), 1]) == pytest.approx(mug.size.z / 2, abs=0.005)
-    assert "mug" in {one.text for one in wait_until(lambda: markers)[-1].markers}
+    assert "mug" in {marker.text for marker in wait_until(lambda: markers)[-1].markers}
     names = rospy.get_param(wait_until(lambda: infos)[0].database_location)
     assert names[str(in_2d.detections[place].results[0].id)] == "mug"
     assert in_3d.detections[place].bbox.center.position == mug.position
-    children = {one.child_frame_id for message in tf for one in message.transforms}
+    children = {transform.child_frame_id for message in tf for transform in message.transforms}
     assert children == {"camera", *(f"{node.name}/{name}" for name in PROMPTS)}
-    assert np.diff([one.header.stamp.to_sec() for one in node.arrays[-3:]]).mean() > 0.2
+    assert np.diff([array.header.stamp.to_sec() for array in node.arrays[-3:]]).mean() > 0.2
 
     base.is_on = False
     node.status("no poses: no transform from 'camera' to 'odom'")
-    assert all(math.isnan(one.position.x) and one.depth > 0 for one in node.next_objects())
+    assert all(math.isnan(found.position.x) and found.depth > 0 for found in node.next_objects())
 
 
 def test_finding_tells_its_failures_apart_and_two_of_a_kind_get_two_frames(
     ros, camera, base, frames, networks, tmp_path
 ):
-    eye = Perceiver(tmp_path / "G", networks=networks)
-    eye.enroll("../Tasse grün", frames[0], box=PROMPTS["mug"])
-    eye.enroll("ball", description="blue, round")
-    camera.pictures = [np.hstack([one[:, 320:]] * 2) for one in camera.pictures]
+    perceiver = Perceiver(tmp_path / "G", networks=networks)
+    perceiver.enroll("../Tasse grün", frames[0], box=PROMPTS["mug"])
+    perceiver.enroll("ball", description="blue, round")
+    camera.pictures = [np.hstack([picture[:, 320:]] * 2) for picture in camera.pictures]
     node = ros.launch(listens=False, name="aga", gallery="G", image="image_rect").ready()
     client = actionlib.SimpleActionClient("/aga/find", FindAction)
     assert client.wait_for_server(rospy.Duration(30))
@@ -143,7 +150,7 @@ def test_finding_tells_its_failures_apart_and_two_of_a_kind_get_two_frames(
     assert (found.outcome, len(found.objects), found.header.frame_id) == ("found", 2, "odom")
     assert found.header.stamp > asked
     outcomes = [find("ball"), find("../Tasse grün", "moon"), find("teapot")]
-    assert [one.outcome for one in outcomes] == ["not_seen", "no_transform", "not_enrolled"]
+    assert [outcome.outcome for outcome in outcomes] == ["not_seen", "no_transform", "not_enrolled"]
     example = (
         "/usr/bin/python3",
         Path(__file__).parents[2] / "examples/find_object.py",
@@ -153,8 +160,8 @@ def test_finding_tells_its_failures_apart_and_two_of_a_kind_get_two_frames(
     assert subprocess.check_output(example, encoding="utf-8").count(" in odom") == 2
 
     tf, name = node.listen("/tf", TFMessage), "aga/..%2FTasse%20gr%C3%BCn"
-    ours = wait_until(lambda: [one for one in tf if len(one.transforms) == 2])[0]
-    assert [one.child_frame_id for one in ours.transforms] == [name, f"{name}/2"]
+    ours = wait_until(lambda: [message for message in tf if len(message.transforms) == 2])[0]
+    assert [transform.child_frame_id for transform in ours.transforms] == [name, f"{name}/2"]
     camera.is_on = False
     assert find("../Tasse grün", timeout=1).outcome == "no_camera"
 
@@ -171,7 +178,7 @@ def test_two_nodes_are_taught_and_controlled_apart(ros, graph, camera, frames, t
     shared = {"name": "aga", "stereo": "/stereo", "image": "image_rect", "max_rate": 3}
     left, right = (ros.launch(namespace=side, gallery=side, **shared) for side in ("left", "right"))
     taught = left.ready().listen("taught", Image)
-    banana = max(right.ready().next_objects(), key=lambda one: one.box.y_offset)
+    banana = max(right.ready().next_objects(), key=lambda found: found.box.y_offset)
 
     def clicked(topic, message):
         publisher = rospy.Publisher(topic, type(message), queue_size=1)
@@ -179,7 +186,7 @@ def test_two_nodes_are_taught_and_controlled_apart(ros, graph, camera, frames, t
         publisher.publish(message)
 
     def names(side):
-        return [one.name for one in Gallery(tmp_path / side).objects()]
+        return [entry.name for entry in Gallery(tmp_path / side).objects()]
 
     x, y, w, h = true_box("mustard_bottle")
     on_banana = PointStamped(Header(frame_id="camera"), banana.position)
@@ -188,7 +195,7 @@ def test_two_nodes_are_taught_and_controlled_apart(ros, graph, camera, frames, t
     clicked("/right/aga/clicked_point", on_banana)
     wait_until(lambda: taught and names("right"))
     assert names("left") == names("right") == ["object 1"]
-    (named,) = [one.box for one in right.next_objects() if one.label]
+    (named,) = [found.box for found in right.next_objects() if found.label]
     assert (
         Box(named.x_offset, named.y_offset, named.width, named.height).iou(true_box("banana")) > 0.7
     )
@@ -213,7 +220,7 @@ def test_two_nodes_are_taught_and_controlled_apart(ros, graph, camera, frames, t
     assert len(right.arrays) == heard
     rospy.ServiceProxy("/right/aga/resume", Trigger)()
     Gallery(tmp_path / "right").rename("object 1", "banana")
-    assert [one.label for one in right.next_objects()] == ["banana"]
+    assert [found.label for found in right.next_objects()] == ["banana"]
     assert right.values()["gallery hash"] == Gallery(tmp_path / "right").content_hash()
 
     checked = aga("doctor", "--live", "--rgb-topic", "/stereo/left/image_rect")

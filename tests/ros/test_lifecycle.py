@@ -20,8 +20,8 @@ from std_srvs.srv import Trigger
 from visualization_msgs.msg import Marker, MarkerArray
 
 from aga_ros import Gallery
+from aga_ros.gallery.store import Arriving
 from aga_ros.paths import DEMO_BAG
-from aga_ros.recognition.gallery import Arriving
 
 ROOT = Path(__file__).parents[2]
 NODE = sys.executable, ROOT / "scripts/aga_node"
@@ -48,7 +48,9 @@ def test_find_and_markers_under_a_looping_clock(ros, graph, demo_gallery):
     results = node.listen("find/result", FindActionResult)
     goals = rospy.Publisher("/aga/find/goal", FindActionGoal, queue_size=5)
     cancels = rospy.Publisher("/aga/find/cancel", GoalID, queue_size=5)
-    wait_until(lambda: all(x.get_num_connections() for x in (goals, cancels, node.subscribers[-1])))
+    wait_until(
+        lambda: all(topic.get_num_connections() for topic in (goals, cancels, node.subscribers[-1]))
+    )
     end = clock[-1].clock + rospy.Duration(5)
     goals.publish(goal_id=GoalID(end, "late"), goal=FindGoal("mug", 600, "moon"))
     wait_until(lambda: "late" in {status.goal_id.id for status in statuses[-1].status_list})

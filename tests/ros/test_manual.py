@@ -5,7 +5,7 @@ from unittest import mock
 
 import roslaunch
 
-from aga_ros.ros.parameters import Parameters
+from aga_ros.service.parameters import Parameters
 from examples import ROOT, commands, fenced
 
 
@@ -16,7 +16,11 @@ def test_every_roslaunch_line_gives_valid_parameters_and_every_argument_is_docum
         _, _, file, *words = shlex.split(line)
         assert {word.partition(":=")[0] for word in words} <= {*arguments, "camera", "pair"}
         config = roslaunch.config.load_config_default([(str(ROOT / "launch" / file), words)], None)
-        values = {x[5:]: one.value for x, one in config.params.items() if x.startswith("/aga/")}
+        values = {
+            x[5:]: parameter.value
+            for x, parameter in config.params.items()
+            if x.startswith("/aga/")
+        }
         assert Parameters.from_mapping(values, str).source.rgb
 
 

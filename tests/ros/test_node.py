@@ -19,7 +19,7 @@ from geometry_msgs.msg import Point
 from sensor_msgs.msg import CompressedImage, Image
 from support import LEFT, PROMPTS, aga, demo_records, true_box
 
-from aga_ros.evaluation.streams import conveyor_figures
+from aga_ros.evaluation.protocols.streams import conveyor_figures
 from aga_ros.paths import DEMO_BAG
 from aga_ros.records import Box
 
@@ -28,7 +28,7 @@ def test_enrolling_by_each_prompt_while_frames_flow(ros, tmp_path):
     node = ros.launch(gallery="my objects", **DEMO_CAMERA).ready()
     assert node.status("no frames").level == DiagnosticStatus.ERROR
     ros.play("--loop", "--duration", 0.55, DEMO_BAG)
-    stranger = max(node.next_objects(), key=lambda one: one.box.y_offset)
+    stranger = max(node.next_objects(), key=lambda found: found.box.y_offset)
     assert (stranger.label, stranger.nearest) == ("", "") and math.isnan(stranger.score)
 
     x, y, w, h = true_box("mustard_bottle")
@@ -44,7 +44,7 @@ def test_enrolling_by_each_prompt_while_frames_flow(ros, tmp_path):
         stamp=by_point.header.stamp,
     )
     shown = node.arrays[-1]
-    banana = max(shown.objects, key=lambda one: one.box.y_offset)
+    banana = max(shown.objects, key=lambda found: found.box.y_offset)
     assert node.call("enroll", name="anything", dry_run=True).success
     assert [reply.view_count for reply in (by_point, by_box, again)] == [1, 1, 2]
     assert again.header.stamp == by_point.header.stamp and banana.depth == pytest.approx(
@@ -53,21 +53,21 @@ def test_enrolling_by_each_prompt_while_frames_flow(ros, tmp_path):
     mask = cv2.imdecode(np.frombuffer(by_box.mask.data, np.uint8), cv2.IMREAD_GRAYSCALE)
     assert true_box("mug").iou(Box(*cv2.boundingRect(mask))) > 0.7
 
-    assert {one.name: len(one.view_ids) for one in node.call("list").objects} == {
+    assert {entry.name: len(entry.view_ids) for entry in node.call("list").objects} == {
         "sauce": 1,
         "Tasse grün": 2,
     }
-    assert {one.label for one in node.next_objects()} == {"sauce", "Tasse grün", ""}
+    assert {found.label for found in node.next_objects()} == {"sauce", "Tasse grün", ""}
     assert (
         node.call("forget", name="sauce").success and not node.call("forget", name="sauce").success
     )
-    assert {one.label for one in node.next_objects()} == {"Tasse grün", ""}
+    assert {found.label for found in node.next_objects()} == {"Tasse grün", ""}
     assert aga("gallery", "--gallery", tmp_path / "my objects").stdout.startswith(
         "Tasse grün  2 views"
     )
 
     told = node.call("enroll", name="fruit", prompt="description", description="yellow, elongated")
-    assert told.success and "description" in {one.match_source for one in node.next_objects()}
+    assert told.success and "description" in {found.match_source for found in node.next_objects()}
     assert (
         "vocabulary" in node.call("enroll", name="a", prompt="description", description="x").message
     )
@@ -100,10 +100,10 @@ def test_enrolling_by_each_prompt_while_frames_flow(ros, tmp_path):
 def test_a_stranger_is_enrolled_by_its_track(ros):
     node = ros.launch(gallery="G", **DEMO_CAMERA).ready()
     ros.play("--duration", 0.35, DEMO_BAG).wait()
-    shown = wait_until(lambda: [one for one in node.arrays if one.header.stamp.nsecs >= 3 * 10**8])[
-        0
-    ]
-    banana = max(shown.objects, key=lambda one: one.box.y_offset)
+    shown = wait_until(
+        lambda: [array for array in node.arrays if array.header.stamp.nsecs >= 3 * 10**8]
+    )[0]
+    banana = max(shown.objects, key=lambda found: found.box.y_offset)
     reply = node.call(
         "enroll", name="banana", prompt="track", track_id=banana.track_id, stamp=shown.header.stamp
     )
@@ -115,7 +115,7 @@ def test_a_stranger_is_enrolled_by_its_track(ros):
     wait_until(
         lambda: (
             ("banana", banana.track_id)
-            in {(one.label, one.track_id) for one in node.arrays[-1].objects}
+            in {(found.label, found.track_id) for found in node.arrays[-1].objects}
         )
     )
 
@@ -124,7 +124,7 @@ def test_a_flood_is_dropped_for_the_newest_frame_and_a_bad_frame_is_survived(ros
     node = ros.launch(gallery=demo_gallery, rgb=LEFT, read_only="true").ready()
     camera = rospy.Publisher(LEFT, CompressedImage, queue_size=100)
     wait_until(camera.get_num_connections)
-    jpeg = next(one.data.tobytes() for topic, one in demo_records(1) if topic == LEFT)
+    jpeg = next(message.data.tobytes() for topic, message in demo_records(1) if topic == LEFT)
 
     def send(seconds, data):
         sent = CompressedImage(format="jpeg", data=data)
@@ -134,13 +134,18 @@ def test_a_flood_is_dropped_for_the_newest_frame_and_a_bad_frame_is_survived(ros
     send(1, jpeg)
     time.sleep(1.5)  # the node waits this long for a CameraInfo
     wait_until(
-        lambda: send(2, b"not a picture") or any("damaged" in one.message for one in node.statuses)
+        lambda: (
+            send(2, b"not a picture")
+            or any("damaged" in status.message for status in node.statuses)
+        )
     )
     for seconds in range(3, 63):
         send(seconds, jpeg)
     wait_until(lambda: node.arrays and node.arrays[-1].header.stamp.secs == 62)
     assert len(node.arrays) < 30
-    assert {one.label for one in node.arrays[-1].objects if math.isnan(one.depth)} >= set(PROMPTS)
+    assert {found.label for found in node.arrays[-1].objects if math.isnan(found.depth)} >= set(
+        PROMPTS
+    )
     assert node.status("no 3D").level == DiagnosticStatus.WARN
     finder = actionlib.SimpleActionClient(f"/{node.name}/find", FindAction)
     assert finder.wait_for_server(rospy.Duration(30))
@@ -161,7 +166,7 @@ def test_another_nodes_boxes_replace_the_search(ros, demo_gallery):
         LEFT, CompressedImage, lambda image: publisher.publish(image.header, [roi(PROMPTS["mug"])])
     )
     ros.play("--loop", "--duration", 0.55, DEMO_BAG)
-    assert [one.label for one in node.next_objects()] == ["mug"]
+    assert [found.label for found in node.next_objects()] == ["mug"]
     detector.unregister()
 
 
@@ -200,12 +205,12 @@ def test_the_conveyor_live(ros, data, tmp_path):
     ).ready()
     ros.play(bag).wait()
 
-    def as_json(one):
-        box = [one.box.x_offset, one.box.y_offset, one.box.width, one.box.height]
-        return {"label": one.label, "track_id": one.track_id, "depth": one.depth, "box": box}
+    def as_json(found):
+        box = [found.box.x_offset, found.box.y_offset, found.box.width, found.box.height]
+        return {"label": found.label, "track_id": found.track_id, "depth": found.depth, "box": box}
 
     frames = [
-        (array.header.stamp.to_sec(), [as_json(one) for one in array.objects])
+        (array.header.stamp.to_sec(), [as_json(entry) for entry in array.objects])
         for array in node.arrays
     ]
     figures = conveyor_figures(frames, data / "conveyor/reference.jsonl")

@@ -25,7 +25,8 @@ def generate(folder):
         (folder / f"{name}.msg").write_text(fields.replace(",", "\n"))
     packages = rospkg.RosPack()
     search = {
-        x: [f"{packages.get_path(x)}/msg"] for x in ("std_msgs", "geometry_msgs", "sensor_msgs")
+        package: [f"{packages.get_path(package)}/msg"]
+        for package in ("std_msgs", "geometry_msgs", "sensor_msgs")
     }
     files = list(map(str, folder.glob("*.msg")))
     assert not MsgGenerator().generate_messages(

@@ -3,14 +3,14 @@ import numpy as np
 from support import box_region
 
 from aga_ros.records import Sighting
-from aga_ros.tracking.tracker import MEMORY_SECONDS, Tracker
+from aga_ros.tracking.tracker import TRACK_TIMEOUT, Tracker
 
 BLANK = np.zeros((480, 640, 3), np.uint8)
 
 
-def sighting(x, y=200, look=0, belief=0.0):
+def sighting(x, y=200, descriptor=0, belief=0.0):
     region, nothing = box_region((x, y, 40, 40)), np.empty(0)
-    return Sighting(region, 1.0, nothing, np.eye(4)[look], nothing, {"mug": belief})
+    return Sighting(region, 1.0, nothing, np.eye(4)[descriptor], nothing, {"mug": belief})
 
 
 def step(tracker, stamp, *sightings, rgb=BLANK, sure=True):
@@ -42,13 +42,14 @@ def test_identical_objects_keep_their_ids_when_the_camera_jerks_by_their_spacing
 def test_another_object_in_the_same_place_gets_its_own_id():
     tracker = Tracker()
     assert [
-        ids(tracker, 1 + n / 10, sighting(100, look=look)) for n, look in enumerate([0, 1, 0])
+        ids(tracker, 1 + n / 10, sighting(100, descriptor=descriptor))
+        for n, descriptor in enumerate([0, 1, 0])
     ] == [[1], [2], [1]]
 
 
 def test_ids_are_not_reused_after_a_long_absence_or_a_clock_jump():
     tracker = Tracker()
-    stamps = [10, 11, 11.1 + MEMORY_SECONDS, 5]
+    stamps = [10, 11, 11.1 + TRACK_TIMEOUT, 5]
     assert [ids(tracker, stamp, sighting(100)) for stamp in stamps] == [[1], [1], [2], [3]]
 
 

@@ -5,9 +5,9 @@ import pytest
 from support import PROMPTS, aga, true_box
 
 from aga_ros import InputError, Perceiver, Settings
-from aga_ros.io.labelled import labelled_pictures
 from aga_ros.io.pictures import encode_picture
 from aga_ros.training import adaptation
+from aga_ros.training.data.labelled import labelled_pictures
 
 
 def write(path, pixels):
@@ -33,11 +33,15 @@ def test_adapted_models_are_used_through_the_trained_setting(albums, taught, fra
     result = aga("train", "--adapt", albums, "--out", tmp_path / "mine")
     assert result.returncode == 0, result.stderr
     assert "adapted to 4 objects; held-out views" in result.stdout
-    eye = Perceiver(tmp_path / "gallery", Settings(trained=tmp_path / "mine"))
-    assert not np.allclose(*(x.networks.weights["metric.linear"] for x in (eye, taught)))
+    perceiver = Perceiver(tmp_path / "gallery", Settings(trained=tmp_path / "mine"))
+    assert not np.allclose(
+        *(source.networks.weights["metric.linear"] for source in (perceiver, taught))
+    )
     for name, box in PROMPTS.items():
-        eye.enroll(name, frames[0], box=box)
-    assert sorted(one.label for one in eye.detect(frames[40]) if one.label) == sorted(PROMPTS)
+        perceiver.enroll(name, frames[0], box=box)
+    assert sorted(found.label for found in perceiver.detect(frames[40]) if found.label) == sorted(
+        PROMPTS
+    )
     with pytest.raises(InputError, match="not empty"):
         adaptation.adapt(albums, tmp_path / "mine", Settings())
 
@@ -49,8 +53,12 @@ def test_a_bop_scene_is_read_less_what_is_hidden(tmp_path):
     infos = [{"bbox_visib": [0, 0, 32, 32], "visib_fract": share} for share in (0.1, 0.9)]
     (scene / "scene_gt.json").write_text(json.dumps({"7": [{"obj_id": n, **pose} for n in (4, 5)]}))
     (scene / "scene_gt_info.json").write_text(json.dumps({"7": infos}), encoding="utf-8-sig")
-    (one,) = labelled_pictures(tmp_path)
-    assert (one.name, one.mask().sum(), one.frame().rgb.shape) == ("object 5", 32, (32, 32, 3))
+    (instance,) = labelled_pictures(tmp_path)
+    assert (instance.name, instance.mask().sum(), instance.frame().rgb.shape) == (
+        "object 5",
+        32,
+        (32, 32, 3),
+    )
     (scene / "scene_gt_info.json").write_text("{")
     with pytest.raises(InputError, match="000001 is not a whole BOP scene"):
         labelled_pictures(tmp_path)

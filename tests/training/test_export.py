@@ -7,7 +7,7 @@ import torch
 
 from aga_ros import Settings
 from aga_ros.attributes.relative import Rankers, ranker_path
-from aga_ros.evaluation import dino
+from aga_ros.evaluation.baselines import dino
 from aga_ros.networks.backends.onnx_runtime import OnnxRunner
 from aga_ros.networks.graphs import filled
 from aga_ros.networks.manifest import Manifest

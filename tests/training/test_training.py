@@ -7,19 +7,18 @@ import torch
 from support import PROMPTS
 
 from aga_ros import Perceiver, Settings
-from aga_ros.evaluation import ablation, rival_augmenters
+from aga_ros.evaluation.baselines import augmenters
+from aga_ros.evaluation.protocols import ablation
 from aga_ros.evaluation.trial import Trial
 from aga_ros.networks.runtime import load_graphs
 from aga_ros.networks.weights import load_weights
 from aga_ros.paths import TRAINED_MODELS
-from aga_ros.recognition.features import embed
+from aga_ros.recognition.embedding import embed
 from aga_ros.recognition.matching import CUES
 from aga_ros.recognition.synthesis import TARGETS, synthesize
 from aga_ros.training import (
     basis,
     calibration,
-    crops,
-    dataset,
     mask_decoder,
     masking,
     paper_aga,
@@ -27,15 +26,15 @@ from aga_ros.training import (
     ranker,
     recogniser,
     semantic,
-    shapes,
-    specimens,
     stages,
     synthesizer,
     viewpoint_head,
 )
-from aga_ros.training.examples import Examples
+from aga_ros.training.data import crops, dataset, specimens
+from aga_ros.training.data.examples import Examples
 from aga_ros.training.fitting import as_array, restored
 from aga_ros.training.metric import LearnedMetric
+from aga_ros.training.simulation import shapes
 
 
 def test_look_alikes_share_a_split_and_the_demos_objects_are_never_trained_on():
@@ -65,7 +64,9 @@ def test_selection_keeps_a_word_from_learning_its_companion():
     features[:, 1:6] += 3 * is_metal[:, None]
     own = features, has_wheel[:, None].astype(np.float32), np.ones(2000, np.float32)
     chosen = semantic.selection(*own, np.where(is_metal, "cars", "plants"))
-    plain, selected = (np.abs(semantic.classifiers(*own, x)[0][:, 0]) for x in (None, chosen))
+    plain, selected = (
+        np.abs(semantic.classifiers(*own, selected)[0][:, 0]) for selected in (None, chosen)
+    )
     assert plain[1:6].sum() > plain[0] and chosen[0, 0]
     assert selected[1:6].sum() / selected[0] < plain[1:6].sum() / plain[0]
 
@@ -141,7 +142,7 @@ def test_every_stage_runs_and_leaves_models_that_load(data, frames, tmp_path, mo
         (semantic, "STEPS", 2),
         (semantic, "SPLITS_TRIED", 50),
         (basis, "IDENTITY_FEATURES", 24),
-        (rival_augmenters, "_EPISODES", 1),
+        (augmenters, "_EPISODES", 1),
         (recogniser, "STEPS", dict.fromkeys(recogniser.STEPS, 2)),
         *(
             (module, "train", partial(module.train, steps=2))
@@ -160,14 +161,14 @@ def test_every_stage_runs_and_leaves_models_that_load(data, frames, tmp_path, mo
     stages.run(stages.BACKBONE_STAGES, small, cache, models, ["mobilenet"])
     for path in (models / "mobilenet").iterdir():
         assert path.read_bytes() != (TRAINED_MODELS / "mobilenet" / path.name).read_bytes()
-    eye = Perceiver(tmp_path / "gallery", settings)
+    perceiver = Perceiver(tmp_path / "gallery", settings)
     mask = np.zeros((480, 640), bool)
     mask[230:300, 460:530] = True
-    eye.enroll("mug", frames[0], mask=mask)
-    same, table = eye.identify(frames[0], [mask, np.roll(mask, 150, axis=0)])
+    perceiver.enroll("mug", frames[0], mask=mask)
+    same, table = perceiver.identify(frames[0], [mask, np.roll(mask, 150, axis=0)])
     assert same.nearest == "mug" and same.score > table.score
 
-    trial = Trial(small, tmp_path, settings, eye.networks, share=0.08, cache=cache)
+    trial = Trial(small, tmp_path, settings, perceiver.networks, share=0.08, cache=cache)
     figures = ablation.ablation(trial).figures
     assert (
         figures["complete"]["COIL, 5 views"] > 50 and "LM-O, complete's gain" in figures["no AGA"]

@@ -1,0 +1,27 @@
+"""A rectified image with its coarse depth."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.imaging import window
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """A frame as attention sees it. `depth` may be coarser than `rgb`; `focal` is in rgb pixels."""
+
+    rgb: Array
+    depth: Array | None = None
+    focal: float = 0.0
+    ignore: Array | None = None
+
+    def depth_within(self, corners: Array, side: int) -> Array | None:
+        """The depth inside a box of rgb pixels, stretched to side x side."""
+        if self.depth is None:
+            return None
+        scale = np.divide(self.depth.shape * 2, self.rgb.shape[:2] * 2)[::-1]
+        return window(self.depth, corners * scale, side, np.nan, smooth=False)

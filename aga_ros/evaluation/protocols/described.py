@@ -1,0 +1,171 @@
+"""Semantic attributes on objects and classes that no classifier has seen."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.stats import rankdata
+
+from aga_ros.arrays import Array
+from aga_ros.attention.prompts import main_object
+from aga_ros.attributes import semantic
+from aga_ros.attributes.vocabulary import GROUPS, WORDS
+from aga_ros.camera.frame import Frame
+from aga_ros.camera.picture import Picture
+from aga_ros.errors import InputError
+from aga_ros.evaluation.one_view import coil_exam
+from aga_ros.evaluation.trial import PRODUCT, Outcome, Trial, percent, region_of, share_of
+from aga_ros.recognition.embedding import masked_crop, raw_features
+from aga_ros.records import Detection, Region
+from aga_ros.training.data import augment
+from aga_ros.training.data.labelled import folder_instances
+from aga_ros.training.data.labels import parsed
+from aga_ros.yaml_files import read_mapping
+
+SETS = ("coil", "photos", "categories/caltech")
+_PAINTS = {
+    "red": (200, 30, 30),
+    "yellow": (230, 205, 40),
+    "green": (40, 150, 60),
+    "blue": (35, 80, 200),
+}
+
+
+@lru_cache(maxsize=None)
+def truths() -> dict[str, Any]:
+    return read_mapping(Path(__file__).with_name("labels.yaml"))
+
+
+def unseen_objects(trial: Trial) -> tuple[Array, Array, Array]:
+    """Names, labels and raw features. A picture without a mask shows its main object."""
+    rows = []
+    for name in SETS:
+        known = [
+            instance
+            for instance in folder_instances(trial.folder(name))
+            if instance.name in truths()[name]
+        ]
+        for instance in trial.slice(known[:: 2 if "caltech" in name else 1]):
+            rgb = instance.frame().rgb
+            region = (
+                region_of(instance.mask()) if instance.mask_file else _main_or_whole(trial, rgb)
+            )
+            (raw,) = raw_features(trial.networks.embedder, [masked_crop(rgb, region)])
+            rows.append((instance.name, parsed(truths()[name][instance.name]), raw))
+    names, labels, features = map(np.array, zip(*rows))
+    return names, labels, features
+
+
+def attributes(trial: Trial) -> Outcome:
+    outcome, (_, labels, raw) = Outcome("Attributes, ROC area"), unseen_objects(trial)
+    areas = roc_areas(semantic.probabilities(trial.networks.weights, raw), labels)
+    outcome.figures[PRODUCT] = group_means(areas)
+    for group, words in GROUPS.items():
+        for word in words:
+            outcome.figures[word] = {group: areas[WORDS.index(word)]}
+    return outcome
+
+
+def roc_areas(scores: Array, labels: Array) -> Array:
+    """For each column; NaN if no row is known to have its word."""
+    areas = []
+    for column, truth in zip(scores.T, labels.T):
+        is_known = np.isfinite(truth + column)
+        ranks, has = rankdata(column[is_known]), truth[is_known] == 1
+        is_scored = has.any() and not has.all()
+        areas.append(
+            (ranks[has].mean() - (has.sum() + 1) / 2) / (~has).sum() if is_scored else np.nan
+        )
+    return np.array(areas)
+
+
+def group_means(areas: Array) -> dict[str, float]:
+    return {
+        name: float(np.nanmean(areas[np.isin(WORDS, members)])) for name, members in GROUPS.items()
+    }
+
+
+def words(trial: Trial) -> Outcome:
+    """All ten objects are enrolled from words alone, and every photo is then named in two ways."""
+    outcome, perceiver = Outcome("From words alone, photos"), trial.perceiver()
+    for name, description in truths()["descriptions"].items():
+        perceiver.enroll(name, description=description)
+    named: dict[str, list[tuple[str, Detection | None]]] = {PRODUCT: [], "best detection": []}
+    for instance in trial.slice(folder_instances(trial.folder("photos"))):
+        frame = instance.frame()
+        (main,) = perceiver.identify(frame, [_main_or_whole(trial, frame.rgb).full()])
+        best = max(perceiver.detect(frame), key=lambda found: found.score or 0, default=None)
+        for answers, found in zip(named.values(), (main, best)):
+            answers.append((instance.name, found))
+        if main.nearest != instance.name:
+            outcome.note_failure(main.score or 0, f"called {main.nearest}", frame.rgb, [main])
+    for method, answers in named.items():
+        outcome.figures[method] = {
+            "top-1 %": share_of([x and x.nearest == name for name, x in answers]),
+            "right label %": share_of([x and x.label == name for name, x in answers]),
+            "wrong label %": share_of([x and x.label not in (name, None) for name, x in answers]),
+        }
+    return outcome
+
+
+def unusual(trial: Trial) -> Outcome:
+    """Each COIL object is enrolled alone. Whatever gets its label is checked against the labels."""
+    outcome, exam = Outcome("Reports of what is unusual, COIL"), coil_exam(trial)
+    rng, labels = np.random.default_rng(0), {n: parsed(x) for n, x in truths()["coil"].items()}
+    right: dict[str, list[bool]] = {"missing": [], "atypical": []}
+    reported: dict[str, list[bool]] = {"unchanged": [], "stained": [], "another object": []}
+    for (row,) in exam.galleries()[0]:
+        perceiver, shown = trial.perceiver(), exam.instances[row]
+        perceiver.enroll(shown.name, shown.frame(), mask=shown.mask())
+        views = [
+            instance
+            for instance in exam.instances
+            if instance.name == shown.name and instance is not shown
+        ]
+        others = [instance for instance in exam.instances if instance.name != shown.name]
+        for instance in [*views[::2], *(others[i] for i in rng.permutation(len(others))[:20])]:
+            kind = "unchanged" if instance.name == shown.name else "another object"
+            asked = [(kind, instance.frame().rgb, labels[instance.name])]
+            asked += _stained(rng, *asked[0][1:], instance.mask()) if kind == "unchanged" else []
+            for kind, rgb, truth in asked:
+                (found,) = perceiver.identify(Frame(rgb), [instance.mask()])
+                reported[kind] += [bool(found.unusual)] if found.label else []
+                for report in found.unusual:
+                    place, is_missing = WORDS.index(report.split()[-1]), report.startswith("not ")
+                    was, now = labels[shown.name][place], truth[place]
+                    if np.isfinite(now) or kind == "unchanged":
+                        is_right = kind != "unchanged" and now == (not is_missing) and was != now
+                        right["missing" if is_missing else "atypical"].append(bool(is_right))
+                        if not is_right:
+                            outcome.note_failure(1, f"{kind}: {report}", rgb, [], found.region)
+    every = [*right["missing"], *right["atypical"]]
+    outcome.figures[PRODUCT] = {"right %": share_of(every), "count": len(every)}
+    for name, flags in right.items():
+        outcome.figures[name] = {"right %": percent(flags), "count": len(flags)}
+    for name, flags in reported.items():
+        outcome.figures[name] = {"with a report %": percent(flags), "count": len(flags)}
+    return outcome
+
+
+def _stained(
+    rng: np.random.Generator, rgb: Array, labels: Array, mask: Array
+) -> Iterator[tuple[str, Array, Array]]:
+    """A third of the object in a colour that it lacks."""
+    lacking = [name for name in _PAINTS if labels[WORDS.index(name)] == 0]
+    colour, angle = lacking[rng.integers(len(lacking))], rng.uniform(0, 2 * np.pi)
+    along = np.tensordot([np.cos(angle), np.sin(angle)], np.indices(mask.shape), 1)
+    stain = mask & (along > np.percentile(along[mask], 67))
+    truth = labels.copy()
+    truth[WORDS.index(colour)] = 1
+    yield "stained", augment.painted(rgb, stain, np.array(_PAINTS[colour])), truth
+
+
+def _main_or_whole(trial: Trial, rgb: Array) -> Region:
+    try:
+        return main_object(trial.networks, Picture(rgb))
+    except InputError:
+        return region_of(np.ones(rgb.shape[:2], bool))

@@ -1,0 +1,155 @@
+"""Naming objects from their given masks, with one enrolled view of each.
+
+It is what `Perceiver.identify` computes, with each picture described once for all the episodes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.evaluation.baselines import methods
+from aga_ros.evaluation.one_view import Exam, coil_exam, lmo_exam, mean_of
+from aga_ros.evaluation.trial import PRODUCT, Outcome, Trial, middle_of, region_of
+from aga_ros.gallery.views import View
+from aga_ros.io.pictures import read_picture
+from aga_ros.recognition.embedding import describe
+from aga_ros.recognition.matching import Matcher
+from aga_ros.recognition.musl import metric_for
+from aga_ros.recognition.templates import Template
+
+_GALLERY_SIZES = (1, 10, 100, 1000)
+_SCORE_BINS = 10
+
+
+class Candidate:
+    """The product, sitting an exam."""
+
+    def __init__(self, trial: Trial, exam: Exam) -> None:
+        self._networks, self._instances = trial.networks, exam.instances
+        self.metric = metric_for(trial.settings.matcher, trial.networks.weights)
+        self._templates: dict[int, Template] = {}
+        self._seen = self.metric.seen(
+            exam.described(lambda rgb, region: describe(trial.networks, rgb, [region])[0])
+        )
+
+    def probabilities(self, gallery: Array, others: Sequence[Template] = ()) -> Array:
+        """(conditions, instances, objects)."""
+        objects = [[self._template(row) for row in views] for views in gallery]
+        matcher = Matcher(self.metric, [*objects, *([template] for template in others)])
+        weights, lengths = self._networks.weights, np.full(len(self._instances), np.nan)
+        return np.array(
+            [matcher.probabilities(weights, seen, lengths, None) for seen in self._seen]
+        )
+
+    def _template(self, row: int) -> Template:
+        if row not in self._templates:
+            instance = self._instances[row]
+            view = View.capture(instance.frame().rgb, region_of(instance.mask()), None, None, None)
+            self._templates[row] = Template.of(self._networks, self.metric, view)
+        return self._templates[row]
+
+
+def coil(trial: Trial) -> Outcome:
+    return _identified(trial, coil_exam(trial), "COIL")
+
+
+def lmo(trial: Trial) -> Outcome:
+    return _identified(trial, lmo_exam(trial), "LM-O")
+
+
+def strangers(trial: Trial) -> Outcome:
+    outcome, exam = Outcome("Strangers, COIL, half enrolled"), _unaltered_coil(trial)
+    half = len(set(exam.names)) // 2
+    outcome.figures[PRODUCT] = _open_set(trial, exam, Candidate(trial, exam), half, [], outcome)
+    return outcome
+
+
+def galleries(trial: Trial) -> Outcome:
+    """Up to half of COIL is enrolled, and the middles of Caltech's photos fill the gallery up."""
+    outcome, exam = Outcome("The default threshold, by gallery size"), _unaltered_coil(trial)
+    candidate, others = Candidate(trial, exam), []
+    photos = sorted(trial.folder("categories/caltech").glob("*/*"))
+    for path in trial.slice(photos[::2][: max(_GALLERY_SIZES)]):
+        rgb = read_picture(path)
+        (features,) = describe(trial.networks, rgb, [middle_of(rgb)])
+        others.append(Template.from_features(candidate.metric, features))
+    for size in _GALLERY_SIZES:
+        known = min(size, len(set(exam.names)) // 2)
+        filling = others[: size - known]
+        outcome.figures[f"{known + len(filling)} enrolled"] = _open_set(
+            trial, exam, candidate, known, filling, Outcome("")
+        )
+    return outcome
+
+
+def nearest_view(vectors: Array, gallery: Array) -> Array:
+    return np.tensordot(vectors, vectors[0, gallery], (-1, -1)).max(axis=-1)
+
+
+def _unaltered_coil(trial: Trial) -> Exam:
+    exam = coil_exam(trial)
+    return exam._replace(conditions=exam.conditions[:1])
+
+
+def _identified(trial: Trial, exam: Exam, title: str) -> Outcome:
+    outcome = Outcome(f"One-view identification, {title}, top-1 %")
+    marks = {PRODUCT: exam.marks(Candidate(trial, exam).probabilities)}
+    for method, embedder in methods.embedders(trial).items():
+        marks[method] = exam.marks(partial(nearest_view, exam.described(embedder)))
+    for method, by_condition in marks.items():
+        figures = {
+            name: mean_of(by_condition[:, place]) for place, name in enumerate(exam.conditions)
+        }
+        outcome.figures[method] = (
+            {**figures, "mean": mean_of(by_condition)} if len(figures) > 1 else {**figures}
+        )
+    wrong = (marks[PRODUCT][:, 0] == 0).mean(axis=0)
+    for share, (rgb, region), name in zip(wrong, exam.pictures("unchanged"), exam.names):
+        if share:
+            outcome.note_failure(share, f"{name}: wrong in {share:.0%}", rgb, [], region)
+    return outcome
+
+
+def _open_set(
+    trial: Trial,
+    exam: Exam,
+    candidate: Candidate,
+    known: int,
+    others: Sequence[Template],
+    outcome: Outcome,
+) -> dict[str, float]:
+    """Each episode's objects are dealt into galleries, so that all are enrolled in turn."""
+    rng, names = np.random.default_rng(0), exam.names
+    right, named, scores, truths = [], [], [], []
+    for episode in exam.galleries():
+        dealt = rng.permutation(episode)[: len(episode) // known * known].reshape(-1, known, 1)
+        for gallery in dealt[:10]:
+            (probabilities,) = candidate.probabilities(gallery, others)
+            score, enrolled = probabilities.max(axis=1), names[gallery[:, 0]]
+            nearest = np.append(enrolled, [""] * len(others))[probabilities.argmax(axis=1)]
+            is_named, is_known = score >= trial.settings.threshold, np.isin(names, enrolled)
+            is_asked = ~np.isin(np.arange(len(names)), gallery)
+            right.append(
+                np.where(is_known & is_asked, 100 * (is_named & (nearest == names)), np.nan)
+            )
+            named.append(np.where(is_known, np.nan, 100 * is_named))
+            scores.append(score[is_asked])
+            truths.append((nearest == names)[is_asked])
+            worst = int(np.argmax(score * ~is_known))
+            if is_named[worst]:
+                caption, rgb = (
+                    f"{names[worst]} called {nearest[worst]}",
+                    exam.instances[worst].frame().rgb,
+                )
+                outcome.note_failure(score[worst], caption, rgb, [])
+    score, truth = np.concatenate(scores), np.concatenate(truths)
+    gaps = np.bincount((score * _SCORE_BINS).astype(int), weights=score - truth)
+    return {
+        "right label %": mean_of(np.array(right)),
+        "strangers named %": mean_of(np.array(named)),
+        "calibration error": float(np.abs(gaps).sum() / len(score)),
+    }

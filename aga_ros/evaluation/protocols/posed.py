@@ -1,0 +1,99 @@
+"""Still objects and a camera whose poses are known: every position should be the same one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from aga_ros.arrays import Array
+from aga_ros.evaluation.posed_scenes import PosedFrame, PosedScene, read_scene
+from aga_ros.evaluation.trial import PRODUCT, Outcome, Trial, percent
+from aga_ros.records import Detection
+
+_IN_VIEW, _FOUND, _FALSE = 0.9, 0.5, 0.1  # shares of an object's points
+_UPRIGHT = np.cos(np.radians(30))
+
+
+@dataclass
+class _Tally:
+    """`found` and `placed` have an entry for each sighting, the others for each position."""
+
+    found: list[bool] = field(default_factory=list)
+    placed: list[bool] = field(default_factory=list)
+    upright: list[bool] = field(default_factory=list)
+    spreads: list[float] = field(default_factory=list)
+    false: int = 0
+
+    def figures(self) -> dict[str, float]:
+        median, worst = 100 * np.percentile(self.spreads or [np.nan], [50, 95])
+        return {
+            "sightings": len(self.found),
+            "found %": percent(self.found),
+            "placed %": percent(self.placed),
+            "false labels": self.false,
+            "upright %": percent(self.upright),
+            "spread cm, median": median,
+            "spread cm, 95th percentile": worst,
+        }
+
+
+def shelf(trial: Trial) -> Outcome:
+    """With `--validation`, the shelves are simulated."""
+    if trial.split == "test":
+        return _measure(trial, "Posed scene: shelf", [read_scene(trial.folder("shelf"))], "detect")
+    from aga_ros.evaluation.shelves import simulated_shelves  # only this needs the simulator
+
+    return _measure(trial, "Posed scenes: simulated shelves", simulated_shelves(trial), "detect")
+
+
+def kitchen(trial: Trial) -> Outcome:
+    return _measure(trial, "Posed scene: kitchen", [read_scene(trial.folder("kitchen"))], "track")
+
+
+def _measure(trial: Trial, title: str, scenes: Iterable[PosedScene], method: str) -> Outcome:
+    outcome, tally = Outcome(title), _Tally()
+    for scene in scenes:
+        hits: dict[str, list[tuple[PosedFrame, Detection, Array]]] = {}
+        for name, posed, hit in _sightings(trial, scene, method, tally):
+            tally.found.append(hit is not None)
+            tally.placed.append(bool(hit and hit.position))
+            if hit and hit.position:
+                box_z = Rotation.from_quat(hit.orientation).as_matrix()[:, 2]
+                tally.upright.append(box_z @ posed.frame.up >= _UPRIGHT)
+                hits.setdefault(name, []).append(
+                    (posed, hit, posed.to_world(np.array(hit.position)))
+                )
+        for name, placed in hits.items():
+            middle = np.median([position for *_, position in placed], axis=0)
+            for posed, hit, position in placed:
+                spread = float(np.linalg.norm(position - middle))
+                tally.spreads.append(spread)
+                caption = f"{name}: {100 * spread:.1f} cm"
+                outcome.note_failure(spread, caption, posed.frame.rgb, [hit], hit.region)
+    outcome.figures[PRODUCT] = tally.figures()
+    return outcome
+
+
+def _sightings(
+    trial: Trial, scene: PosedScene, method: str, tally: _Tally
+) -> Iterator[tuple[str, PosedFrame, Detection | None]]:
+    """Yields each sighting with the detection that found it, and counts the false labels."""
+    perceiver, points = trial.perceiver(), {}
+    for name, (posed, mask) in scene.taught.items():
+        perceiver.enroll(name, posed.frame, mask=mask)
+        points[name] = posed.points_under(mask)
+    for posed in scene.frames:
+        detections = getattr(perceiver, method)(posed.frame)
+        for name in (name for name in points if scene.taught[name][0] is not posed):
+            pixels = posed.pixels_of(points[name])
+            in_view = len(pixels[0]) / len(points[name])
+            named = [detection for detection in detections if detection.label == name]
+            covers = [int(detection.mask[pixels].sum()) / len(points[name]) for detection in named]
+            if in_view >= _IN_VIEW or not in_view:
+                tally.false += sum(cover < _FALSE for cover in covers)
+            if in_view >= _IN_VIEW:
+                is_found = max(covers, default=0) >= _FOUND
+                yield name, posed, named[int(np.argmax(covers))] if is_found else None

@@ -1,0 +1,151 @@
+"""Finding enrolled objects in whole frames."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from aga_ros.camera.frame import Frame
+from aga_ros.errors import InputError
+from aga_ros.evaluation import datasets
+from aga_ros.evaluation.baselines.methods import SiftFinder, embedders
+from aga_ros.evaluation.simulated import SimulatedScenes
+from aga_ros.evaluation.trial import PRODUCT, Outcome, Tally, Trial, percent, region_of, share_of
+from aga_ros.io.pictures import read_picture
+from aga_ros.records import Detection
+from aga_ros.training.data.labelled import Instance, bop_instances
+
+_EPISODES = 4
+
+
+def search(trial: Trial) -> Outcome:
+    """Each episode enrolls every object from a random frame, and searches a share of the rest."""
+    outcome = Outcome("Search, LM-O; ghosts in OSD")
+    instances = bop_instances(trial.folder("lmo"))
+    photos = sorted({instance.photo for instance in instances})
+    names = [PRODUCT, "SIFT and homography"] if trial.with_baselines else [PRODUCT]
+    tallies = {name: Tally() for name in names}
+    ghosts: dict[str, list[int]] = {method: [] for method in tallies}
+    for episode in range(_EPISODES):
+        rng, perceiver = np.random.default_rng(episode), trial.perceiver()
+        enrolled = datasets.one_view_each(
+            rng, [instance for instance in instances if instance.visibility > 0.85]
+        )
+        for instance in enrolled:
+            perceiver.enroll(instance.name, instance.frame(), mask=instance.mask())
+        sift = SiftFinder(
+            {instance.name: (instance.frame().rgb, instance.mask()) for instance in enrolled}
+        )
+        methods = dict(zip(tallies, (perceiver.detect, sift.detect)))
+        unseen = [
+            photo for photo in photos if all(photo != instance.photo for instance in enrolled)
+        ]
+        for photo in trial.slice(unseen[episode % 2 :: 2]):
+            frame, truth = (
+                Frame(read_picture(photo)),
+                [instance for instance in instances if instance.photo == photo],
+            )
+            for method, detect in methods.items():
+                labelled = [found for found in detect(frame) if found.label]
+                errors = _score_frame(labelled, truth, tallies[method])
+                if method == PRODUCT:
+                    outcome.note_failure(
+                        errors, f"{photo.stem}: {errors} missed or false", frame.rgb, labelled
+                    )
+        for photo in trial.slice(datasets.osd_photos(trial.folder("osd"))[episode % 2 :: 2]):
+            frame = Frame(read_picture(photo))
+            for method, detect in methods.items():
+                labelled = [found for found in detect(frame) if found.label]
+                ghosts[method].append(len(labelled))
+                if method == PRODUCT and labelled:
+                    outcome.note_failure(
+                        4.5 + len(labelled), f"{photo.stem}: ghosts", frame.rgb, labelled
+                    )
+    for method, tally in tallies.items():
+        outcome.figures[method] = {
+            **tally.figures(),
+            "ghosts a frame": float(np.mean(ghosts[method])),
+        }
+    return outcome
+
+
+def _score_frame(labelled: Sequence[Detection], truth: Sequence[Instance], tally: Tally) -> int:
+    """Returns the frame's number of errors. Objects under half visible count neither way."""
+    before, unclaimed = tally.false + tally.missed, list(truth)
+    for found in sorted(labelled, key=lambda found: -(found.score or 0)):
+        namesakes = [
+            instance for instance in unclaimed if instance.name == found.label and instance.box
+        ]
+        overlaps = [found.box.iou(instance.box) for instance in namesakes if instance.box]
+        best = namesakes[int(np.argmax(overlaps))] if overlaps else None
+        if best and max(overlaps) >= 0.5:
+            unclaimed.remove(best)
+            tally.hits += best.visibility >= 0.5
+        else:
+            tally.false += 1
+    tally.missed += sum(instance.visibility >= 0.5 for instance in unclaimed)
+    return tally.false + tally.missed - before
+
+
+def twins(trial: Trial) -> Outcome:
+    """The object is enrolled alone, in another scene and light, then stands twice in clutter."""
+    outcome, both, extra = Outcome("Two instances of one object, simulated"), [], []
+    with SimulatedScenes(trial) as stage:
+        for number in range(trial.count(60)):
+            portrait, clutter = stage.twin_scenes(number)
+            perceiver = trial.perceiver()
+            perceiver.enroll("twin", portrait.frame, mask=portrait.objects[0].region.full())
+            labelled = [found for found in perceiver.detect(clutter.frame) if found.label]
+            hits = sum(
+                any(found.box.iou(entry.region.box) >= 0.5 for found in labelled)
+                for entry in clutter.objects[:2]
+            )
+            both.append(hits == 2)
+            extra.append(len(labelled) - hits)
+            if hits < 2:
+                outcome.note_failure(
+                    2 - hits,
+                    f"{portrait.objects[0].name}: {hits} of 2",
+                    clutter.frame.rgb,
+                    labelled,
+                )
+    outcome.figures[PRODUCT] = {
+        "both found %": percent(both),
+        "false a scene": float(np.mean(extra)),
+    }
+    return outcome
+
+
+def photos(trial: Trial) -> Outcome:
+    """Each object's first photo is enrolled with no region. The baselines see whole photos."""
+    outcome, perceiver = Outcome("Photos in other places and light"), trial.perceiver()
+    albums = [sorted(folder.glob("*.jpg")) for folder in sorted(trial.folder("photos").glob("*/"))]
+    albums = [album for album in albums if album]
+    for first, *_ in albums:
+        try:
+            perceiver.enroll(first.parent.name, Frame(read_picture(first)))
+        except InputError as error:  # its other photos then count as wrong
+            outcome.note_failure(2, f"{first.parent.name}: {error}", read_picture(first), [])
+    nearest, labelled = [], []
+    asked = trial.slice([path for album in albums for path in album[1:]])
+    for path in asked:
+        rgb, name = read_picture(path), path.parent.name
+        best = sorted(perceiver.detect(Frame(rgb)), key=lambda found: -(found.score or 0))[:1]
+        nearest.append([found.nearest for found in best] == [name])
+        labelled.append([found.label for found in best] == [name])
+        if not labelled[-1]:
+            outcome.note_failure(1 - nearest[-1], name, rgb, best)
+    outcome.figures[PRODUCT] = {
+        "right nearest %": share_of(nearest),
+        "right label %": share_of(labelled),
+    }
+    for method, describe in embedders(trial).items():
+        vectors = {}
+        for path in [*(album[0] for album in albums), *asked]:
+            rgb = read_picture(path)
+            vectors[path] = describe(rgb, region_of(np.ones(rgb.shape[:2], bool)))
+        best_albums = [max(albums, key=lambda a: vectors[a[0]] @ vectors[path]) for path in asked]
+        hits = [path in album for path, album in zip(asked, best_albums)]
+        outcome.figures[method] = {"right nearest %": share_of(hits)}
+    return outcome

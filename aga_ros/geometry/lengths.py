@@ -1,0 +1,40 @@
+"""An object's apparent length in metres, which tells it from look-alikes of another size."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.camera.depth import median_under
+from aga_ros.camera.scene import Scene
+from aga_ros.records import Region
+
+
+def length_of(
+    region: Region, depth: Array | None, focal: float | None, min_coverage: float = 0.5
+) -> float:
+    """The long axis of the mask's ellipse, or NaN. `depth` spans the image, at any resolution."""
+    if depth is None or not focal:
+        return np.nan
+    return _pixel_length(region) * median_under(depth, region, min_coverage) / focal
+
+
+def length_in(scene: Scene, region: Region, min_coverage: float = 0.5) -> float:
+    focal = scene.intrinsics.fx if scene.intrinsics else None
+    return length_of(region, scene.picture.depth, focal, min_coverage)
+
+
+def depth_from(scene: Scene, length: float, region: Region) -> float | None:
+    """Returns where an object of this length would look as it does, if all of it shows."""
+    if region.reaches_edge or not scene.intrinsics:
+        return None
+    depth = length * scene.intrinsics.fx / _pixel_length(region)
+    return depth if scene.is_in_range(depth) else None
+
+
+def _pixel_length(region: Region) -> float:
+    moments = cv2.moments(region.pixels.view(np.uint8))
+    across, down, skew = (moments[name] / moments["m00"] for name in ("mu20", "mu02", "mu11"))
+    variance = (across + down) / 2 + np.hypot((across - down) / 2, skew)
+    return float(4 * np.sqrt(variance) + 1)

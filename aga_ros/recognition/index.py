@@ -1,0 +1,252 @@
+"""The gallery's objects, held in memory in the form that search and matching need."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections import OrderedDict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+from safetensors import SafetensorError
+
+from aga_ros.arrays import Array
+from aga_ros.attributes import semantic
+from aga_ros.attributes.vocabulary import WORDS, wishes_of
+from aga_ros.errors import FatalError, GalleryError
+from aga_ros.gallery.database import GalleryBusyError
+from aga_ros.gallery.store import Gallery, GalleryObject, clean_name
+from aga_ros.gallery.views import View
+from aga_ros.networks.runtime import Networks
+from aga_ros.networks.threads import one_blas_thread
+from aga_ros.recognition.config import CONFIG
+from aga_ros.recognition.matching import Matcher
+from aga_ros.recognition.musl import metric_for
+from aga_ros.recognition.templates import RECIPE, Template
+from aga_ros.records import Sighting
+
+_log = logging.getLogger(__name__)
+
+
+def fingerprint_of(networks: Networks) -> str:
+    """What cached templates are kept under."""
+    return f"{networks.fingerprint}/{RECIPE}"
+
+
+class GalleryIndex:
+    """`objects` have the views that are learned. A new list makes a stream judge all anew, so it
+    is replaced only when the gallery changes, or an object is learned on request.
+
+    Without `wait_for_features`, a view with no cached features is pending until `learn` reaches
+    it, and `problem` says why one could not be learned.
+    """
+
+    objects: list[GalleryObject]
+    by_id: dict[str, GalleryObject]
+    descriptors: Array
+
+    def __init__(
+        self,
+        gallery: Gallery,
+        networks: Networks,
+        matcher: str = "cosine",
+        wait_for_features: bool = True,
+    ) -> None:
+        self._gallery, self._networks, self._waits = gallery, networks, wait_for_features
+        self._impatient = gallery.with_lock_timeout(CONFIG.lock_timeout)
+        self._source = gallery if wait_for_features else self._impatient
+        self.metric = metric_for(matcher, networks.weights)
+        self._fingerprint = fingerprint_of(networks)
+        self._templates: dict[str, Template] = {}
+        self._pending: OrderedDict[str, None] = OrderedDict()
+        self._unsaved: dict[str, bytes] = {}
+        self._load(gallery)
+
+    @property
+    def pending_views(self) -> int:
+        """How many views still lack their features."""
+        return len(self._pending)
+
+    def refresh(self) -> str:
+        """Picks up what this process or another has changed, and returns the revision."""
+        try:
+            if self._source.revision() != self._revision:
+                self._load(self._source)
+        except GalleryBusyError:
+            if self._waits:
+                raise
+        self._save()
+        return self._revision
+
+    def named(self, name: str) -> GalleryObject:
+        """Looks an object up, from any thread. While the gallery is locked, it is as last seen."""
+        try:
+            return self._source.named(name)
+        except GalleryBusyError:
+            known = {entry.name: entry for entry in self.objects}
+            if clean_name(name) not in known:
+                raise
+            return known[clean_name(name)]
+
+    @one_blas_thread
+    def learn(self, object_id: str | None = None) -> None:
+        """Computes the features of the next pending view, or of this object's next one."""
+        entry = self._stored.get(object_id or "")
+        wanted = self._pending if object_id is None else entry.view_ids if entry else ()
+        view_id = next((view_id for view_id in wanted if view_id in self._pending), None)
+        if view_id is None:
+            return
+        try:
+            # Another node on the same gallery may have got there first.
+            cached = self._cached(self._source, [view_id])
+            self._templates[view_id] = cached.get(view_id) or self._computed(self._source, view_id)
+        except GalleryBusyError:
+            return
+        except FatalError:
+            raise
+        except Exception as error:  # one bad view must not hold the others back
+            self.problem = f"cannot learn the view {view_id}: {error}"
+        del self._pending[view_id]
+        if object_id:
+            self.objects = self._rebuild()
+        elif not self._pending or time.monotonic() >= self._next_rebuild:
+            self.objects[:] = self._rebuild()
+
+    def beliefs(
+        self, sightings: Sequence[Sighting], lengths: Array, were_given: bool
+    ) -> list[dict[str, float]]:
+        """For each, the probabilities of its likeliest objects. A view goes before any words."""
+        _, objectness, _, seen, attributes, _ = (list(column) for column in zip(*sightings))
+        weights, merit = self._networks.weights, np.array(objectness)
+        rows = self._matcher.probabilities(
+            weights, np.array(seen), lengths, None if were_given else merit
+        )
+        if len(self._unseen):
+            odds = semantic.description_odds(weights, np.array(attributes), self._unseen)
+            # Words fit a patch of table as well as they fit an object.
+            share = np.clip((merit - CONFIG.words_objectness) / CONFIG.words_objectness_span, 0, 1)
+            left = (1 - rows.sum(axis=1)) * share
+            rows = np.hstack([rows, odds * (left / (1 + odds.sum(axis=1)))[:, None]])
+        return [
+            {self._columns[i]: float(row[i]) for i in np.argsort(-row)[: CONFIG.beliefs_kept]}
+            for row in rows
+        ]
+
+    def rivals(self) -> list[tuple[float, str, str, str]]:
+        rows, names = [], [self.by_id[key].name for key in self._views]
+        for column, object_id in enumerate(self._views if len(names) > 1 else ()):
+            for view_id, view in zip(self.by_id[object_id].view_ids, self._views[object_id]):
+                odds = self._matcher.odds(
+                    self._networks.weights, view.embeddings[:1], view.length, None
+                )[0]
+                odds[column] = 0
+                rival = int(odds.argmax())
+                rows.append(
+                    (float(odds[rival] / (1 + odds.sum())), names[column], names[rival], view_id)
+                )
+        return rows
+
+    def expectations(self, object_id: str) -> Array:
+        """For each word: 1 if the object should have it, -1 if it should not, or else 0."""
+        if object_id not in self._expectations:
+            views = [template.attributes for template in self._views.get(object_id, ())]
+            wishes = self._wishes.get(object_id, np.zeros(len(WORDS)))
+            shown = np.reshape(views, (-1, len(WORDS)))
+            self._expectations[object_id] = semantic.expectations(shown, wishes)
+        return self._expectations[object_id]
+
+    def store(self, name: str, view: View) -> tuple[str, str]:
+        """Returns the object's id and the view's."""
+        # From the view as it is stored, so that a later recomputation gives the same result.
+        row = view.to_row()
+        template = Template.of(self._networks, self.metric, View.from_row(row))
+        object_id, view_id = self._gallery.add_view(
+            name, row, self._fingerprint, template.to_bytes()
+        )
+        self._templates[view_id] = template
+        return object_id, view_id
+
+    def templates_of(self, object_id: str) -> Sequence[Template]:
+        return self._views.get(object_id, ())
+
+    def length(self, object_id: str, sighting: Sighting) -> float:
+        """That of the most similar view that has one, or NaN."""
+        measured = [
+            template for template in self.templates_of(object_id) if np.isfinite(template.length[0])
+        ]
+        if not measured:
+            return np.nan
+        return float(
+            max(measured, key=lambda template: template.embeddings[0] @ sighting.embedding).length[
+                0
+            ]
+        )
+
+    def _load(self, gallery: Gallery) -> None:
+        """Reads the objects anew. If that fails, what was held stays."""
+        revision, objects = gallery.revision(), gallery.objects()
+        view_ids = [view_id for entry in objects for view_id in entry.view_ids]
+        held = self._templates
+        held.update(self._cached(gallery, [key for key in view_ids if key not in held]))
+        missing = [view_id for view_id in view_ids if view_id not in held]
+        if missing and self._waits:
+            _log.info("computing the features of %d stored views", len(missing))
+            for view_id in missing:
+                held[view_id] = self._computed(gallery, view_id)
+        self._wishes = {
+            entry.object_id: wishes_of(entry.description) for entry in objects if entry.description
+        }
+        self._templates = {view_id: held[view_id] for view_id in view_ids if view_id in held}
+        self._pending = OrderedDict.fromkeys(key for key in missing if key not in held)
+        self._stored: dict[str, GalleryObject] = {entry.object_id: entry for entry in objects}
+        self._revision: str = revision
+        self.problem = ""
+        self.objects = self._rebuild()
+
+    def _rebuild(self) -> list[GalleryObject]:
+        """Arranges the learned views for matching, and returns the objects with just those."""
+        started, is_learned = time.monotonic(), self._templates.__contains__
+        self.by_id = {
+            object_id: replace(entry, view_ids=tuple(filter(is_learned, entry.view_ids)))
+            for object_id, entry in self._stored.items()
+        }
+        self._views = {
+            object_id: [self._templates[view_id] for view_id in entry.view_ids]
+            for object_id, entry in self.by_id.items()
+            if entry.view_ids
+        }
+        self._matcher = Matcher(self.metric, list(self._views.values()))
+        unseen = {key: words for key, words in self._wishes.items() if key not in self._views}
+        self._columns = [*self._views, *unseen]
+        self._unseen = np.reshape(list(unseen.values()), (-1, len(WORDS)))
+        self._expectations: dict[str, Array] = {}
+        self.descriptors = np.array([template.descriptor for template in self._templates.values()])
+        self._next_rebuild = started + (time.monotonic() - started) / CONFIG.rebuild_share
+        return list(self.by_id.values())
+
+    def _cached(self, gallery: Gallery, view_ids: Sequence[str]) -> dict[str, Template]:
+        templates = {}
+        for view_id, data in gallery.cached_features(self._fingerprint, view_ids).items():
+            with suppress(SafetensorError):
+                templates[view_id] = Template.from_bytes(data)
+        return templates
+
+    def _computed(self, gallery: Gallery, view_id: str) -> Template:
+        """Returns a view's template, which is cached at once so that a stop does not lose it."""
+        template = Template.of(self._networks, self.metric, gallery.view(view_id))
+        self._unsaved[view_id] = template.to_bytes()
+        self._save()
+        return template
+
+    def _save(self) -> None:
+        if not self._unsaved:
+            return
+        try:
+            self._impatient.cache_features(self._fingerprint, self._unsaved)
+        except GalleryBusyError:
+            return  # the next refresh tries again
+        except GalleryError as error:  # a gallery on a read-only disk still works
+            _log.debug("features will be computed again at the next start: %s", error)
+        self._unsaved = {}

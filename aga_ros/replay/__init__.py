@@ -1,0 +1,1 @@
+"""`aga replay`: runs recordings through a perceiver, and writes the results and the report."""

@@ -1,0 +1,169 @@
+"""The requests that change the gallery: enroll, by a prompt or a click, and forget."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any, NamedTuple
+
+from aga_ros.arrays import Array
+from aga_ros.errors import AgaError, InputError
+from aga_ros.gallery.store import clean_name
+from aga_ros.io.drawing import annotated
+from aga_ros.perceiver import Perceiver
+from aga_ros.records import Detection, Enrollment
+from aga_ros.service.click_waiter import ClickWaiter, require_wanted
+from aga_ros.service.clicks import Click
+from aga_ros.service.config import CONFIG
+from aga_ros.service.inbox import Arrival, Inbox
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class EnrollRequest:
+    """The fields of the enroll service, where 0 or empty means not given."""
+
+    name: str
+    prompt: str = ""
+    point: Sequence[float] = (0, 0)
+    box: Sequence[float] = (0, 0, 0, 0)
+    track_id: int = 0
+    description: str = ""
+    stamp_ns: int = 0
+    dry_run: bool = False
+
+    def arguments(self) -> dict[str, Any]:
+        """Returns its region or words as arguments of `Perceiver.enroll`."""
+        kind = self.prompt or "main"
+        values: dict[str, Sequence[object]] = {
+            "point": self.point,
+            "box": self.box,
+            "track": (self.track_id,),
+            "description": self.description,
+        }
+        if kind not in ("main", "click", *values):
+            raise InputError(
+                f"prompt must be main, point, box, track, click or description, not {kind!r}"
+            )
+        # Or a forgotten `prompt` would enroll whatever is most prominent.
+        for other, numbers in values.items():
+            if other != kind and any(numbers):
+                cause = f"a {other} is given, but the prompt is {kind}"
+                raise InputError(cause, f"add `prompt: {other}`")
+        if kind in values and not any(values[kind]):
+            raise InputError(f"the prompt is {kind}, but no {kind} is given: it is empty or all 0")
+        if self.track_id < 0:
+            raise InputError(f"track ids start at 1, so there is no track {self.track_id}")
+        return {kind: values[kind]} if kind in ("point", "box", "description") else {}
+
+    def track_in(self, arrival: Arrival) -> Detection | None:
+        tracked = (found for found in arrival.detections or () if found.track_id == self.track_id)
+        return next(tracked, None)
+
+
+class Enrolled(NamedTuple):
+    """`header` is that of the frame, unless words were enrolled."""
+
+    enrollment: Enrollment
+    header: Any = None
+
+
+class Enroller:
+    """`show` gets the header and the picture of each view, with its mask drawn."""
+
+    def __init__(
+        self,
+        perceiver: Perceiver,
+        inbox: Inbox,
+        read_only: bool,
+        show: Callable[[Any, Array], object],
+    ) -> None:
+        self._perceiver, self._inbox = perceiver, inbox
+        self._read_only, self._show = read_only, show
+        self._clicks: ClickWaiter[Click] = ClickWaiter()
+
+    def enroll(
+        self,
+        request: EnrollRequest,
+        is_cancelled: Callable[[], bool] = bool,
+        click: Click | None = None,
+    ) -> Enrolled:
+        """Raises an AgaError that says why nothing was stored."""
+        try:
+            enrolled = self._enrolled(request, is_cancelled, click)
+        except AgaError as error:
+            _log.warning("%.200r is not enrolled: %s", request.name, error)
+            raise
+        _log.info("%s", enrolled.enrollment.summary())
+        return enrolled
+
+    def clicked(self, click: Click, is_ours: bool) -> None:
+        """A click that no request waits for teaches a new object, if it `is_ours`."""
+        if self._clicks.offer(click) or not is_ours:
+            return
+        taken = {entry.name for entry in self._perceiver.gallery.objects()}
+        name = next(name for name in map("object {}".format, count(1)) if name not in taken)
+        with suppress(AgaError):  # it is logged, and nobody waits for a reply
+            self.enroll(EnrollRequest(name, "click"), click=click)
+
+    def forget(self, name: str) -> None:
+        self._require_writable()
+        self._inbox.call(lambda: self._perceiver.forget(name))
+
+    def _enrolled(
+        self, request: EnrollRequest, is_cancelled: Callable[[], bool], click: Click | None
+    ) -> Enrolled:
+        if not request.dry_run:
+            self._require_writable()
+        name, arguments, arrival = clean_name(request.name), request.arguments(), None
+        if request.prompt == "click" and not click:
+            _log.info("waiting for a click on %s", name)
+            click = self._clicks.wait(is_cancelled)
+        if request.prompt != "description":
+            arrival = self._frame_for(request)
+            if click:
+                arguments["point"] = click(arrival.synced)
+            if tracked := request.track_in(arrival):
+                arguments["mask"] = tracked.mask
+
+        def in_worker() -> Enrolled:
+            require_wanted(is_cancelled)
+            frame = arrival.synced.frame() if arrival else None
+            stored = self._perceiver.enroll(name, frame, dry_run=request.dry_run, **arguments)
+            if not (arrival and stored.detection):
+                return Enrolled(stored)
+            header, rgb = arrival.synced.header, self._perceiver.scene.picture.rgb
+            self._show(header, annotated(rgb, [stored.detection]))
+            detection = replace(stored.detection, track_id=request.track_id or None)
+            return Enrolled(replace(stored, detection=detection), header)
+
+        return self._inbox.call(in_worker)
+
+    def _require_writable(self) -> None:
+        if self._read_only:
+            raise InputError(
+                "the node was started with read_only, so its gallery cannot be changed"
+            )
+
+    def _frame_for(self, request: EnrollRequest) -> Arrival:
+        stamp, is_new = request.stamp_ns, self._inbox.after_now()
+
+        def is_timely(arrival: Arrival) -> bool:
+            return arrival.synced.stamp_ns == stamp if stamp else is_new(arrival)
+
+        def suits(arrival: Arrival) -> bool:
+            return is_timely(arrival) and bool(not request.track_id or request.track_in(arrival))
+
+        with self._inbox.requesting():
+            if arrival := self._inbox.wait_for(suits, CONFIG.frame_wait):
+                return arrival
+        if self._inbox.wait_for(is_timely, 0):
+            raise InputError(f"track {request.track_id} is not in view")
+        if stamp:
+            raise InputError("no recent frame has the stamp {}.{:09}".format(*divmod(stamp, 10**9)))
+        silence = self._inbox.why_silent()
+        raise InputError(f"no frame arrived within {CONFIG.frame_wait:g} s: {silence}")

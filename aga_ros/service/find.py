@@ -1,0 +1,115 @@
+"""The find request. It never waits for the worker, so it keeps its timeout."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
+
+from aga_ros.errors import GalleryError, InputError
+from aga_ros.perceiver import Perceiver
+from aga_ros.service.config import CONFIG
+from aga_ros.service.find_answer import Answer, Search
+from aga_ros.service.inbox import Arrival, Inbox
+from aga_ros.service.processing import Outcome
+
+_POLL_SECONDS = 0.1
+
+
+class Verdict(Enum):
+    """The values are the action's outcomes."""
+
+    FOUND = "found"
+    NOT_SEEN = "not_seen"
+    NO_CAMERA = "no_camera"
+    NO_TRANSFORM = "no_transform"
+    NOT_ENROLLED = "not_enrolled"
+
+
+class FindResult(NamedTuple):
+    verdict: Verdict
+    message: str
+    answer: Answer | None = None
+
+
+@dataclass
+class _Request:
+    """`last` is the frame that the worker last took for it."""
+
+    object_id: str
+    is_new: Callable[[Arrival], bool]
+    last: Arrival | None = None
+
+
+class Finder:
+    """Serves one request at a time."""
+
+    def __init__(self, perceiver: Perceiver, inbox: Inbox) -> None:
+        self._perceiver, self._inbox = perceiver, inbox
+        self._request: _Request | None = None
+
+    def prepare(self, arrival: Arrival) -> None:
+        """The worker calls this before it processes a frame."""
+        request = self._request
+        if not (request and request.is_new(arrival)):
+            return
+        self._perceiver.index.learn(request.object_id)
+        # The first frame must show every instance. After a sighting, a mask that was only
+        # propagated would repeat its mistake, and not confirm it.
+        if request.last is None or any(
+            found.object_id == request.object_id for found in request.last.detections or ()
+        ):
+            self._perceiver.look_afresh()
+        request.last = arrival
+
+    def find(
+        self,
+        name: str,
+        timeout: float,
+        target_frame: str = "",
+        is_cancelled: Callable[[], bool] = bool,
+        report: Callable[[int], object] = int,
+    ) -> FindResult:
+        """Searches frames that are newer than the call. `report` hears how many it has searched."""
+        deadline = time.monotonic() + (timeout if timeout > 0 else CONFIG.frame_wait)
+        try:
+            object_id = self._perceiver.index.named(name).object_id
+        except (GalleryError, InputError) as error:
+            return FindResult(Verdict.NOT_ENROLLED, str(error))
+        self._request = request = _Request(object_id, self._inbox.after_now())
+        search = Search(object_id)
+        last: Outcome | None = None
+
+        def is_next(arrival: Arrival) -> bool:
+            return request.is_new(arrival) and not (last and arrival.synced is last.synced)
+
+        def at_most(seconds: float) -> float:
+            return max(min(seconds, deadline - time.monotonic()), 0)
+
+        try:
+            with self._inbox.requesting():
+                while not (search.is_settled or is_cancelled()) and time.monotonic() < deadline:
+                    if outcome := self._inbox.outcome(is_next, at_most(_POLL_SECONDS)):
+                        last = outcome
+                        if target_frame:
+                            is_seen = object_id in {found.object_id for found in last.detections}
+                            patience = at_most(CONFIG.find_tf_wait * is_seen)
+                            outcome = last.placed_in(
+                                target_frame, self._inbox.transforms(), patience
+                            )
+                        search.add(outcome)
+                        report(search.frames)
+        finally:
+            self._request = None
+        return self._result(search)
+
+    def _result(self, search: Search) -> FindResult:
+        if answer := search.answer:
+            return FindResult(Verdict.FOUND, answer.message, answer)
+        if search.transform_problem:
+            return FindResult(Verdict.NO_TRANSFORM, search.transform_problem)
+        if search.frames:
+            return FindResult(Verdict.NOT_SEEN, f"not in {search.frames} frames")
+        return FindResult(Verdict.NO_CAMERA, f"no usable frame arrived: {self._inbox.why_silent()}")

@@ -1,0 +1,47 @@
+"""Runs the finder beside a stream's next frames, so that no one frame has to wait for it."""
+
+from __future__ import annotations
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.attention.proposals import Proposals
+from aga_ros.attention.search import visible_proposals
+from aga_ros.camera.picture import Picture
+from aga_ros.networks.runtime import Networks
+
+_LAG = 0.09  # seconds of the stamps. Results are taken then, so they never depend on the speed.
+
+
+class BackgroundSearch:
+    def __init__(self, networks: Networks, has_own_thread: bool) -> None:
+        self._networks = networks
+        self._pool = ThreadPoolExecutor(1, "finder") if has_own_thread else None
+        self._pending: Future[Proposals] | None = None
+        self._due, self._motion = 0.0, np.eye(3)
+
+    def descriptor(self, picture: Picture) -> Proposals:
+        """At once. What was started before is dropped."""
+        self._pending = None
+        return visible_proposals(self._networks, picture)
+
+    def start(self, picture: Picture, now: float) -> None:
+        self._due, self._motion = now + _LAG, np.eye(3)
+        if self._pool:
+            # The caller may write its next frame into the same array.
+            copy = replace(picture, rgb=picture.rgb.copy())
+            self._pending = self._pool.submit(visible_proposals, self._networks, copy)
+        else:
+            self._pending = Future()
+            self._pending.set_result(visible_proposals(self._networks, picture))
+
+    def collect(self, camera_motion: Array, now: float) -> Proposals | None:
+        """Call it for each frame. Once they are due, the proposals, moved as the camera has."""
+        self._motion = np.vstack([camera_motion, [0, 0, 1]]) @ self._motion
+        if self._pending is None or now < self._due:
+            return None
+        pending, self._pending = self._pending, None
+        return pending.result().moved(self._motion[:2])

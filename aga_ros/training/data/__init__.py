@@ -1,0 +1,1 @@
+"""The pictures that training reads, and how they are varied."""

@@ -1,0 +1,1 @@
+"""Renders objects and scenes with their truth."""

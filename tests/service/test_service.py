@@ -1,0 +1,120 @@
+"""The node's whole behaviour, with a binding that has no ROS in it."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import pytest
+from support import PROMPTS, demo_records, stamped, true_box
+
+from aga_ros import InputError
+from aga_ros.io.transforms import Transforms
+from aga_ros.service.clicks import click_in_image, click_in_space
+from aga_ros.service.enroll import Enroller, EnrollRequest
+from aga_ros.service.find import Verdict
+from aga_ros.service.health import Health, Level
+from aga_ros.service.inbox import Inbox
+from aga_ros.service.parameters import Parameters
+from aga_ros.service.rank import rank
+from aga_ros.service.worker import Worker
+
+
+@contextmanager
+def running(perceiver, is_calibrated=True, read_only=False):
+    """A still camera at 10 Hz, and the worker."""
+    values = {"stereo": "/stereo", "image": "image_rect_color", "transport": "compressed"}
+    parameters, transforms = Parameters.from_mapping(values, str), Transforms()
+    listener = SimpleNamespace(is_catching_up=False, transforms=lambda: transforms)
+    inbox, stop, records = (
+        Inbox(parameters, listener, time.time_ns),
+        threading.Event(),
+        dict(demo_records(1)),
+    )
+    node = SimpleNamespace(
+        inbox=inbox, health=Health(inbox), outcomes=[], states=[], shown=[], is_on=True
+    )
+    outputs = SimpleNamespace(
+        publish=node.outcomes.append, announce=lambda state, _: node.states.append(state)
+    )
+    worker = Worker(perceiver, inbox, node.health, outputs, watchdog=120)
+    node.find = worker.finder.find
+    node.enroller = Enroller(perceiver, inbox, read_only, lambda _, rgb: node.shown.append(rgb))
+    node.health.report_start("")
+    for role, topic in parameters.source.info_topics.items() if is_calibrated else ():
+        inbox.add_info(records[topic], role)
+
+    def camera():
+        while not stop.wait(0.1):
+            now = time.time_ns()
+            for role, topic in parameters.source.streams.items() if node.is_on else ():
+                inbox.add_message(stamped(records[topic], now), role)
+
+    with ThreadPoolExecutor() as threads:
+        loops = threads.submit(camera), threads.submit(worker.run, stop.is_set)
+        try:
+            yield node
+        finally:
+            stop.set()
+    for loop in loops:
+        loop.result()
+
+
+def test_it_enrolls_finds_ranks_and_forgets(perceiver):
+    with running(perceiver) as node:
+        stored, header = node.enroller.enroll(EnrollRequest("mug", "box", box=PROMPTS["mug"]))
+        assert stored.detection.box.iou(true_box("mug")) > 0.8 and len(node.shown) == 1
+        verdict, _, answer = node.find("mug", 60)
+        assert verdict is Verdict.FOUND and not answer.doubt
+        assert answer.instances[0].position == pytest.approx(stored.detection.position, abs=0.01)
+        assert node.health.check()[:2] == (Level.OK, "running")
+
+        click = click_in_space(header.frame_id, stored.detection.position)
+        again, _ = node.enroller.enroll(EnrollRequest("cup", "click", dry_run=True), click=click)
+        assert again.confused_with == "mug" and again.confusion > 0.9
+
+        distances = [entry.score for entry in rank(perceiver, node.inbox, "distance")[1]]
+        assert len(distances) == 6 and distances == sorted(distances, reverse=True)
+        assert node.find("mug", 1, "moon").verdict is Verdict.NO_TRANSFORM
+        node.enroller.forget("mug")
+        assert node.find("mug", 1).verdict is Verdict.NOT_ENROLLED
+    assert len({state["gallery_hash"] for state in node.states}) == 2
+
+
+def test_a_click_teaches_only_on_our_topic_and_a_cancelled_request_stores_nothing(perceiver):
+    click = click_in_image(*true_box("mustard_bottle").centre)
+    with running(perceiver) as node:
+        with pytest.raises(InputError, match="cancelled"):
+            node.enroller.enroll(EnrollRequest("mug", "click"), is_cancelled=lambda: True)
+        node.enroller.clicked(click, is_ours=False)
+        assert not perceiver.gallery.objects()
+        node.enroller.clicked(click, is_ours=True)
+    assert [entry.name for entry in perceiver.gallery.objects()] == ["object 1"]
+
+
+def test_health_names_a_missing_calibration_and_find_a_silent_camera(taught):
+    with running(taught, is_calibrated=False, read_only=True) as node:
+        assert node.health.check().level is Level.ERROR
+        assert node.inbox.outcome(node.inbox.after_now(), 60)
+        assert node.health.check().level is Level.WARN
+        assert "camera_info has no messages" in node.health.values()["calibration"]
+        with pytest.raises(InputError, match="read_only"):
+            node.enroller.forget("mug")
+        node.is_on = False
+        time.sleep(0.2)
+        assert node.find("mug", 0.3).verdict is Verdict.NO_CAMERA
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"box": (1, 2, 30, 40)}, "add `prompt: box`"),
+        ({"prompt": "track"}, "empty or all 0"),
+        ({"prompt": "track", "track_id": -1}, "start at 1"),
+        ({"prompt": "lasso"}, "prompt must be"),
+    ],
+)
+def test_a_request_that_contradicts_itself_is_refused(fields, cause):
+    with pytest.raises(InputError, match=cause):
+        EnrollRequest("mug", **fields).arguments()
