@@ -61,7 +61,7 @@ class Source:
         if len(self.calibration) > 2:
             raise InputError("a calibration is one file, or two")
         if self.calibration and not self.calibrations:
-            object.__setattr__(self, "lenses", tuple(read_calibrations(self.calibration)))
+            object.__setattr__(self, "calibrations", tuple(read_calibrations(self.calibration)))
         if self.ignore_file and self.ignore_mask is None:
             object.__setattr__(self, "ignore_mask", read_mask(self.ignore_file))
 

@@ -15,8 +15,9 @@ from aga_ros.recognition.templates import Template
 
 folder, kills, settings = sys.argv[1], int(sys.argv[2]), Settings(threads=1, runtime="onnxruntime")
 perceiver = Perceiver(folder, settings, networks=load_networks(settings))
-rgb = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
+rgb = np.random.default_rng(0).integers(0, 60, (48, 64, 3), np.uint8)
 mask = np.pad(np.ones((24, 32), bool), ((12, 12), (16, 16)))
+rgb[mask] += 150
 acknowledged = [perceiver.enroll("first", Frame(rgb), mask=mask).view_id]
 # The networks touch no file, so their answers are kept, and most kills fall among the writes.
 (template,) = perceiver.gallery.cached_features(perceiver._index._fingerprint).values()

@@ -124,7 +124,7 @@ def test_every_stage_runs_and_leaves_models_that_load(data, frames, tmp_path, mo
     for module, name, value in (
         (dataset, "SCENES", {"train": 8, "validation": 24}),
         (dataset, "MADE_UP_OBJECTS", {"train": 16, "validation": 3}),
-        (dataset, "WARES", {"train": 9, "validation": 3}),
+        (dataset, "PROCEDURAL_OBJECTS", {"train": 9, "validation": 3}),
         (dataset, "VIEWS_PER_OBJECT", 2),
         (dataset, "PROPS", 12),
         (crops, "CROPS_PER_OBJECT", 4),
