@@ -1,4 +1,4 @@
-"""Cuts the mask of the object in each of a frame's boxes, all in one batch."""
+"""Decodes the mask of the object in each of a frame's boxes, all in one batch."""
 
 from __future__ import annotations
 

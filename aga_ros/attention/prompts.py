@@ -174,7 +174,7 @@ def _decode_within(
 
 
 def _trust(guess: DecodedMask, proposals: Proposals, pixel: Box) -> float:
-    """The cutter's opinion, the finder's, and whether the mask holds the point."""
+    """The mask's quality, the proposal network's, and whether the mask holds the point."""
     region = guess.region
     backing = proposals.scores * box_ious(region.box.corners[None], proposals.corners)[0]
     holds = sum(region.within(pixel.grown(reach, region.image_shape)).any() for reach in (0, 2))

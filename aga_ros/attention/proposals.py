@@ -1,4 +1,4 @@
-"""Proposes boxes from the whole frame's feature map, each with a rough description of its look."""
+"""Proposes boxes from the whole frame's feature map, each with a rough descriptor."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _SAME_OBJECT_IOU = 0.55
 
 
 class Proposals(NamedTuple):
-    """Row by row: a box's corners, a point on its object, its score from 0 to 1 and its look."""
+    """Row by row: a box's corners, a point on its object, its score from 0 to 1, a descriptor."""
 
     corners: Array
     points: Array
@@ -62,7 +62,7 @@ def propose(network: ProposalNetwork, picture: Picture) -> Proposals:
 
 
 def descriptor_of(network: ProposalNetwork, rgb: Array, region: Region) -> Array:
-    """The look that proposals of this object will have."""
+    """Returns the descriptor that proposals of this object will have."""
     scale = min(96 / max(region.box[2:]), FRAME_SIDE / max(rgb.shape))
     cells = _cells(network, Picture(rgb), scale)
     size = scaled_size(rgb.shape, scale / CELL)

@@ -28,7 +28,7 @@ _DUPLICATE_IOU = 0.7
 
 
 class Prompt(NamedTuple):
-    """A box's corners, a point on its object, and the finder's score for it."""
+    """A box's corners, a point on its object, and the proposal network's score for it."""
 
     corners: Array
     point: Array

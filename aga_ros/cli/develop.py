@@ -74,7 +74,7 @@ def build(settings: Settings) -> None:
 @_data_option
 @settings_options
 def bench(frames: int, live: float, out: Path, data: Path, settings: Settings) -> None:
-    """Measure speed and memory, beside the stock stack, eager PyTorch and the floor."""
+    """Measure speed and memory, beside the stock stack, eager PyTorch and the bare calls."""
     with _needing_extra("eval"):
         from aga_ros.evaluation import suite
         from aga_ros.evaluation.benchmark import runner as benchmark

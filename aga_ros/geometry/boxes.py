@@ -61,7 +61,7 @@ class OrientedBox(NamedTuple):
 
     @property
     def quaternion(self) -> tuple[float, ...]:
-        """xyzw. SciPy's conversion would take as long as carrying the object does."""
+        """xyzw. SciPy's conversion would take as long as propagating the mask does."""
         turn = cv2.Rodrigues(self.axes)[0].ravel()
         half = float(np.linalg.norm(turn)) / 2
         return (*(turn * np.sinc(half / np.pi) / 2).tolist(), float(np.cos(half)))

@@ -58,7 +58,7 @@ class Node:
         self.worker = Worker(perceiver, inbox, health, self._outputs, parameters.watchdog)
         subscribe(parameters.source, inbox)
         self._offer_control()
-        Queries(perceiver, inbox, self.worker.finder)
+        Queries(perceiver, inbox, self.worker.find_service)
         Enrolling(perceiver, inbox, parameters.read_only)
         health.report_start("")
         count, folder = len(perceiver.index.objects), perceiver.gallery.folder

@@ -12,14 +12,14 @@ from aga_ros.errors import AgaError
 from aga_ros.perceiver import Perceiver
 from aga_ros.ros.action_server import Goal, SingleGoalServer
 from aga_ros.ros.conversions import header_of, to_object
-from aga_ros.service.find import Finder
+from aga_ros.service.find import FindService
 from aga_ros.service.inbox import Inbox
 from aga_ros.service.rank import rank
 
 
 class Queries:
-    def __init__(self, perceiver: Perceiver, inbox: Inbox, finder: Finder) -> None:
-        self._perceiver, self._inbox, self._finder = perceiver, inbox, finder
+    def __init__(self, perceiver: Perceiver, inbox: Inbox, find_service: FindService) -> None:
+        self._perceiver, self._inbox, self._find_service = perceiver, inbox, find_service
         rospy.Service("~list", srv.List, self._list)
         rospy.Service("~rank", srv.Rank, self._rank)
         SingleGoalServer("~find", msg.FindAction, self._find).start()
@@ -46,7 +46,7 @@ class Queries:
         )
 
     def _find(self, goal: Goal) -> None:
-        verdict, message, answer = self._finder.find(
+        verdict, message, answer = self._find_service.find(
             goal.request.name,
             goal.request.timeout,
             goal.request.target_frame,

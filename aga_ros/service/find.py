@@ -43,7 +43,7 @@ class _Request:
     last: Arrival | None = None
 
 
-class Finder:
+class FindService:
     """Serves one request at a time."""
 
     def __init__(self, perceiver: Perceiver, inbox: Inbox) -> None:

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 from aga_ros.errors import AgaError, FatalError
 from aga_ros.perceiver import Perceiver
 from aga_ros.service.config import CONFIG
-from aga_ros.service.find import Finder
+from aga_ros.service.find import FindService
 from aga_ros.service.health import Health
 from aga_ros.service.inbox import Arrival, Inbox, Job
 from aga_ros.service.processing import Outcome
@@ -41,7 +41,7 @@ class Worker:
         self._outputs, self._watchdog = outputs, watchdog
         self._announced: tuple[object, ...] = ()
         self._is_stopped: Callable[[], bool] = bool
-        self.finder = Finder(perceiver, inbox)
+        self.find_service = FindService(perceiver, inbox)
 
     def run(self, is_stopped: Callable[[], bool]) -> None:
         self._is_stopped, index = is_stopped, self._perceiver.index
@@ -93,7 +93,7 @@ class Worker:
 
     def _process(self, arrival: Arrival) -> None:
         try:
-            self.finder.prepare(arrival)
+            self.find_service.prepare(arrival)
             outcome = self._inbox.process(arrival, self._perceiver)
             self._outputs.publish(outcome)
             self._health.processed(arrival.time, outcome.problems)

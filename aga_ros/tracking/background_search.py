@@ -1,4 +1,4 @@
-"""Runs the finder beside a stream's next frames, so that no one frame has to wait for it."""
+"""Searches beside a stream's next frames, so that no one frame has to wait for it."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _LAG = 0.09  # seconds of the stamps. Results are taken then, so they never depe
 class BackgroundSearch:
     def __init__(self, networks: Networks, has_own_thread: bool) -> None:
         self._networks = networks
-        self._pool = ThreadPoolExecutor(1, "finder") if has_own_thread else None
+        self._pool = ThreadPoolExecutor(1, "search") if has_own_thread else None
         self._pending: Future[Proposals] | None = None
         self._due, self._motion = 0.0, np.eye(3)
 

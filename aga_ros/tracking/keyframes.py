@@ -1,4 +1,4 @@
-"""A stream's frames. Objects are carried along, and the networks check a few in each frame."""
+"""A stream's frames. Masks are propagated, and the networks check a few in each frame."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ from aga_ros.tracking.tracker import TRACK_TIMEOUT, Tracker
 # In seconds of the stamps, so that a slow camera gets more work on each of its frames.
 _SEARCH_PERIOD, _EAGER_PERIOD = 0.45, 0.28  # the second while an established track is missing
 _REFIT_PERIOD, _RETRY_PERIOD = 0.7, 0.25
-_BREAK = 0.55  # nothing is carried over a longer gap
+_BREAK = 0.55  # nothing is propagated over a longer gap
 _MASKS_A_SECOND, _LEAST_MASKS = 24, 2
 _MOST_MISSING, _ESTABLISHED_HITS = 6, 4
 # Shares of the picture that change beyond three times the usual: for a search, and a new scene.
@@ -182,7 +182,7 @@ class KeyframeScheduler:
         fresh: Proposals | None,
         tried: dict[TrackedMask, Proposals],
     ) -> list[TrackedMask]:
-        """Cuts held objects again and fresh proposals, and describes the masks that are new."""
+        """Decodes tracked masks again and fresh proposals, and describes the masks that are new."""
         now = self._tracker.now
         prompts = [mask.prompt() for mask in again]
         prompts += search.prompts_of(fresh) if fresh else []

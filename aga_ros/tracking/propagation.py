@@ -1,4 +1,4 @@
-"""Carries a mask from the frame that it was cut in to later ones, by matching its pixels."""
+"""Propagates a mask from the frame that it was decoded in to later ones, by matching its pixels."""
 
 from __future__ import annotations
 

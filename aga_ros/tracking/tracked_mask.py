@@ -23,7 +23,7 @@ _DECODE_PERIOD, _STILL_PERIOD, _DESCRIBE_PERIOD = 0.38, 3.0, 1.5
 
 @dataclass(eq=False)
 class TrackedMask:
-    """`score` is the finder's for its box. One that `is_lost` or `is_doubted` needs a new mask."""
+    """`score` is its proposal's. One that `is_lost` or `is_doubted` needs a new mask."""
 
     sighting: Sighting
     score: float
@@ -33,7 +33,7 @@ class TrackedMask:
     propagator: MaskPropagator | None = None
     anchor: Anchor | None = None
     anchored_at: float = -np.inf
-    guide: Array | None = None  # the finder's last box and point for it, from its own centre
+    guide: Array | None = None  # its last proposal's box and point, from its own centre
     is_doubted: bool = False
     is_lost: bool = False
     tried_at: float = -np.inf

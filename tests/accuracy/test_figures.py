@@ -1,6 +1,7 @@
-"""Each figure of docs/results.md on a slice. A slice is noisy, so its bar is a little lower."""
+"""Each figure of docs/results.md, on a slice, against what was measured on that slice."""
 
 import json
+from pathlib import Path
 
 import pytest
 from support import aga
@@ -8,48 +9,31 @@ from support import aga
 from aga_ros import Settings
 from aga_ros.evaluation.suite import PROTOCOLS
 from aga_ros.evaluation.trial import PRODUCT, Trial
+from aga_ros.yaml_files import read_mapping
 
-GUARDS = {
-    "conveyor": (
-        1,
-        {
-            "reference frames": (37, 37),
-            "found %": (90, 100),
-            "track ids": (1, 1),
-            "depth within 5%": (90, 100),
-            "false labels": (0, 0),
-        },
-    ),
-    "search": (0.15, {"F1": (55, 100), "ghosts a frame": (0, 0.3)}),
-    "twins": (0.25, {"both found %": (70, 100)}),
-    "discovery": (0.25, {"F1": (78, 100)}),
-    "click": (0.08, {"mean IoU": (0.72, 1)}),
-    "depth": (1, {"within 3%": (87, 100), "over 10% off": (0, 2)}),
-    "solids": (0.15, {"centre cm": (0, 2), "size %": (0, 16), "long axis degrees": (0, 10)}),
-    "shelf": (
-        1,
-        {"upright %": (97, 100), "placed %": (75, 100), "spread cm, 95th percentile": (0, 5)},
-    ),
-    "kitchen": (1, {"upright %": (100, 100), "spread cm, 95th percentile": (0, 3.3)}),
-    "coil": (0.2, {"mean": (94, 100)}),
-    "lmo": (0.12, {"unchanged": (90, 100)}),
-    "photos": (0.5, {"right nearest %": (85, 100), "right label %": (70, 100)}),
-    "strangers": (0.3, {"right label %": (78, 100), "strangers named %": (0, 7)}),
-    "attributes": (0.1, dict.fromkeys(("colour", "shape", "material", "parts"), (0.82, 1))),
-    "words": (0.3, {"top-1 %": (40, 100)}),
-    "unusual": (0.15, {"right %": (70, 100)}),
-    "ranking": (0.25, dict.fromkeys(("elongated", "textured", "shiny", "boxy"), (82, 100))),
-    "tracking": (0.15, {"IDF1": (82, 100)}),
+MEASURED = read_mapping(Path(__file__).with_name("measured.yaml"))
+# For each kind of figure: 1 if more is better, and by how much it may get worse.
+KINDS = {
+    "percent": (1, 3),
+    "fraction": (1, 0.03),
+    "percent error": (-1, 3),
+    "error": (-1, 0.03),
+    "centimetres": (-1, 0.3),
+    "count": (-1, 0),
 }
 
 
-@pytest.mark.parametrize("protocol", GUARDS)
+@pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_the_figures_hold(protocol, data, networks, tmp_path):
-    share, bounds = GUARDS[protocol]
-    trial = Trial(data, tmp_path, Settings(), networks, share, with_baselines=False)
-    figures = PROTOCOLS[protocol](trial).figures[PRODUCT]
-    for name, (least, most) in bounds.items():
-        assert least <= figures[name] <= most, figures
+    measured = dict(MEASURED[protocol])
+    trial = Trial(data, tmp_path, Settings(), networks, measured.pop("share"), with_baselines=False)
+    figures = PROTOCOLS[protocol](trial).figures
+    assert measured
+    for kind, rows in measured.items():
+        sign, slack = KINDS[kind]
+        for row, values in rows.items():
+            for name, value in values.items():
+                assert sign * (figures[row][name] - value) >= -slack, (row, name, figures[row])
 
 
 def test_eval_writes_tables_with_baselines_and_pictures(data, networks, tmp_path):

@@ -9,7 +9,7 @@ from aga_ros.geometry.locating import locate
 from aga_ros.records import Region
 
 CAMERA = Camera.pinhole(300, 300, 159.5, 119.5)
-FLOOR, WALL = ((0, 0, -0.05), (2, 2, 0.1)), ((0, 0.25, 0.5), (2, 0.1, 1))
+BARE_CALLS, WALL = ((0, 0, -0.05), (2, 2, 0.1)), ((0, 0.25, 0.5), (2, 0.1, 1))
 BOX = (0, 0, 0.055), (0.12, 0.06, 0.11)
 
 
@@ -34,39 +34,39 @@ def seen(blocks, pitch, roll=0, has_up=True, blind=None, up=None):
 
 @pytest.mark.parametrize("blind", [None, 1])
 def test_on_a_shelf_z_is_up_even_if_the_floor_gives_no_depth(blind):
-    centre, size, z = seen([BOX, FLOOR, WALL], pitch=22, blind=blind)
+    centre, size, z = seen([BOX, BARE_CALLS, WALL], pitch=22, blind=blind)
     assert z == pytest.approx([0, 0, 1], abs=1e-6)
     assert size == pytest.approx(BOX[1], abs=0.012)
     assert centre == pytest.approx(BOX[0], abs=0.01)
 
 
 def test_a_box_follows_the_table_where_tf_leaves_out_the_cameras_tilt():
-    centre, size, z = seen([BOX, FLOOR], pitch=40, up=(0, -1, 0))
+    centre, size, z = seen([BOX, BARE_CALLS], pitch=40, up=(0, -1, 0))
     assert z[2] > 0.999 and size == pytest.approx(BOX[1], abs=0.012)
     assert centre == pytest.approx(BOX[0], abs=0.01)
 
 
 def test_without_up_a_box_is_not_stretched_to_the_wall_behind_it():
-    centre, size, _ = seen([BOX, FLOOR, WALL], pitch=22, has_up=False, blind=1)
+    centre, size, _ = seen([BOX, BARE_CALLS, WALL], pitch=22, has_up=False, blind=1)
     assert size.max() < 0.135 and centre == pytest.approx(BOX[0], abs=0.025)
 
 
 @pytest.mark.parametrize("roll", [90, 180, 215])
 def test_the_camera_may_hang_any_way(roll):
-    centre, size, z = seen([BOX, FLOOR], pitch=40, roll=roll)
+    centre, size, z = seen([BOX, BARE_CALLS], pitch=40, roll=roll)
     assert z[2] == pytest.approx(1) and size == pytest.approx(BOX[1], abs=0.012)
     assert centre == pytest.approx(BOX[0], abs=0.01)
 
 
 def test_a_camera_upside_down_finds_the_table_without_up():
-    _, size, z = seen([BOX, FLOOR], pitch=40, roll=180, has_up=False)
+    _, size, z = seen([BOX, BARE_CALLS], pitch=40, roll=180, has_up=False)
     assert z[2] > 0.99 and size[2] == pytest.approx(0.11, abs=0.012)
 
 
 @pytest.mark.parametrize("has_up", [True, False])
 def test_a_box_on_another_ends_where_it_does(has_up):
     upper = (0, 0, 0.16), (0.07, 0.07, 0.1)
-    centre, size, _ = seen([upper, BOX, FLOOR], pitch=30, has_up=has_up)
+    centre, size, _ = seen([upper, BOX, BARE_CALLS], pitch=30, has_up=has_up)
     assert size[2] == pytest.approx(0.1, abs=0.012) and centre[2] == pytest.approx(0.16, abs=0.01)
 
 

@@ -39,7 +39,7 @@ def running(perceiver, is_calibrated=True, read_only=False):
         publish=node.outcomes.append, announce=lambda state, _: node.states.append(state)
     )
     worker = Worker(perceiver, inbox, node.health, outputs, watchdog=120)
-    node.find = worker.finder.find
+    node.find = worker.find_service.find
     node.enroller = Enroller(perceiver, inbox, read_only, lambda _, rgb: node.shown.append(rgb))
     node.health.report_start("")
     for role, topic in parameters.source.info_topics.items() if is_calibrated else ():

@@ -22,7 +22,7 @@ from aga_ros.recognition.embedding import masked_crop
 from aga_ros.records import Detection, Region
 
 
-class SiftFinder:
+class SiftDetector:
     """SIFT matches and a homography, the method of find_object_2d."""
 
     def __init__(self, views: Mapping[str, tuple[Array, Array]]) -> None:

@@ -21,7 +21,7 @@ import numpy as np
 from aga_ros.arrays import Array
 from aga_ros.camera.frame import Frame
 from aga_ros.evaluation.benchmark import workloads
-from aga_ros.evaluation.benchmark.stopwatch import FLOOR, NETWORKS, Stopwatch
+from aga_ros.evaluation.benchmark.stopwatch import BARE_CALLS, NETWORKS, Stopwatch
 from aga_ros.evaluation.benchmark.workloads import Workload
 from aga_ros.evaluation.trial import Outcome, Trial, percent
 from aga_ros.perceiver import Perceiver
@@ -33,11 +33,11 @@ _WHOLE, _REPEATS = "whole frame", 3
 _FRESH_START = """
 import json, pickle, re, sys, time
 from aga_ros import Perceiver, Settings
-eye = Perceiver(sys.argv[1], Settings(**json.loads(sys.argv[2])))
+perceiver = Perceiver(sys.argv[1], Settings(**json.loads(sys.argv[2])))
 ready = time.time()
 with open(sys.argv[3], "rb") as frames:
     while frames.peek(1):
-        eye.track(pickle.load(frames))
+        perceiver.track(pickle.load(frames))
 print(ready, int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024)
 """
 
@@ -75,15 +75,15 @@ def _stages(trial: Trial, name: str, workload: Workload) -> tuple[Outcome, dict[
                 watch.timed("the rest", perceiver.track)(frame)
                 lap, watch.lap = watch.lap, defaultdict(float)
                 laps.append(lap)
-    stages = [*FLOOR, *sorted({stage for lap in laps for stage in lap} - set(FLOOR))]
+    stages = [*BARE_CALLS, *sorted({stage for lap in laps for stage in lap} - set(BARE_CALLS))]
     rows = {stage: np.array([lap.get(stage, 0) for lap in laps]) for stage in stages}
-    floor = np.sum([rows[stage] for stage in FLOOR], axis=0)
-    outside = np.sum(list(rows.values()), axis=0) - floor
-    rows.update({"floor": floor, "outside the floor": outside, _WHOLE: np.array(whole)})
+    bare = np.sum([rows[stage] for stage in BARE_CALLS], axis=0)
+    outside = np.sum(list(rows.values()), axis=0) - bare
+    rows.update({"bare calls": bare, "outside the bare calls": outside, _WHOLE: np.array(whole)})
     rows.update({"a stream's first frame": np.array(firsts), "stock stack": np.array(stock)})
     figures = {
         "times faster than the stock stack": np.mean(stock) / np.mean(whole),
-        "outside the floor, % of the stock stack": 100 * outside.mean() / np.mean(stock),
+        "outside the bare calls, % of the stock stack": 100 * outside.mean() / np.mean(stock),
         "networks, ms": 1000 * sum(rows[stage].mean() for stage in NETWORKS),
         **_eager(trial, watch.calls, len(workload.frames) - 1),
         **_rightness(workload, results),

@@ -19,7 +19,7 @@ from aga_ros.recognition import reporting
 from aga_ros.tracking import keyframes, propagation, tracker
 
 NETWORKS = tuple(PER_FRAME_TASKS)
-FLOOR = (*NETWORKS, "stereo matcher")
+BARE_CALLS = (*NETWORKS, "stereo matcher")
 _STAGES = (
     ("stereo matcher", stereo, "bare_match"),
     ("rectify, coarse depth", perceiver, "observe"),

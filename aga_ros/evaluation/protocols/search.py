@@ -9,7 +9,7 @@ import numpy as np
 from aga_ros.camera.frame import Frame
 from aga_ros.errors import InputError
 from aga_ros.evaluation import datasets
-from aga_ros.evaluation.baselines.methods import SiftFinder, embedders
+from aga_ros.evaluation.baselines.methods import SiftDetector, embedders
 from aga_ros.evaluation.simulated import SimulatedScenes
 from aga_ros.evaluation.trial import PRODUCT, Outcome, Tally, Trial, percent, region_of, share_of
 from aga_ros.io.pictures import read_picture
@@ -34,7 +34,7 @@ def search(trial: Trial) -> Outcome:
         )
         for instance in enrolled:
             perceiver.enroll(instance.name, instance.frame(), mask=instance.mask())
-        sift = SiftFinder(
+        sift = SiftDetector(
             {instance.name: (instance.frame().rgb, instance.mask()) for instance in enrolled}
         )
         methods = dict(zip(tallies, (perceiver.detect, sift.detect)))

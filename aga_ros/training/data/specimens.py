@@ -175,7 +175,7 @@ def _words_of(shape: shapes.Shape) -> str:
         "boxy": (shape.boxiness, 0.55, 0.8),
     }
     settled = [
-        f"{'?' * (value < high)}{word}"
+        f"{'?' if value < high else ''}{word}"
         for word, (value, low, high) in measured.items()
         if value > low
     ]

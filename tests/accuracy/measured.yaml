@@ -1,0 +1,99 @@
+# What each protocol gives on its slice, at default settings. A figure may get worse by 3 points:
+# 3 in percent or degrees, 0.03 on a scale to 1, or 0.3 cm. A count may not get worse.
+conveyor:
+  share: 1
+  percent: {aga_ros: {found %: 100, depth within 5%: 100}}
+  count: {aga_ros: {track ids: 1, false labels: 0}}
+search:
+  share: 0.15
+  percent: {aga_ros: {F1: 63.3, precision: 72.7, recall: 56.0}}
+  error: {aga_ros: {ghosts a frame: 0.04}}
+twins:
+  share: 0.25
+  percent: {aga_ros: {both found %: 73.3}}
+  error: {aga_ros: {false a scene: 0.13}}
+discovery:
+  share: 0.25
+  percent: {aga_ros: {F1: 87.1}}
+click:
+  share: 0.08
+  fraction: {aga_ros: {mean IoU: 0.81}, aga_ros without depth: {mean IoU: 0.74}}
+depth:
+  share: 1
+  percent: {aga_ros: {within 3%: 88.1}}
+  percent error: {aga_ros: {no answer: 8.3, over 10% off: 1.0}}
+solids:
+  share: 0.15
+  percent: {aga_ros: {located %: 86.8, in 95% ellipsoid %: 87.0}}
+  percent error: {aga_ros: {size %: 13.2, long axis degrees: 1.7}}
+  centimetres: {aga_ros: {centre cm: 1.9}}
+shelf:
+  share: 1
+  percent: {aga_ros: {found %: 85.7, placed %: 76.8, upright %: 100}}
+  centimetres: {aga_ros: {"spread cm, median": 1.47, "spread cm, 95th percentile": 3.18}}
+  count: {aga_ros: {false labels: 0}}
+kitchen:
+  share: 1
+  percent: {aga_ros: {found %: 91.5, placed %: 91.5, upright %: 100}}
+  centimetres: {aga_ros: {"spread cm, median": 1.37, "spread cm, 95th percentile": 3.06}}
+tracking:
+  share: 0.15
+  percent: {aga_ros: {IDF1: 98.9, right label %: 100}}
+photos:
+  share: 0.5
+  percent: {aga_ros: {right nearest %: 95.2, right label %: 90.5}}
+coil:
+  share: 0.2
+  percent: {aga_ros: {unchanged: 100, far: 99.7, rolled: 99.7, relit: 100}}
+lmo:
+  share: 0.12
+  percent: {aga_ros: {unchanged: 90.7}}
+strangers:
+  share: 0.3
+  percent: {aga_ros: {right label %: 90.6}}
+  percent error: {aga_ros: {strangers named %: 0.7}}
+  error: {aga_ros: {calibration error: 0.05}}
+galleries:
+  share: 0.1
+  percent:
+    1 enrolled: {right label %: 99.1}
+    10 enrolled: {right label %: 94.3}
+    100 enrolled: {right label %: 85.2}
+  percent error: {10 enrolled: {strangers named %: 0}, 100 enrolled: {strangers named %: 0}}
+viewpoint:
+  share: 0.1
+  percent error:
+    elevation, scans: {regressor: 9.6}
+    elevation, LM-O: {regressor: 9.9}
+    roll, scans: {regressor: 32.4}
+    roll, COIL turned: {regressor: 65.9}
+  error: {"range, scans": {regressor: 0.13}}
+estimated:
+  share: 0.15
+  percent error: {aga_ros: {median error %: 11.0, 90th percentile error %: 29.2}}
+synthesis:
+  share: 0.1
+  percent: {synthetic: {"nearer than the source, features %": 92.1}}
+  percent error: {synthetic: {elevation off target: 19.4, roll off target: 28.9}}
+  error: {synthetic: {log range off target: 0.26}}
+attributes:
+  share: 0.1
+  fraction: {aga_ros: {colour: 0.99, shape: 0.95, material: 0.88, parts: 0.92}}
+words:
+  share: 0.3
+  percent: {aga_ros: {top-1 %: 56.2}, best detection: {top-1 %: 68.7}}
+unusual:
+  share: 0.15
+  percent: {aga_ros: {right %: 100}, stained: {with a report %: 77.8}}
+  percent error: {unchanged: {with a report %: 0}}
+ranking:
+  share: 0.25
+  percent:
+    aga_ros: {elongated: 96.1, textured: 96.8, shiny: 86.5, boxy: 99.1}
+    aga_ros, COIL: {textured: 98.4, shiny: 55.2, boxy: 99.9}
+musl:
+  share: 0.2
+  percent: {"known: MuSL": {K = 1: 56.6, K = 3: 59.7}}
+matchers:
+  share: 0.1
+  percent: {musl: {COIL top-1 %: 100, LM-O top-1 %: 95.4}}
