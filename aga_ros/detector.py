@@ -3,31 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import combinations
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit
 
-from aga_ros.attention import pieces
-from aga_ros.attention.mask_decoding import Candidate
 from aga_ros.attention.search import search, without_overlaps
 from aga_ros.camera.depth import CONFIG as DEPTH
 from aga_ros.camera.scene import Scene
-from aga_ros.geometry.lengths import length_in
+from aga_ros.geometry.lengths import ends, length_in
 from aga_ros.imaging import unit
 from aga_ros.networks.runtime import Networks
 from aga_ros.recognition.embedding import described
 from aga_ros.recognition.index import GalleryIndex
 from aga_ros.recognition.taught_size import TaughtSize
-from aga_ros.records import Sighting
+from aga_ros.records import Candidate, Sighting
 
-_SURE_OBJECTNESS = 0.67  # a stranger is reported from here on
-_LEAST_OBJECTNESS = 0.5  # and keeps its track down to here
-_PIECES_LIKENESS = 0.45
-_PIECE_BELIEF = 0.1
-_MOST_JOINS = 4
-_TOO_LONG, _FAR_TOO_LONG = 1.35, 3.0  # times the taught length: a mask between these is trimmed
-_JOIN_GAIN = 0.7  # in log odds: the whole must be twice as likely as its better piece
+
+@dataclass(frozen=True)
+class DetectorConfig:
+    sure_objectness: float = 0.67  # a stranger is reported from here on
+    min_objectness: float = 0.5  # and keeps its track down to here
+    # Of two masks of one place, that with more objectness plus these wins:
+    score_merit: float = 1.0
+    area_merit: float = 0.03  # in the log
+    named_area_merit: float = 0.15  # the same, times the score,
+    usual_area: int = 2000  # from these pixels
+    too_long: float = 1.35  # times the taught length; such a mask is trimmed,
+    far_too_long: float = 3.0  # up to this
+
+
+CONFIG = DetectorConfig()
 
 
 class Detector:
@@ -35,7 +40,7 @@ class Detector:
         self._networks, self._index, self.threshold = networks, index, threshold
 
     def find(self, scene: Scene) -> list[Sighting]:
-        found = search(self._networks, scene.picture, self._index.descriptors)
+        found = search(self._networks, scene.picture, self._index.filters)
         return self.settled(scene, self.describe(scene, found))
 
     def describe(self, scene: Scene, candidates: Sequence[Candidate]) -> list[Sighting]:
@@ -62,10 +67,9 @@ class Detector:
         likely = [
             sighting
             for sighting in self.judged(scene, sightings)
-            if sighting.objectness >= _LEAST_OBJECTNESS or self.is_sure(sighting)
+            if sighting.objectness >= CONFIG.min_objectness or self.is_sure(sighting)
         ]
-        joined = self._joined(scene, _one_for_each_place(likely))
-        return [self._trimmed(scene, sighting) for sighting in joined]
+        return [self._trimmed(scene, sighting) for sighting in _one_for_each_place(likely)]
 
     def taught_size(self, sighting: Sighting) -> TaughtSize:
         """Returns the size of the object that the sighting is named as. A stranger has none."""
@@ -73,50 +77,23 @@ class Detector:
         return TaughtSize.of(self._index.templates_of(sighting.nearest or "") if is_named else ())
 
     def is_sure(self, sighting: Sighting) -> bool:
-        return sighting.score >= self.threshold or sighting.objectness >= _SURE_OBJECTNESS
-
-    def _joined(self, scene: Scene, sightings: list[Sighting]) -> list[Sighting]:
-        """Two pieces become one if an occluder parts them, or if together they match better."""
-        pairs = []
-        for a, b in combinations(sightings, 2):
-            are_alike = a.embedding @ b.embedding > _PIECES_LIKENESS and (
-                self.is_sure(a) or self.is_sure(b)
-            )
-            match_alike = a.nearest == b.nearest and self._by_view(a, b) > _PIECE_BELIEF
-            if (are_alike or match_alike) and pieces.are_close(a.region, b.region):
-                is_split = are_alike and pieces.continue_behind(scene.picture, a.region, b.region)
-                if is_split or (match_alike and a.region.touches(b.region)):
-                    pairs.append((a, b, is_split))
-        unions = [_union(a, b) for a, b, _ in pairs[:_MOST_JOINS]]
-        if not unions:
-            return sightings
-        # Judged together, since a mask's score depends on its rivals.
-        judged = self.judged(scene, [*sightings, *self.describe(scene, unions)])
-        scores = {sighting.region: sighting.score for sighting in judged}
-        kept = {sighting.region: sighting for sighting in sightings}
-        for (a, b, is_split), whole in zip(pairs, judged[len(sightings) :]):
-            best = max(scores[a.region], scores[b.region])
-            score = self._by_view(whole)
-            is_better = score > self.threshold and logit(score) > logit(best) + _JOIN_GAIN
-            is_one = is_better or (is_split and best < self.threshold)
-            if is_one and a.region in kept and b.region in kept:
-                del kept[a.region], kept[b.region]
-                kept[whole.region] = whole
-        return list(kept.values())
+        return sighting.score >= self.threshold or sighting.objectness >= CONFIG.sure_objectness
 
     def _trimmed(self, scene: Scene, whole: Sighting) -> Sighting:
         """A mask that is much too long may hold a neighbour or a reflection. One end is the object.
 
-        Only looks decide, since a wrong depth would make any end of the right length win.
+        Only appearance decides, since a wrong depth would make any end of the right length win.
         """
         size = self.taught_size(whole)
         if size.diameter == np.inf:
             return whole
         excess = length_in(scene, whole.region, DEPTH.min_coverage) / size.longest
-        if not _TOO_LONG < excess < _FAR_TOO_LONG:
+        if not CONFIG.too_long < excess < CONFIG.far_too_long:
             return whole
-        ends = pieces.ends(whole.region, 1 / excess)
-        parts = self.describe(scene, [Candidate(end, whole.objectness) for end in ends])
+        halves = ends(whole.region, 1 / excess)
+        parts = self.describe(
+            scene, [Candidate(end, whole.objectness, whole.evidence) for end in halves]
+        )
         beliefs = self._index.beliefs([whole, *parts], np.full(1 + len(parts), np.nan), True)
         as_whole, *likeness = (belief.get(whole.nearest or "", 0.0) for belief in beliefs)
         better = [
@@ -125,30 +102,19 @@ class Detector:
             if belief > as_whole and part.nearest == whole.nearest and part.score >= self.threshold
         ]
         if len(better) == 2 and scene.up is not None:  # a reflection is the lower one
-            rise = unit(ends[0].box.centre - ends[1].box.centre) @ scene.up[:2]
+            rise = unit(halves[0].box.centre - halves[1].box.centre) @ scene.up[:2]
             if abs(rise) > 0.5:
                 return better[int(rise < 0)][1]
         return max(better, key=lambda option: option[0])[1] if better else whole
-
-    def _by_view(self, *sightings: Sighting) -> float:
-        """Their best score. Words do not count, since two neighbours can fit them better as one."""
-        objects = self._index.by_id
-        return max(
-            sighting.score if sighting.nearest and objects[sighting.nearest].view_ids else 0
-            for sighting in sightings
-        )
-
-
-def _union(a: Sighting, b: Sighting) -> Candidate:
-    """Objectness goes by area, or a clear small neighbour would flatter any mask that it joins."""
-    objectness = np.average([a.objectness, b.objectness], weights=[a.region.area, b.region.area])
-    return Candidate(a.region.union(b.region), float(objectness))
 
 
 def _one_for_each_place(sightings: Sequence[Sighting]) -> list[Sighting]:
     """A whole is preferred to its part, and a known object to an unknown one."""
     merits = [
-        sighting.objectness + 0.5 * sighting.score + 0.03 * np.log(sighting.region.area)
+        sighting.objectness
+        + CONFIG.score_merit * sighting.score
+        + (CONFIG.area_merit + CONFIG.named_area_merit * sighting.score)
+        * np.log(sighting.region.area / CONFIG.usual_area)
         for sighting in sightings
     ]
     return [

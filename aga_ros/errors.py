@@ -21,5 +21,9 @@ class ModelError(AgaError):
     """A model file or a runtime is missing or unusable."""
 
 
+class BackendError(ModelError):
+    """The runtime that was asked for cannot start."""
+
+
 class FatalError(AgaError):
     """The GPU failed, and only a new process can use it again."""

@@ -8,8 +8,7 @@ from dataclasses import replace
 
 from aga_ros.arrays import Array
 from aga_ros.attention import prompts
-from aga_ros.attention.mask_decoding import Candidate
-from aga_ros.attention.proposals import MAX_OBJECTS
+from aga_ros.attention.config import MAX_OBJECTS
 from aga_ros.attention.teachable import require_object
 from aga_ros.attributes import relative
 from aga_ros.attributes.vocabulary import in_words, wishes_of
@@ -22,14 +21,16 @@ from aga_ros.errors import InputError
 from aga_ros.gallery.store import Gallery, clean_name
 from aga_ros.gallery.views import View
 from aga_ros.geometry.locating import Location, locate
-from aga_ros.networks.runtime import Networks, fetch_weights, load_networks
+from aga_ros.networks.runtime import Networks, load_networks
+from aga_ros.networks.superseded import require_current_heads
 from aga_ros.networks.threads import one_blas_thread
 from aga_ros.problems import Effect, Problem
 from aga_ros.recognition.embedding import masked_crop
 from aga_ros.recognition.index import GalleryIndex
+from aga_ros.recognition.matching import require_calibration
 from aga_ros.recognition.plausibility import SizeCheck
 from aga_ros.recognition.reporting import Reporter, measured
-from aga_ros.records import Detection, Enrollment, Ranked, Region, Sighting
+from aga_ros.records import Candidate, Detection, Enrollment, Ranked, Region, Sighting
 from aga_ros.settings import Settings
 from aga_ros.tracking.keyframes import KeyframeScheduler
 
@@ -55,9 +56,11 @@ class Perceiver:
     ) -> None:
         self.settings = settings or Settings()
         self.gallery = Gallery(gallery)
-        if networks is None and not self.settings.models:
-            fetch_weights(self.settings)
-        self.networks = networks or load_networks(self.settings)
+        self.networks = networks or load_networks(
+            self.settings, may_download=not self.settings.models
+        )
+        require_current_heads(self.settings.trained_folder)
+        require_calibration(self.networks.weights, self.settings)
         self.rankers = relative.Rankers(self.settings)
         self._index = GalleryIndex(
             self.gallery, self.networks, self.settings.matcher, wait_for_features
@@ -95,11 +98,14 @@ class Perceiver:
         box: Sequence[float] | None = None,
         point: Sequence[float] | None = None,
         mask: Array | None = None,
+        include: Sequence[Sequence[float]] = (),
+        exclude: Sequence[Sequence[float]] = (),
         description: str | None = None,
         dry_run: bool = False,
     ) -> Enrollment:
         """Stores a view of the object in a box, at a point or under a mask, or of the main object.
 
+        The parts at the points of `include` are added to it, and those at `exclude` are cut.
         A name that is already enrolled gains one more view. A `description`, such as "yellow,
         round, not metal", takes the place of the frame.
         """
@@ -107,7 +113,7 @@ class Perceiver:
         namesake = next((entry for entry in self.gallery.objects() if entry.name == name), None)
         view_count = len(namesake.view_ids) if namesake else 0
         if description is not None:
-            if any(prompt is not None for prompt in (frame, box, point, mask)):
+            if any(prompt is not None for prompt in (frame, box, point, mask, *include, *exclude)):
                 raise InputError("give a description or a picture, not both; enroll twice for both")
             words = ", ".join(in_words(wishes_of(description)))
             if not dry_run:
@@ -118,17 +124,17 @@ class Perceiver:
         if frame is None:
             raise InputError("enrolling needs a frame or a description")
         scene = self._scene(frame)
-        region = prompts.prompted(self.networks, scene.picture, box, point, mask)
+        region = prompts.prompted(self.networks, scene.picture, box, point, mask, include, exclude)
         self._sizes.recall(scene)
         (sighting,), (location,) = (
-            self._given(scene, [Candidate(region, 1.0)]),
+            self._given(scene, [Candidate(region)]),
             locate(scene, [region]),
         )
         require_object(
             self.networks,
             scene.picture,
             region,
-            is_drawn=mask is not None,
+            is_drawn=mask is not None or len(include) > 0,
             is_flat=location.is_flat,
             is_uncropped=frame.camera is not None,
         )
@@ -213,10 +219,12 @@ class Perceiver:
         box: Sequence[float] | None = None,
         point: Sequence[float] | None = None,
         mask: Array | None = None,
+        include: Sequence[Sequence[float]] = (),
+        exclude: Sequence[Sequence[float]] = (),
     ) -> Detection:
         """The one object that `enroll` would take, with its attributes."""
         scene = self._scene(frame)
-        region = prompts.prompted(self.networks, scene.picture, box, point, mask)
+        region = prompts.prompted(self.networks, scene.picture, box, point, mask, include, exclude)
         return self._identified(scene, [region])[0]
 
     def rank(
@@ -251,7 +259,7 @@ class Perceiver:
         return self._detector.judged(scene, self._detector.describe(scene, candidates), True)
 
     def _identified(self, scene: Scene, regions: Sequence[Region]) -> list[Detection]:
-        sightings = self._given(scene, [Candidate(region, 1.0) for region in regions])
+        sightings = self._given(scene, [Candidate(region) for region in regions])
         detections = self._reporter.report(scene, sightings, self._locate(scene, sightings))
         return self._sizes.checked(scene, detections)
 

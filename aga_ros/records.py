@@ -99,17 +99,18 @@ class Region:
 
     def touches(self, other: Region) -> bool:
         """To within a tenth of this one's size."""
-        reach = max(self.box[2:]) // 10 + 1
-        window = self.box.grown(reach, self.image_shape)
-        grown = cv2.dilate(
-            self.within(window).view(np.uint8), np.ones((2 * reach + 1,) * 2, np.uint8)
-        )
-        return bool(grown[other.within(window)].any())
+        return self.grown(max(self.box[2:]) // 10 + 1).overlap(other) > 0
 
-    def union(self, other: Region) -> Region:
-        ends = np.array([self.box.corners, other.box.corners], int).reshape(4, 2)
-        box = Box(*ends.min(axis=0).tolist(), *np.ptp(ends, axis=0).tolist())
-        return Region(box, self.within(box) | other.within(box), self.image_shape)
+    def grown(self, margin: int) -> Region:
+        window, kernel = (
+            self.box.grown(margin, self.image_shape),
+            np.ones((2 * margin + 1,) * 2, np.uint8),
+        )
+        pixels = cv2.dilate(self.within(window).view(np.uint8), kernel)
+        return Region(window, pixels > 0, self.image_shape)
+
+    def holds(self, point: Array) -> bool:
+        return bool(self.within(Box(int(point[0]), int(point[1]), 1, 1))[0, 0])
 
     def full(self) -> Array:
         return self.within(Box(0, 0, self.image_shape[1], self.image_shape[0]))
@@ -141,11 +142,31 @@ class Intrinsics(NamedTuple):
         )
 
 
+class Evidence(NamedTuple):
+    """What the mask decoder saw: the expected IoU, and the mean dense features in and around it."""
+
+    quality: float
+    inside: Array
+    around: Array
+
+
+class Candidate(NamedTuple):
+    """`objectness`, from 0 to 1, is the belief that the mask is one whole object.
+
+    A mask that was given has no `evidence`.
+    """
+
+    region: Region
+    objectness: float = 1.0
+    evidence: Evidence | None = None
+
+
 class Sighting(NamedTuple):
-    """A described mask. `beliefs` are the probabilities of the likeliest objects, by id."""
+    """A described candidate. `beliefs` are the probabilities of the likeliest objects, by id."""
 
     region: Region
     objectness: float
+    evidence: Evidence | None
     features: Array
     embedding: Array
     attributes: Array

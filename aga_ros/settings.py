@@ -17,6 +17,7 @@ from aga_ros.yaml_files import read_mapping
 
 RUNTIMES = ("auto", "onnxruntime", "tensorrt")
 BACKBONES = ("mobilenet", "convnext")
+SEARCH_FEATURES = ("student", "teacher")
 MATCHERS = ("cosine", "musl")
 PRECISIONS = ("fp16", "fp32")
 ADJUSTABLE = ("threshold", "min_depth", "max_depth", "discover", "max_rate")
@@ -38,6 +39,7 @@ class Settings:
     matcher: str = "cosine"
     max_rate: float = 0.0
     precision: str = "fp16"
+    search_features: str = "student"
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -46,6 +48,10 @@ class Settings:
         rules = {
             "runtime": (self.runtime in RUNTIMES, f"one of {', '.join(RUNTIMES)}"),
             "backbone": (self.backbone in BACKBONES, f"one of {', '.join(BACKBONES)}"),
+            "search_features": (
+                self.search_features in SEARCH_FEATURES,
+                f"one of {', '.join(SEARCH_FEATURES)}",
+            ),
             "matcher": (self.matcher in MATCHERS, f"one of {', '.join(MATCHERS)}"),
             "precision": (self.precision in PRECISIONS, f"one of {', '.join(PRECISIONS)}"),
             "max_rate": (0 <= self.max_rate < math.inf, "0, for no limit, or more"),

@@ -6,6 +6,8 @@ runtime: auto
 models: ""
 # What describes objects: mobilenet, or convnext, which is ten times slower and meant for a GPU.
 backbone: mobilenet
+# What the search looks with: student, or teacher, which adds DINOv2 and is meant for a GPU.
+search_features: student
 # A folder that `aga train` wrote. Empty means the models that come with aga_ros.
 trained: ""
 # Of TensorRT's engines: fp16, with the sensitive layers in FP32, or fp32 throughout.

@@ -3,12 +3,23 @@
 #
 #   graph      An ONNX file in the `trained` folder, or else in this one
 #   published  The weights that fill the graph's inputs of the same names, if it is weightless
-#   head       An ONNX file in the `trained` folder, which takes the graph's outputs
+#   heads      ONNX files, found as the graph is. Each takes the outputs of what comes before it
 
 networks:
-  proposal_network: {graph: graphs/mobilenet_stages.onnx, published: mobilenet, head: finder.onnx}
-  mask_decoder: {graph: graphs/mobilenet_stages.onnx, published: mobilenet, head: cutter.onnx}
-  viewpoint_head: {graph: graphs/mobilenet_stages.onnx, published: mobilenet, head: poser.onnx}
+  proposal_network:
+    graph: graphs/mobilenet_stages.onnx
+    published: mobilenet
+    heads: [dense_features.onnx, proposal_head.onnx]
+  mask_decoder:
+    graph: graphs/mobilenet_stages.onnx
+    published: mobilenet
+    heads: [dense_features.onnx, mask_head.onnx]
+  viewpoint_head: {graph: graphs/mobilenet_stages.onnx, published: mobilenet, heads: [poser.onnx]}
+  # With `search_features: teacher`.
+  teacher: {graph: graphs/dinov2_patches.onnx, published: dinov2}
+  # For teaching.
+  segmenter_encoder: {graph: graphs/sam_encoder.onnx, published: sam}
+  segmenter_decoder: {graph: graphs/sam_decoder.onnx, published: sam}
   # Also filled from rankers/ATTRIBUTE.safetensors.
   ranker: {graph: graphs/mobilenet_ranker.onnx, published: mobilenet}
 
@@ -39,3 +50,8 @@ published:
     revision: ed25f3a31f01632728cabb09d1542f84ab7b0056
     sha256: ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1
     megabytes: 88
+  sam:
+    repo: facebook/sam2.1-hiera-tiny
+    revision: de431c4043854a71d8101e17995dfe596bf101a5
+    sha256: 48c14467e5cf9e51870511feb72c89688e82dd74523142c0538b663e193ac2a7
+    megabytes: 156

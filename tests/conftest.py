@@ -53,7 +53,7 @@ def frames():
 def run(networks, monkeypatch, tmp_path):
     """Runs `aga` in this process, in an empty folder, and returns what it printed."""
     for module in ("perceiver", "doctor.install"):
-        monkeypatch.setattr(f"aga_ros.{module}.load_networks", lambda _: networks)
+        monkeypatch.setattr(f"aga_ros.{module}.load_networks", lambda *_, **__: networks)
     monkeypatch.chdir(tmp_path)
 
     def invoke(*words):

@@ -9,50 +9,76 @@ import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
+from aga_ros.attention.config import CONFIG
 from aga_ros.attention.inputs import decoder_inputs, decoder_window
 from aga_ros.camera.picture import Picture
-from aga_ros.imaging import sigmoid
-from aga_ros.networks.tasks import MASK_SIDE, MaskDecoder
-from aga_ros.records import Region
+from aga_ros.imaging import sampled, sigmoid
+from aga_ros.networks.tasks import DENSE_FEATURES, MaskDecoder
+from aga_ros.records import Evidence, Region
 
-_LEAST_PIECE = 0.15  # of the largest piece: an occluder can split an object, but specks are noise
+NO_FILTER = np.zeros(DENSE_FEATURES, np.float32)
+
+
+class Prompt(NamedTuple):
+    """A box's corners, a point on its object, the filter of the view that it may show, and its
+    proposal's score."""
+
+    corners: Array
+    point: Array | None = None
+    filter: Array = NO_FILTER
+    score: float = 1.0
+
+    @classmethod
+    def on(cls, region: Region, filter: Array = NO_FILTER, score: float = 1.0) -> Prompt:
+        small = sampled(region.pixels, (16, 16)).view(np.uint8)
+        deepest = cv2.minMaxLoc(cv2.distanceTransform(np.pad(small, 1), cv2.DIST_L2, 3))[3]
+        point = (np.array(deepest) - 0.5) / 16 * region.box[2:] + region.box[:2]
+        return cls(region.box.corners, point, filter, score)
 
 
 class DecodedMask(NamedTuple):
-    """`quality` is the mask's expected IoU with a real object."""
-
     region: Region
-    quality: float
-
-
-class Candidate(NamedTuple):
-    """`objectness`, from 0 to 1, is the belief that the mask is one whole object."""
-
-    region: Region
-    objectness: float
+    evidence: Evidence
 
 
 def decode_masks(
-    mask_decoder: MaskDecoder,
-    picture: Picture,
-    boxes: Sequence[Array],
-    points: Sequence[Array | None],
+    mask_decoder: MaskDecoder, picture: Picture, prompts: Sequence[Prompt]
 ) -> list[DecodedMask | None]:
-    """For each box's corners, and a point on its object if one is known. None for an empty mask."""
-    if not boxes:
+    """Returns each prompt's mask, or None if it is empty or mostly ignored."""
+    if not prompts:
         return []
-    crops = [decoder_window(box) for box in boxes]
-    images, hints = zip(*(decoder_inputs(picture, *prompt) for prompt in zip(crops, points)))
-    masks = mask_decoder(np.stack(images), np.stack(hints))
-    masks_found: list[DecodedMask | None] = []
-    for crop, logits, quality in zip(crops, masks.logits, sigmoid(masks.quality)):
-        region = _pasted(_without_specks(logits), crop, picture.rgb.shape)
+    crops = [decoder_window(prompt.corners) for prompt in prompts]
+    images, hints = zip(
+        *(decoder_inputs(picture, crop, prompt.point) for crop, prompt in zip(crops, prompts))
+    )
+    filters = np.array([prompt.filter for prompt in prompts], np.float32)
+    masks: list[DecodedMask | None] = []
+    for crop, logits, quality, features in zip(
+        crops, *mask_decoder(np.stack(images), np.stack(hints), filters)
+    ):
+        region = region_from_logits(logits, crop, picture.rgb.shape)
         visible = region and without_ignored(region, picture)
         if region and visible and visible.area > region.area / 2:
-            masks_found.append(DecodedMask(visible, float(quality)))
+            masks.append(DecodedMask(visible, _evidence(logits, quality, features)))
         else:
-            masks_found.append(None)
-    return masks_found
+            masks.append(None)
+    return masks
+
+
+def _evidence(logits: Array, quality: Array, features: Array) -> Evidence:
+    cover = cv2.resize(
+        (logits > 0).astype(np.float32), features.shape[:0:-1], interpolation=cv2.INTER_AREA
+    )
+    around = cv2.dilate(cover, np.ones((5, 5), np.uint8)) * (
+        cv2.dilate(cover, np.ones((2, 2), np.uint8)) < 0.5
+    )
+    weights = np.array([cover**2, around]).reshape(2, -1)
+    means = (
+        weights
+        @ features.reshape(len(features), -1).T
+        / (weights.sum(axis=1, keepdims=True) + 1e-3)
+    )
+    return Evidence(float(sigmoid(quality)), *means)
 
 
 def without_ignored(region: Region, picture: Picture) -> Region | None:
@@ -62,21 +88,23 @@ def without_ignored(region: Region, picture: Picture) -> Region | None:
     return Region.from_mask(pixels, region.box[:2], region.image_shape)
 
 
-def _without_specks(logits: Array) -> Array:
+def without_specks(logits: Array) -> Array:
     count, pieces, stats, _ = cv2.connectedComponentsWithStats((logits > 0).view(np.uint8))
     if count <= 2:
         return logits
     areas = stats[:, cv2.CC_STAT_AREA]
-    is_speck = areas < _LEAST_PIECE * areas[1:].max()
+    is_speck = areas < CONFIG.min_piece * areas[1:].max()
     is_speck[0] = False
     return np.where(is_speck[pieces], -logits, logits)
 
 
-def _pasted(logits: Array, crop: Array, shape: tuple[int, ...]) -> Region | None:
+def region_from_logits(logits: Array, crop: Array, shape: tuple[int, ...]) -> Region | None:
+    """Returns the mask, less its specks, in the image of which the logits show a crop."""
+    logits = without_specks(logits)
     left, top, right, bottom = np.round(crop).clip(0, [shape[1], shape[0]] * 2).astype(int).tolist()
     if right <= left or bottom <= top:
         return None
-    step_x, step_y = MASK_SIDE / (crop[2:] - crop[:2])
+    step_x, step_y = len(logits) / (crop[2:] - crop[:2])
     warp = np.array(
         [
             [step_x, 0, (left + 0.5 - crop[0]) * step_x - 0.5],
@@ -84,5 +112,6 @@ def _pasted(logits: Array, crop: Array, shape: tuple[int, ...]) -> Region | None
         ]
     )
     flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
-    full_size = cv2.warpAffine(logits, warp, (right - left, bottom - top), flags=flags)
+    size = right - left, bottom - top
+    full_size = cv2.warpAffine(logits, warp, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     return Region.from_mask(full_size > 0, (left, top), shape)

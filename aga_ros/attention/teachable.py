@@ -8,12 +8,11 @@ import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.attention.mask_decoding import decode_masks
-from aga_ros.attention.proposals import propose
-from aga_ros.attention.search import search
+from aga_ros.attention.mask_decoding import Prompt, decode_masks
+from aga_ros.attention.search import NO_FILTERS, search, visible_proposals
 from aga_ros.camera.picture import Picture
 from aga_ros.errors import InputError
-from aga_ros.imaging import box_ious, resized
+from aga_ros.imaging import resized
 from aga_ros.networks.runtime import Networks
 from aga_ros.records import Region
 
@@ -21,6 +20,7 @@ from aga_ros.records import Region
 @dataclass(frozen=True)
 class TeachableConfig:
     min_area: int = 40  # pixels
+    large: float = 0.4  # of the picture
     filling: float = 0.85  # of the picture: such a mask must be a tight crop of one object
     bare: float = 10.0  # Lab units by which a picture's parts differ, shading apart
     scene_lead: float = 0.5  # by which a small object's objectness beats any large one's
@@ -57,6 +57,8 @@ def require_object(
             "what was taken spans the camera's whole view, like a table or a wall; "
             "hold the object up so that all of it shows, or give a box around it"
         )
+    if not is_drawn and _is_cut_from_a_surface(picture.rgb, region):
+        raise InputError("no object stands out, only a bare surface; if it is one, give its mask")
     if is_filling:
         _require_tight_crop(networks, picture, region)
     elif not (is_drawn and _contrast(picture.rgb, region) > CONFIG.min_contrast):
@@ -73,8 +75,8 @@ def _require_tight_crop(networks: Networks, picture: Picture, region: Region) ->
     area, unevenness = picture.rgb[..., 0].size, _unevenness(picture.rgb)
     if unevenness < CONFIG.bare and _evidence(networks, picture, region) < CONFIG.min_evidence:
         raise InputError("the picture shows a bare surface, and no object")
-    candidates = search(networks, picture, descriptors=np.empty(0))
-    large = [found.objectness for found in candidates if found.region.area > 0.4 * area]
+    candidates = search(networks, picture)
+    large = [found.objectness for found in candidates if found.region.area > CONFIG.large * area]
     small = [
         found.objectness
         for found in candidates
@@ -85,6 +87,15 @@ def _require_tight_crop(networks: Networks, picture: Picture, region: Region) ->
             "the mask covers the whole picture, which shows more than one object; "
             "give a box, a point or a mask of the object alone"
         )
+
+
+def _is_cut_from_a_surface(rgb: Array, region: Region) -> bool:
+    """A segmenter outlines something even where there is nothing."""
+    return (
+        region.area > CONFIG.large * rgb[..., 0].size
+        and _unevenness(rgb) < CONFIG.bare
+        and _contrast(rgb, region) < CONFIG.min_contrast
+    )
 
 
 def _surrounds_something(region: Region) -> bool:
@@ -98,10 +109,9 @@ def _surrounds_something(region: Region) -> bool:
 
 
 def _evidence(networks: Networks, picture: Picture, region: Region) -> float:
-    (found,) = decode_masks(networks.mask_decoder, picture, [region.box.corners], [None])
-    proposals = propose(networks.proposal_network, picture)
-    backing = proposals.scores * box_ious(region.box.corners[None], proposals.corners)[0]
-    return (found.quality if found else 0.0) * float(backing.max(initial=0))
+    (mask,) = decode_masks(networks.mask_decoder, picture, [Prompt(region.box.corners)])
+    backing = visible_proposals(networks, picture, NO_FILTERS).backing(region.box.corners[None])
+    return (mask.evidence.quality if mask else 0.0) * float(backing[0])
 
 
 def _contrast(rgb: Array, region: Region) -> float:

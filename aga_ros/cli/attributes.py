@@ -112,6 +112,6 @@ def rank(
 
 def _described(perceiver: Perceiver, path: Path, frame: Frame, prompt: Prompt) -> Detection:
     try:
-        return perceiver.describe(frame, box=prompt.box, point=prompt.point, mask=prompt.pixels())
+        return perceiver.describe(frame, **prompt.arguments())
     except InputError as error:
         raise InputError(f"{path}: {error}") from error

@@ -9,7 +9,13 @@ from pathlib import Path
 
 import click
 
-from aga_ros.cli.options import PATH, backbone_option, models_option, settings_options
+from aga_ros.cli.options import (
+    PATH,
+    backbone_option,
+    models_option,
+    search_features_option,
+    settings_options,
+)
 from aga_ros.errors import InputError
 from aga_ros.networks.runtime import fetch_weights, load_networks
 from aga_ros.paths import training_cache
@@ -42,12 +48,11 @@ def models() -> None:
 @models.command()
 @models_option
 @backbone_option
+@search_features_option
 @click.option("--trained", type=PATH, metavar="DIR", help="A folder with a manifest of its own.")
-def fetch(models: Path | None, backbone: str | None, trained: Path | None) -> None:
-    """Download the backbone and check its SHA-256. The node never downloads."""
-    settings = Settings(
-        models=str(models or ""), backbone=backbone or BACKBONES[0], trained=str(trained or "")
-    )
+def fetch(**given: object) -> None:
+    """Download the published weights and check their SHA-256. The node never downloads."""
+    settings = Settings.from_mapping({name: value for name, value in given.items() if value})
     for path in fetch_weights(settings):
         click.echo(path)
 
@@ -137,6 +142,9 @@ def evaluate(
 @click.option(
     "--pairs", type=PATH, metavar="CSV", help="Two pictures and more, less or equal a row."
 )
+@click.option(
+    "--photos", type=PATH, metavar="DIR", help="Real photos for STAGES. [default: DATA/coco]"
+)
 @click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto")
 @backbone_option
 @_data_option
@@ -147,6 +155,7 @@ def train(
     adapt: Path | None,
     attribute: str | None,
     pairs: Path | None,
+    photos: Path | None,
     device: str,
     backbone: str | None,
     data: Path,
@@ -154,9 +163,9 @@ def train(
 ) -> None:
     """Rebuild the files of models/, or adapt them. Use the result as the `trained` setting.
 
-    STAGES are render, finder, cutter, poser, rankers, masking, metric, synthesizer, attributes,
-    musl and calibration. With none, all run, for both backbones unless one is named; that
-    takes hours on a CPU.
+    STAGES are render, teachers, dense, finder, cutter, chooser, poser, rankers, masking, metric,
+    synthesizer, attributes, musl and calibration. With none, all run, for both backbones unless
+    one is named; that takes hours on a CPU.
     """
     if bool(attribute) != bool(pairs) or sum(map(bool, (stages, adapt, pairs))) > 1:
         raise InputError("give either STAGES, or --adapt, or --attribute with --pairs")
@@ -170,7 +179,7 @@ def train(
     elif adapt:
         click.echo(adaptation.adapt(adapt, out, Settings(backbone=backbone or BACKBONES[0])))
     else:
-        training.run(stages, _existing(data), cache, out, [backbone] if backbone else [])
+        training.run(stages, _existing(data), cache, out, [backbone] if backbone else [], photos)
 
 
 def _existing(data: Path) -> Path:

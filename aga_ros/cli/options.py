@@ -12,21 +12,25 @@ from typing import Any
 import click
 import cv2
 
-from aga_ros.arrays import Array
 from aga_ros.camera.frame import Frame
 from aga_ros.camera.model import Camera
 from aga_ros.errors import InputError
 from aga_ros.io.pictures import read_depth, read_mask, read_picture
 from aga_ros.io.source import MILLIMETRE, Source
 from aga_ros.io.workspace import Workspace
-from aga_ros.settings import BACKBONES, MATCHERS, RUNTIMES, Settings
+from aga_ros.settings import BACKBONES, MATCHERS, RUNTIMES, SEARCH_FEATURES, Settings
 
 PATH = click.Path(path_type=Path)
 
 gallery_option = click.option(
     "--gallery", type=PATH, metavar="DIR", help="[default: ~/.local/share/aga_ros/gallery]"
 )
-models_option = click.option("--models", type=PATH, metavar="DIR", help="The backbone's folder.")
+models_option = click.option(
+    "--models", type=PATH, metavar="DIR", help="The published weights' folder."
+)
+search_features_option = click.option(
+    "--search-features", type=click.Choice(SEARCH_FEATURES), help="The teacher's are for a GPU."
+)
 backbone_option = click.option(
     "--backbone", type=click.Choice(BACKBONES), help="The network that describes objects."
 )
@@ -50,9 +54,12 @@ class Prompt:
     box: tuple[float, ...] | None = None
     point: tuple[float, ...] | None = None
     mask: Path | None = None
+    include: Sequence[tuple[float, ...]] = ()
+    exclude: Sequence[tuple[float, ...]] = ()
 
-    def pixels(self) -> Array | None:
-        return read_mask(self.mask) if self.mask else None
+    def arguments(self) -> dict[str, Any]:
+        """Returns it as arguments of `Perceiver.enroll` and `describe`."""
+        return {**vars(self), "mask": read_mask(self.mask) if self.mask else None}
 
 
 @dataclass(frozen=True)
@@ -130,6 +137,12 @@ prompt_options = _group(
     ),
     click.option("--point", type=float, nargs=2, metavar="X Y", help="On the object."),
     click.option("--mask", type=PATH, metavar="PNG", help="White on the object."),
+    click.option(
+        "--include", type=float, nargs=2, multiple=True, metavar="X Y", help="Add the part here."
+    ),
+    click.option(
+        "--exclude", type=float, nargs=2, multiple=True, metavar="X Y", help="Cut the part here."
+    ),
 )
 settings_options = _group(
     "settings",
@@ -141,6 +154,7 @@ settings_options = _group(
     click.option("--matcher", type=click.Choice(MATCHERS)),
     models_option,
     backbone_option,
+    search_features_option,
     click.option("--trained", type=PATH, metavar="DIR", help="A folder that aga train wrote."),
 )
 picture_options = _group(

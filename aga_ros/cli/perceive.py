@@ -75,16 +75,8 @@ def enroll(
             _log.warning("%s", problem)
     elif description is None or bag or image:
         raise InputError("give an IMAGE, or --bag BAG and --at SECONDS, or --description WORDS")
-    mask, perceiver = prompt.pixels(), Perceiver(gallery, settings)
-    enroll_it = partial(
-        perceiver.enroll,
-        name,
-        frame,
-        box=prompt.box,
-        point=prompt.point,
-        mask=mask,
-        description=description,
-    )
+    arguments, perceiver = prompt.arguments(), Perceiver(gallery, settings)
+    enroll_it = partial(perceiver.enroll, name, frame, description=description, **arguments)
     with ExitStack() as undo:
         # The preview goes first, since a stored view cannot be taken back without a trace.
         if preview and (detection := enroll_it(dry_run=True).detection):

@@ -47,6 +47,11 @@ def teach(
     prompts = {kind: value for kind, value in given.items() if value is not None}
     if prompt.mask or len(prompts) > 1:
         raise InputError("give at most one of --click, --track, --description, --box and --point")
+    if prompt.include or prompt.exclude:
+        cause = "--include and --exclude are for `aga enroll`"
+        raise InputError(
+            cause, "correct a node's last mask with the click tools of its RViz layout"
+        )
     clean_name(name)
     if track is not None and not 0 < track < 2**63:
         raise InputError(f"there is no track {track}: ids start at 1, as /aga/objects shows them")

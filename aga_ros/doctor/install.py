@@ -14,9 +14,12 @@ import cv2
 import numpy as np
 
 from aga_ros.doctor.findings import FAULT, OK, WARNING, Finding
-from aga_ros.errors import GalleryError, ModelError
+from aga_ros.errors import BackendError, GalleryError, ModelError
 from aga_ros.gallery.store import Gallery
+from aga_ros.networks.manifest import Manifest
 from aga_ros.networks.runtime import load_networks
+from aga_ros.networks.superseded import require_current_heads
+from aga_ros.recognition.matching import require_calibration
 from aga_ros.settings import Settings
 
 _CV_BRIDGE_TRIAL = """import cv_bridge, numpy
@@ -69,10 +72,15 @@ def cv_bridge_finding() -> Finding:
 def _networks(settings: Settings) -> Iterator[Finding]:
     try:
         networks = load_networks(settings)
-    except ModelError as error:
+        require_current_heads(settings.trained_folder)
+        require_calibration(networks.weights, settings)
+        Manifest(settings).published_weights("segmenter_encoder")
+    except BackendError as error:
         fix = "install the `tensorrt` extra and a driver, or set runtime to auto"
-        is_runtime = "runtime tensorrt" in str(error)
-        yield Finding(FAULT, "runtime" if is_runtime else "models", str(error), fix * is_runtime)
+        yield Finding(FAULT, "runtime", str(error), fix)
+        return
+    except ModelError as error:
+        yield Finding(FAULT, "models", str(error))
         return
     yield Finding(OK, "models", f"intact, with the fingerprint {networks.fingerprint}")
     if networks.warning:

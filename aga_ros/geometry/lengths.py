@@ -38,3 +38,18 @@ def _pixel_length(region: Region) -> float:
     across, down, skew = (moments[name] / moments["m00"] for name in ("mu20", "mu02", "mu11"))
     variance = (across + down) / 2 + np.hypot((across - down) / 2, skew)
     return float(4 * np.sqrt(variance) + 1)
+
+
+def ends(region: Region, share: float) -> list[Region]:
+    """Returns the two ends of a mask, each with this share of its length."""
+    rows, columns = np.nonzero(region.pixels)
+    axis = np.linalg.eigh(np.cov([columns, rows]))[1][:, 1]
+    y, x = np.indices(region.pixels.shape)
+    along = x * axis[0] + y * axis[1]
+    first, last = np.percentile(along[region.pixels], [1, 99])
+    reach = share * (last - first)
+    parts = (
+        Region.from_mask(region.pixels & is_near, region.box[:2], region.image_shape)
+        for is_near in (along <= first + reach, along >= last - reach)
+    )
+    return [part for part in parts if part]

@@ -6,7 +6,7 @@ A weightless graph has an input for each weight, named as in the file that holds
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Tuple
 
@@ -47,12 +47,32 @@ def read_model(path: Path) -> onnx.ModelProto:
     return model
 
 
-def with_head(backbone: onnx.ModelProto, head: onnx.ModelProto) -> onnx.ModelProto:
-    """Feeds the backbone's outputs to the head's inputs of the same names, and drops the rest."""
-    stages = {output.name for output in backbone.graph.output}
-    links = [(value.name, value.name) for value in head.graph.input if value.name in stages]
-    outputs = [output.name for output in head.graph.output]
-    return compose.merge_models(backbone, head, links, outputs=outputs)
+def with_head(model: onnx.ModelProto, head: onnx.ModelProto) -> onnx.ModelProto:
+    """Feeds the model's outputs to the head's inputs of the same names, and keeps all outputs."""
+    given = [output.name for output in model.graph.output]
+    links = [(value.name, value.name) for value in head.graph.input if value.name in given]
+    merged = compose.merge_models(model, head, links)
+    merged.graph.output.extend(value for value in model.graph.output if (value.name,) * 2 in links)
+    return merged
+
+
+def with_outputs(model: onnx.ModelProto, names: Collection[str]) -> onnx.ModelProto:
+    """Drops the model's other outputs, and the nodes and inputs that only they need."""
+    graph, needed, nodes = model.graph, set(names), []
+    for node in reversed(graph.node):
+        if needed.intersection(node.output):
+            needed.update(node.input)
+            nodes.append(node)
+    inputs, outputs, weights = (
+        [value for value in values if value.name in kept]
+        for values, kept in (
+            (graph.input, needed),
+            (graph.output, names),
+            (graph.initializer, needed),
+        )
+    )
+    pruned = helper.make_graph(nodes[::-1], graph.name, inputs, outputs, weights)
+    return helper.make_model(pruned, ir_version=model.ir_version, opset_imports=model.opset_import)
 
 
 def filled(weightless: onnx.ModelProto, weights: Mapping[str, Array]) -> onnx.ModelProto:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,8 +10,9 @@ import onnx
 
 from aga_ros.arrays import Array
 from aga_ros.errors import InputError, ModelError
-from aga_ros.networks.graphs import Graph, filled, read_model, with_head
+from aga_ros.networks.graphs import Graph, filled, read_model, with_head, with_outputs
 from aga_ros.networks.published import Published
+from aga_ros.networks.superseded import is_superseded_copy
 from aga_ros.networks.tasks import TASKS
 from aga_ros.paths import TRAINED_MODELS
 from aga_ros.settings import BACKBONES, Settings
@@ -22,15 +23,15 @@ _PUBLISHED_FIELDS = {"repo": str, "revision": str, "sha256": str, "megabytes": i
 
 
 class ModelFiles(NamedTuple):
-    """A graph, the published weights that fill it, and a trained head on its outputs."""
+    """A graph, the published weights that fill it, and the trained heads that follow it."""
 
     graph: Path
     published: Published | None = None
-    head: Path | None = None
+    heads: tuple[Path, ...] = ()
 
     @property
     def paths(self) -> list[Path]:
-        return [self.graph, self.head] if self.head else [self.graph]
+        return [self.graph, *self.heads]
 
 
 class Manifest:
@@ -54,18 +55,24 @@ class Manifest:
         settings, sections = self._settings, self._sections
         entries = {**sections["networks"], **sections["baselines"]}
         entry = sections["embedders"][settings.backbone] if name == "embedder" else entries[name]
-        if "graph" not in entry or not all(
-            key in ModelFiles._fields and isinstance(value, str) for key, value in entry.items()
-        ):
-            raise ModelError(f"{self._path}: {name} needs a graph, and may have published and head")
-        graph = settings.trained_folder / entry["graph"]
-        if not graph.is_file() and (TRAINED_MODELS / entry["graph"]).is_file():
-            graph = TRAINED_MODELS / entry["graph"]
+        types = {"graph": str, "published": str, "heads": list}
+        if "graph" not in entry or any(types.get(key) is not type(entry[key]) for key in entry):
+            raise ModelError(
+                f"{self._path}: {name} needs a graph, and may have published and heads"
+            )
         return ModelFiles(
-            graph,
+            self.path_of(entry["graph"]),
             self._published(entry["published"]) if "published" in entry else None,
-            settings.trained_folder / entry["head"] if "head" in entry else None,
+            tuple(self.path_of(str(head)) for head in entry.get("heads", ())),
         )
+
+    def path_of(self, file: str) -> Path:
+        """Returns the `trained` folder's file of this name, or else the shipped one."""
+        folder = self._settings.trained_folder
+        is_lacking = not (folder / file).is_file() or is_superseded_copy(folder, file)
+        return (
+            TRAINED_MODELS if is_lacking and (TRAINED_MODELS / file).is_file() else folder
+        ) / file
 
     def fetch(self, *names: str) -> list[Path]:
         """Downloads the published weights of these models, unless they are there."""
@@ -80,17 +87,18 @@ class Manifest:
 
     def model(self, name: str, weights: Mapping[str, Array] | None = None) -> onnx.ModelProto:
         """Returns the model, ready to run. `weights` add to the published ones, or replace them."""
-        files = self.files(name)
-        model, *heads = (read_model(existing(path)) for path in files.paths)
-        try:
-            model = with_head(model, heads[0]) if heads else model
-            return filled(model, {**self.published_weights(name), **(weights or {})})
-        except (ValueError, onnx.checker.ValidationError) as error:
-            raise ModelError(f"{files.head} does not fit {files.graph}: {error}") from error
+        return self._joined(name, self.files(name).paths, weights or {})
+
+    def model_before_last_head(self, name: str) -> onnx.ModelProto:
+        """Returns what that head is trained on. A task's first head may stand for the name."""
+        if name == "dense_features":
+            return self._joined("proposal_network", self.files("proposal_network").paths[:1], {})
+        return self._joined(name, self.files(name).paths[:-1], {})
 
     def graph(self, task: str, weights: Mapping[str, Array] | None = None) -> Graph:
         """Returns the task's model, after checking that it has the task's inputs and outputs."""
         model, wanted = self.model(task, weights), TASKS[task]
+        model = with_outputs(model, wanted.OUTPUTS) if wanted.OUTPUTS else model
         inputs = {value.name for value in model.graph.input}
         outputs = {value.name for value in model.graph.output}
         faults = {
@@ -104,11 +112,23 @@ class Manifest:
                 raise ModelError(f"{where} cannot be the {task}: it {fault} {some}")
         return Graph(task, model, wanted.INPUTS)
 
+    def _joined(
+        self, name: str, paths: Sequence[Path], weights: Mapping[str, Array]
+    ) -> onnx.ModelProto:
+        model = read_model(existing(paths[0]))
+        for path in paths[1:]:
+            try:
+                model = with_head(model, read_model(existing(path)))
+            except (ValueError, onnx.checker.ValidationError) as error:
+                raise ModelError(f"{path} does not fit {paths[0]}: {error}") from error
+        return filled(model, {**self.published_weights(name), **weights})
+
     def _published(self, name: str) -> Published:
         entry, settings = self._sections["published"].get(name, {}), self._settings
         if {key: type(value) for key, value in entry.items()} != _PUBLISHED_FIELDS:
             raise ModelError(f"{self._path}: published {name} needs {', '.join(_PUBLISHED_FIELDS)}")
         options = f" --backbone {settings.backbone}" * (settings.backbone != BACKBONES[0])
+        options += " --search-features teacher" * (settings.search_features == "teacher")
         options += f" --trained {settings.trained}" * bool(settings.trained)
         return Published(**entry, fetch_options=options)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import logging
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +27,7 @@ class Published(NamedTuple):
     fetch_options: str = ""
 
     def path(self, folder: Path | None = None) -> Path:
-        stem = self.repo.partition("/")[2].partition(".")[0]
+        stem = re.sub(r"\.[a-z]\w*$", "", self.repo.partition("/")[2])  # less timm's tag
         return (folder or cache_folder() / "models") / f"{stem}.safetensors"
 
     def fetch(self, folder: Path | None = None) -> Path:

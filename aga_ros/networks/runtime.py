@@ -11,17 +11,27 @@ from typing import Any
 
 from aga_ros.arrays import Array
 from aga_ros.networks.backends.selection import start_backend
+from aga_ros.networks.dino import teacher_graph
 from aga_ros.networks.graphs import Graph
 from aga_ros.networks.manifest import Manifest, existing
+from aga_ros.networks.segmenter import GraphSegmenter
 from aga_ros.networks.tasks import (
     PER_FRAME_TASKS,
+    SEGMENTER_TASKS,
     TASKS,
     Embedder,
     MaskDecoder,
     ProposalNetwork,
+    Segmenter,
+    Teacher,
     ViewpointHead,
 )
-from aga_ros.networks.weights import WEIGHT_FILES, embedder_weights, load_weights
+from aga_ros.networks.weights import (
+    SHARED_WEIGHT_FILES,
+    WEIGHT_FILES,
+    embedder_weights,
+    named_weights,
+)
 from aga_ros.settings import Settings
 
 _log = logging.getLogger(__name__)
@@ -38,23 +48,27 @@ class Networks:
     mask_decoder: MaskDecoder
     viewpoint_head: ViewpointHead
     embedder: Embedder
+    segmenter: Segmenter
     weights: Mapping[str, Array]
     fingerprint: str
     runtime: str
     is_on_cpu: bool
     warning: str | None = None
+    teacher: Teacher | None = None
 
 
 def fetch_weights(settings: Settings) -> list[Path]:
     """Downloads the published weights that these settings need, unless they are there."""
-    return Manifest(settings).fetch(*TASKS)
+    return Manifest(settings).fetch(*_per_frame_tasks(settings), "ranker", *SEGMENTER_TASKS)
 
 
 def load_graphs(settings: Settings, weights: Mapping[str, Array]) -> list[Graph]:
     manifest = Manifest(settings)
     return [
-        manifest.graph(task, embedder_weights(weights) if task == "embedder" else None)
-        for task in PER_FRAME_TASKS
+        teacher_graph(manifest)
+        if task == "teacher"
+        else manifest.graph(task, embedder_weights(weights) if task == "embedder" else None)
+        for task in _per_frame_tasks(settings)
     ]
 
 
@@ -62,18 +76,28 @@ def load_networks(
     settings: Settings,
     needed: Sequence[str] = WEIGHT_FILES,
     progress: Callable[[str], None] = _log.info,
+    may_download: bool = False,
 ) -> Networks:
-    """`progress` hears of each engine that is built. Training needs fewer files of weights."""
-    folder = settings.trained_folder / settings.backbone
-    fingerprint = _fingerprint(settings, [folder / f"{name}.safetensors" for name in needed])
-    weights = load_weights(folder)
+    """`progress` hears of each engine that is built. Training needs fewer files of weights.
+
+    With `may_download`, published weights are fetched when they are first needed.
+    """
+    if may_download:
+        Manifest(settings).fetch(*_per_frame_tasks(settings))
+    manifest, folder = Manifest(settings), settings.trained_folder / settings.backbone
+    paths = [existing(folder / f"{name}.safetensors") for name in needed]
+    files = [*(f"{settings.backbone}/{path.name}" for path in paths), *SHARED_WEIGHT_FILES]
+    paths = [manifest.path_of(file) for file in files]
+    fingerprint, weights = _fingerprint(settings, paths), named_weights(paths)
     backend = start_backend(load_graphs(settings, weights), settings, progress)
     _log.info("runtime: %s", backend.description)
     networks: dict[str, Any] = {
-        name: task(runner) for (name, task), runner in zip(PER_FRAME_TASKS.items(), backend.runners)
+        name: TASKS[name](runner)
+        for name, runner in zip(_per_frame_tasks(settings), backend.runners)
     }
     return Networks(
         **networks,
+        segmenter=GraphSegmenter(settings, may_download),
         weights=weights,
         fingerprint=fingerprint,
         runtime=backend.description,
@@ -82,8 +106,12 @@ def load_networks(
     )
 
 
+def _per_frame_tasks(settings: Settings) -> list[str]:
+    return [*PER_FRAME_TASKS, *["teacher"] * (settings.search_features == "teacher")]
+
+
 def _fingerprint(settings: Settings, weight_files: Sequence[Path]) -> str:
-    models = list(map(Manifest(settings).files, PER_FRAME_TASKS))
+    models = list(map(Manifest(settings).files, _per_frame_tasks(settings)))
     digest = hashlib.sha256()
     for files in models:
         digest.update(files.published.sha256.encode() if files.published else b"")

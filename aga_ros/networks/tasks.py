@@ -18,10 +18,16 @@ from aga_ros.networks.graphs import ShapeRange
 CROP_SIDE = 128
 MASK_SIDE = 64
 FRAME_SIDE = 640
+CELL = 8  # pixels along each side of a cell of the dense features
+DENSE_FEATURES = 96
 DEPTH_CHANNELS = 4
 HINT_CHANNELS = DEPTH_CHANNELS + 2
 ANGLE_BINS = 24
+SEGMENTER_SIDE = 512
+EXCLUDED, INCLUDED, BOX_START, BOX_END = range(4)  # the labels of a segmenter's points
 DINO_SIDE = 224  # of the crops that the DINOv2 baseline takes
+DINO_PATCH = 14
+TEACHER_SIZE = (644, 476)  # width and height
 _ENGINE_BATCH = 8
 
 # Pixels, (CROP_SIDE, CROP_SIDE, 3), and their mask from 0 to 255.
@@ -32,16 +38,28 @@ class ProposalMaps(NamedTuple):
     """What each 8 x 8 cell proposes, as (channels, rows, columns).
 
     `score` is the logit of how well its box fits an object, and `reach` the pixels from its centre
-    to that box's left, top, right and bottom.
+    to that box's left, top, right and bottom. `features` have length 1, and `person` is a logit.
     """
 
     score: Array
     reach: Array
-    embedding: Array
+    features: Array
+    person: Array
 
 
 class DecodedMasks(NamedTuple):
-    """Logits of each mask, (N, MASK_SIDE, MASK_SIDE), and of its IoU with an object, (N,)."""
+    """Logits of each mask, (N, MASK_SIDE, MASK_SIDE), and of its IoU with an object, (N,).
+
+    `features` are each crop's dense ones, (N, DENSE_FEATURES, rows, columns).
+    """
+
+    logits: Array
+    quality: Array
+    features: Array
+
+
+class Segments(NamedTuple):
+    """Logits of the masks that one prompt may mean, (N, rows, columns), and their IoUs, (N,)."""
 
     logits: Array
     quality: Array
@@ -60,8 +78,19 @@ class ProposalNetwork(Protocol):
 
 
 class MaskDecoder(Protocol):
-    def __call__(self, images: Array, hints: Array) -> DecodedMasks:
-        """Takes (N, CROP_SIDE, CROP_SIDE, 3) pixels and (N, HINT_CHANNELS, *[MASK_SIDE] * 2)."""
+    def __call__(self, images: Array, hints: Array, filters: Array) -> DecodedMasks:
+        """Takes (N, CROP_SIDE, CROP_SIDE, 3) pixels, (N, HINT_CHANNELS, *[MASK_SIDE] * 2), and the
+        (N, DENSE_FEATURES) filters of the views that are looked for, or zeros."""
+
+
+class Segmenter(Protocol):
+    def __call__(self, image: Array, prompts: Sequence[Array]) -> list[Segments]:
+        """Takes a square of SEGMENTER_SIDE pixels, and prompts with rows of x, y and a label."""
+
+
+class Teacher(Protocol):
+    def __call__(self, image: Array) -> Array:
+        """Takes pixels of TEACHER_SIZE, and returns (rows, columns, D) features of its patches."""
 
 
 class Embedder(Protocol):
@@ -83,6 +112,10 @@ def _crop_shape(channels: int, side: int = CROP_SIDE) -> ShapeRange:
     return ShapeRange(*[(_ENGINE_BATCH, channels, side, side)] * 3)
 
 
+def _one_shape(*sides: int) -> ShapeRange:
+    return ShapeRange(*[(1, *sides)] * 3)
+
+
 def _frame_shape(channels: int, stride: int) -> ShapeRange:
     sizes = ((32, 32), (FRAME_SIDE * 3 // 4, FRAME_SIDE), (FRAME_SIDE, FRAME_SIDE))
     return ShapeRange(
@@ -101,21 +134,43 @@ class GraphTask:
 
 
 class GraphProposalNetwork(GraphTask):
-    INPUTS: ClassVar = {"image": _frame_shape(3, 1), "relief": _frame_shape(DEPTH_CHANNELS, 2)}
+    INPUTS: ClassVar = {
+        "image": _frame_shape(3, 1),
+        "depth_features": _frame_shape(DEPTH_CHANNELS, 2),
+    }
     OUTPUTS = ProposalMaps._fields
 
     def __call__(self, image: Array, depth_features: Array) -> ProposalMaps:
-        maps = self.runner({"image": network_input(image[None]), "relief": depth_features[None]})
+        maps = self.runner(
+            {"image": network_input(image[None]), "depth_features": depth_features[None]}
+        )
         return ProposalMaps(*(maps[name][0] for name in self.OUTPUTS))
 
 
 class GraphMaskDecoder(GraphTask):
-    INPUTS: ClassVar = {"image": _crop_shape(3), "hints": _crop_shape(HINT_CHANNELS, MASK_SIDE)}
+    INPUTS: ClassVar = {
+        "image": _crop_shape(3),
+        "hints": _crop_shape(HINT_CHANNELS, MASK_SIDE),
+        "filter": _crop_shape(DENSE_FEATURES, 1),
+    }
     OUTPUTS = DecodedMasks._fields
 
-    def __call__(self, images: Array, hints: Array) -> DecodedMasks:
-        outputs = self.runner({"image": network_input(images), "hints": hints})
-        return DecodedMasks(outputs["logits"][:, 0], outputs["quality"][:, 0])
+    def __call__(self, images: Array, hints: Array, filters: Array) -> DecodedMasks:
+        inputs = {
+            "image": network_input(images),
+            "hints": hints,
+            "filter": filters[..., None, None],
+        }
+        outputs = self.runner(inputs)
+        return DecodedMasks(outputs["logits"][:, 0], outputs["quality"][:, 0], outputs["features"])
+
+
+class GraphTeacher(GraphTask):
+    INPUTS: ClassVar = {"image": _one_shape(3, *TEACHER_SIZE[::-1])}
+
+    def __call__(self, image: Array) -> Array:
+        patches = self.runner({"image": network_input(image[None])})["features"]
+        return patches.reshape(*(side // DINO_PATCH for side in image.shape[:2]), -1)
 
 
 class GraphEmbedder(GraphTask):
@@ -137,13 +192,36 @@ class GraphRanker(GraphTask):
         return [maps[:, 0] for maps in self.runner(crop_inputs(crops)).values()]
 
 
+class SegmenterEncoder(GraphTask):
+    INPUTS: ClassVar = {"image": _one_shape(3, SEGMENTER_SIDE, SEGMENTER_SIDE)}
+    OUTPUTS = ("stride4", "stride8", "stride16")
+
+
+class SegmenterDecoder(GraphTask):
+    INPUTS: ClassVar = {
+        **{
+            f"stride{stride}": _one_shape(channels, *[SEGMENTER_SIDE // stride] * 2)
+            for stride, channels in ((4, 32), (8, 64), (16, 256))
+        },
+        "points": _one_shape(3, 2),
+        "labels": _one_shape(3),
+    }
+    OUTPUTS = Segments._fields
+
+
+SEGMENTER_TASKS = {"segmenter_encoder": SegmenterEncoder, "segmenter_decoder": SegmenterDecoder}
 PER_FRAME_TASKS: Mapping[str, type[GraphTask]] = {
     "proposal_network": GraphProposalNetwork,
     "mask_decoder": GraphMaskDecoder,
     "viewpoint_head": GraphViewpointHead,
     "embedder": GraphEmbedder,
 }
-TASKS: Mapping[str, type[GraphTask]] = {**PER_FRAME_TASKS, "ranker": GraphRanker}
+TASKS: Mapping[str, type[GraphTask]] = {
+    **PER_FRAME_TASKS,
+    "teacher": GraphTeacher,
+    "ranker": GraphRanker,
+    **SEGMENTER_TASKS,
+}
 
 
 def crop_inputs(crops: Sequence[MaskedCrop]) -> dict[str, Array]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,13 @@ WEIGHT_FILES = (
     "masking", "describer", "basis", "regressors", "metric", "synthesizer", "attributes", "musl",
     "calibration",
 )  # fmt: skip
+# Beside the heads, for any embedder.
+SHARED_WEIGHT_FILES = (
+    "reference.safetensors",
+    "dense_synthesizer.safetensors",
+    "chooser.safetensors",
+    "teacher.safetensors",
+)
 
 
 def read_weights(path: Path) -> dict[str, Array]:
@@ -32,9 +39,13 @@ def read_weights(path: Path) -> dict[str, Array]:
 
 def load_weights(folder: Path) -> dict[str, Array]:
     """Returns the arrays of all the folder's files."""
+    return named_weights(sorted(folder.glob("*.safetensors")))
+
+
+def named_weights(paths: Iterable[Path]) -> dict[str, Array]:
     return {
         f"{path.stem}.{name}": values
-        for path in sorted(folder.glob("*.safetensors"))
+        for path in paths
         for name, values in read_weights(path).items()
     }
 

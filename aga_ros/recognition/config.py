@@ -16,9 +16,8 @@ class RecognitionConfig:
     neighbours: int = 10  # reference strangers, whose similarity says how common a look is
     rivals: int = 6  # other things of the enrolled frame that a view remembers
     twin_similarity: float = 0.72  # a neighbour this alike may be a second object of the same kind
-    leader_objectness: float = (
-        0.3  # its weight beside similarity, in choosing an object's best mask
-    )
+    apart: float = 0.25  # of the smaller mask, below which two masks are of different places
+    lead_range: tuple[float, float] = (-0.3, 0.5)  # of another place's match over a mask's own
     # In the log of the taught length. Capped, so that a wrong depth cannot overrule a likeness.
     length_slack: float = 0.1
     max_too_long: float = 0.6

@@ -13,6 +13,7 @@ import numpy as np
 from safetensors import SafetensorError
 
 from aga_ros.arrays import Array
+from aga_ros.attention.search import NO_FILTERS
 from aga_ros.attributes import semantic
 from aga_ros.attributes.vocabulary import WORDS, wishes_of
 from aga_ros.errors import FatalError, GalleryError
@@ -22,7 +23,7 @@ from aga_ros.gallery.views import View
 from aga_ros.networks.runtime import Networks
 from aga_ros.networks.threads import one_blas_thread
 from aga_ros.recognition.config import CONFIG
-from aga_ros.recognition.matching import Matcher
+from aga_ros.recognition.matching import Found, Matcher
 from aga_ros.recognition.musl import metric_for
 from aga_ros.recognition.templates import RECIPE, Template
 from aga_ros.records import Sighting
@@ -45,7 +46,7 @@ class GalleryIndex:
 
     objects: list[GalleryObject]
     by_id: dict[str, GalleryObject]
-    descriptors: Array
+    filters: Array
 
     def __init__(
         self,
@@ -118,11 +119,10 @@ class GalleryIndex:
         self, sightings: Sequence[Sighting], lengths: Array, were_given: bool
     ) -> list[dict[str, float]]:
         """For each, the probabilities of its likeliest objects. A view goes before any words."""
-        _, objectness, _, seen, attributes, _ = (list(column) for column in zip(*sightings))
+        _, objectness, _, _, seen, attributes, _ = (list(column) for column in zip(*sightings))
         weights, merit = self._networks.weights, np.array(objectness)
-        rows = self._matcher.probabilities(
-            weights, np.array(seen), lengths, None if were_given else merit
-        )
+        found = None if were_given else Found.of(sightings)
+        rows = self._matcher.probabilities(weights, np.array(seen), lengths, found)
         if len(self._unseen):
             odds = semantic.description_odds(weights, np.array(attributes), self._unseen)
             # Words fit a patch of table as well as they fit an object.
@@ -222,7 +222,8 @@ class GalleryIndex:
         self._columns = [*self._views, *unseen]
         self._unseen = np.reshape(list(unseen.values()), (-1, len(WORDS)))
         self._expectations: dict[str, Array] = {}
-        self.descriptors = np.array([template.descriptor for template in self._templates.values()])
+        filters = [template.filter for template in self._templates.values()]
+        self.filters = np.array(filters, np.float32) if filters else NO_FILTERS
         self._next_rebuild = started + (time.monotonic() - started) / CONFIG.rebuild_share
         return list(self.by_id.values())
 

@@ -42,15 +42,17 @@ def encode_changes(changes: Array) -> Array:
     return np.concatenate([np.sin(turns), np.cos(turns) - 1, others], axis=-1).astype(np.float32)
 
 
-def synthesize(weights: Mapping[str, Array], features: Array, changes: Array) -> Array:
+def synthesize(
+    weights: Mapping[str, Array], features: Array, changes: Array, name: str = "synthesizer"
+) -> Array:
     """(..., changes, F) from (..., F). A change scales, shifts and mixes the features."""
-    wish = np.maximum(layer(weights, "synthesizer.change", encode_changes(changes)), 0)
+    wish = np.maximum(layer(weights, f"{name}.change", encode_changes(changes)), 0)
     gain, shift, gate = (
-        layer(weights, f"synthesizer.{part}", wish) for part in ("gain", "shift", "gate")
+        layer(weights, f"{name}.{part}", wish) for part in ("gain", "shift", "gate")
     )
     source = features[..., None, :]
-    hidden = np.maximum(layer(weights, "synthesizer.encode", source), 0) * np.tanh(gate)
-    return source * (1 + gain) + shift + layer(weights, "synthesizer.decode", hidden)
+    hidden = np.maximum(layer(weights, f"{name}.encode", source), 0) * np.tanh(gate)
+    return source * (1 + gain) + shift + layer(weights, f"{name}.decode", hidden)
 
 
 def with_unseen_views(weights: Mapping[str, Array], features: Array) -> Array:

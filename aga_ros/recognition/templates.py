@@ -8,7 +8,7 @@ import numpy as np
 import safetensors.numpy
 
 from aga_ros.arrays import Array
-from aga_ros.attention.proposals import descriptor_of
+from aga_ros.attention.mask_decoding import NO_FILTER
 from aga_ros.attention.search import search
 from aga_ros.camera.depth import ImageDepth
 from aga_ros.camera.picture import Picture
@@ -19,20 +19,21 @@ from aga_ros.networks.runtime import Networks
 from aga_ros.recognition.config import CONFIG
 from aga_ros.recognition.embedding import describe, described, embed
 from aga_ros.recognition.similarity import Metric
+from aga_ros.recognition.view_filters import filter_of
 from aga_ros.records import Box
 
 # Raise this when the code that makes templates changes, so that cached ones are recomputed.
-RECIPE = 4
+RECIPE = 5
 
 
 class Template(NamedTuple):
-    """`descriptor` guides the search. `embeddings` are the view's own, then those of unseen views.
+    """`filter` guides the search. `embeddings` are the view's own, then those of unseen views.
 
     `length` and `diameter` hold one number each, in metres or NaN, and `crowding` another. `rivals`
     are the embeddings of the most similar other things in the enrolled frame, padded with zeros.
     """
 
-    descriptor: Array
+    filter: Array
     embeddings: Array
     crowding: Array
     length: Array
@@ -45,10 +46,10 @@ class Template(NamedTuple):
         region = view.region
         (features,), (attributes,) = described(networks, view.rgb, [region])
         bare = cls.from_features(metric, features)._replace(attributes=attributes)
-        descriptor = descriptor_of(networks.proposal_network, view.rgb, region).astype(np.float32)
-        rivals = _rivals(networks, view, descriptor, bare.embeddings)
+        filter = filter_of(networks, view)
+        rivals = _rivals(networks, view, filter, bare.embeddings)
         length, diameter = np.array(_sizes(view))[:, None]
-        return bare._replace(descriptor=descriptor, length=length, diameter=diameter, rivals=rivals)
+        return bare._replace(filter=filter, length=length, diameter=diameter, rivals=rivals)
 
     @classmethod
     def from_features(cls, metric: Metric, features: Array) -> Template:
@@ -57,7 +58,7 @@ class Template(NamedTuple):
         rivals = np.zeros((CONFIG.rivals, embeddings.shape[1]), np.float32)
         crowding = metric.crowding(embeddings[:1])
         unknown = np.array([np.nan])
-        return cls(np.empty(0), embeddings, crowding, unknown, unknown, rivals, np.empty(0))
+        return cls(NO_FILTER, embeddings, crowding, unknown, unknown, rivals, np.empty(0))
 
     def to_bytes(self) -> bytes:
         return bytes(safetensors.numpy.save(self._asdict()))
@@ -79,11 +80,11 @@ def _sizes(view: View) -> tuple[float, float]:
     return length, diameter_of(surface_points(surface, region.box, view.intrinsics))
 
 
-def _rivals(networks: Networks, view: View, descriptor: Array, embeddings: Array) -> Array:
+def _rivals(networks: Networks, view: View, filter: Array, embeddings: Array) -> Array:
     taught = view.region_in_frame
     others = [
         candidate.region
-        for candidate in search(networks, Picture(view.frame), descriptor[None])
+        for candidate in search(networks, Picture(view.frame), filter[None])
         if candidate.region.overlap(taught) < 0.1 * candidate.region.area
         and not candidate.region.touches(taught)
     ]

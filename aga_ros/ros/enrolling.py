@@ -16,7 +16,7 @@ from aga_ros.errors import AgaError
 from aga_ros.perceiver import Perceiver
 from aga_ros.ros.callers import CancellableService
 from aga_ros.ros.conversions import to_image, to_object, to_png
-from aga_ros.service.clicks import click_in_image, click_in_space
+from aga_ros.service.clicks import Click, click_in_image, click_in_space
 from aga_ros.service.enroll import Enroller, EnrollRequest
 from aga_ros.service.inbox import Inbox
 
@@ -34,6 +34,8 @@ class Enrolling:
         rospy.Subscriber("~clicked_point", PointStamped, self._in_space, True, queue_size=1)
         # Other nodes use RViz's usual topic too, so it counts only for a request that waits.
         rospy.Subscriber("clicked_point", PointStamped, self._in_space, False, queue_size=1)
+        rospy.Subscriber("~include_point", PointStamped, self._correct, True, queue_size=10)
+        rospy.Subscriber("~exclude_point", PointStamped, self._correct, False, queue_size=10)
         rospy.Service("~forget", srv.Forget, self._forget)
         CancellableService("~enroll", srv.Enroll, self._enroll)
 
@@ -41,8 +43,10 @@ class Enrolling:
         self._enroller.clicked(click_in_image(point.x, point.y), is_ours=True)
 
     def _in_space(self, clicked: Any, is_ours: bool) -> None:
-        position = clicked.point.x, clicked.point.y, clicked.point.z
-        self._enroller.clicked(click_in_space(clicked.header.frame_id, position), is_ours)
+        self._enroller.clicked(_click(clicked), is_ours)
+
+    def _correct(self, clicked: Any, is_included: bool) -> None:
+        self._enroller.correct(_click(clicked), is_included)
 
     def _enroll(self, request: Any, is_cancelled: Callable[[], bool]) -> Any:
         try:
@@ -68,6 +72,11 @@ class Enrolling:
         except AgaError as error:
             return srv.ForgetResponse(False, str(error))
         return srv.ForgetResponse(True, f"forgot {request.name}; `aga gallery restore` undoes it")
+
+
+def _click(clicked: Any) -> Click:
+    point = clicked.point
+    return click_in_space(clicked.header.frame_id, (point.x, point.y, point.z))
 
 
 def _plain(request: Any) -> EnrollRequest:

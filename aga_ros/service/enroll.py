@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from aga_ros.arrays import Array
 from aga_ros.errors import AgaError, InputError
 from aga_ros.gallery.store import clean_name
 from aga_ros.io.drawing import annotated
+from aga_ros.io.synchronised import SyncedMessages
 from aga_ros.perceiver import Perceiver
 from aga_ros.records import Detection, Enrollment
 from aga_ros.service.click_waiter import ClickWaiter, require_wanted
@@ -72,6 +74,16 @@ class Enrolled(NamedTuple):
     header: Any = None
 
 
+class _Taught(NamedTuple):
+    """The last view that was stored, and how. `time` is monotonic."""
+
+    name: str
+    view_id: str
+    synced: SyncedMessages
+    arguments: dict[str, Any]
+    time: float
+
+
 class Enroller:
     """`show` gets the header and the picture of each view, with its mask drawn."""
 
@@ -85,6 +97,7 @@ class Enroller:
         self._perceiver, self._inbox = perceiver, inbox
         self._read_only, self._show = read_only, show
         self._clicks: ClickWaiter[Click] = ClickWaiter()
+        self._last: _Taught | None = None
 
     def enroll(
         self,
@@ -110,6 +123,22 @@ class Enroller:
         with suppress(AgaError):  # it is logged, and nobody waits for a reply
             self.enroll(EnrollRequest(name, "click"), click=click)
 
+    def correct(self, click: Click, is_included: bool) -> None:
+        """Adds the clicked part to the last taught mask, or cuts it, and replaces that view."""
+
+        def in_worker(point: tuple[float, float]) -> None:
+            last, key = self._correctable(), "include" if is_included else "exclude"
+            arguments = {**last.arguments, key: [*last.arguments.get(key, ()), point]}
+            stored = self._stored(last.name, last.synced, arguments, dry_run=False)
+            self._perceiver.gallery.remove_view(last.view_id)
+            _log.info("corrected the last view of %s", stored.name)
+
+        try:
+            point = click(self._correctable().synced)
+            self._inbox.call(lambda: in_worker(point))
+        except AgaError as error:
+            _log.warning("the mask is not corrected: %s", error)
+
     def forget(self, name: str) -> None:
         self._require_writable()
         self._inbox.call(lambda: self._perceiver.forget(name))
@@ -132,16 +161,34 @@ class Enroller:
 
         def in_worker() -> Enrolled:
             require_wanted(is_cancelled)
-            frame = arrival.synced.frame() if arrival else None
-            stored = self._perceiver.enroll(name, frame, dry_run=request.dry_run, **arguments)
-            if not (arrival and stored.detection):
-                return Enrolled(stored)
-            header, rgb = arrival.synced.header, self._perceiver.scene.picture.rgb
-            self._show(header, annotated(rgb, [stored.detection]))
+            if not arrival:
+                return Enrolled(self._perceiver.enroll(name, dry_run=request.dry_run, **arguments))
+            stored = self._stored(name, arrival.synced, arguments, request.dry_run)
+            assert stored.detection
             detection = replace(stored.detection, track_id=request.track_id or None)
-            return Enrolled(replace(stored, detection=detection), header)
+            return Enrolled(replace(stored, detection=detection), arrival.synced.header)
 
         return self._inbox.call(in_worker)
+
+    def _stored(
+        self, name: str, synced: SyncedMessages, arguments: dict[str, Any], dry_run: bool
+    ) -> Enrollment:
+        stored = self._perceiver.enroll(name, synced.frame(), dry_run=dry_run, **arguments)
+        assert stored.detection
+        self._show(synced.header, annotated(self._perceiver.scene.picture.rgb, [stored.detection]))
+        view_id = stored.view_id
+        self._last = (
+            _Taught(name, view_id, synced, arguments, time.monotonic()) if view_id else None
+        )
+        return stored
+
+    def _correctable(self) -> _Taught:
+        last = self._last
+        if last is None or time.monotonic() - last.time > CONFIG.click_wait:
+            raise InputError(f"nothing was taught in the last {CONFIG.click_wait:g} s")
+        if last.view_id not in self._perceiver.gallery.named(last.name).view_ids:
+            raise InputError(f"the last view of {last.name} has been removed")
+        return last
 
     def _require_writable(self) -> None:
         if self._read_only:

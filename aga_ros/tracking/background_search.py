@@ -23,20 +23,20 @@ class BackgroundSearch:
         self._pending: Future[Proposals] | None = None
         self._due, self._motion = 0.0, np.eye(3)
 
-    def descriptor(self, picture: Picture) -> Proposals:
+    def search(self, picture: Picture, filters: Array) -> Proposals:
         """At once. What was started before is dropped."""
         self._pending = None
-        return visible_proposals(self._networks, picture)
+        return visible_proposals(self._networks, picture, filters)
 
-    def start(self, picture: Picture, now: float) -> None:
+    def start(self, picture: Picture, filters: Array, now: float) -> None:
         self._due, self._motion = now + _LAG, np.eye(3)
         if self._pool:
             # The caller may write its next frame into the same array.
             copy = replace(picture, rgb=picture.rgb.copy())
-            self._pending = self._pool.submit(visible_proposals, self._networks, copy)
+            self._pending = self._pool.submit(visible_proposals, self._networks, copy, filters)
         else:
             self._pending = Future()
-            self._pending.set_result(visible_proposals(self._networks, picture))
+            self._pending.set_result(visible_proposals(self._networks, picture, filters))
 
     def collect(self, camera_motion: Array, now: float) -> Proposals | None:
         """Call it for each frame. Once they are due, the proposals, moved as the camera has."""

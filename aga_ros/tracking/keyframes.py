@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 
 from aga_ros.attention import search
-from aga_ros.attention.mask_decoding import Candidate
 from aga_ros.attention.proposals import MOST_CLEAR, Proposals
 from aga_ros.camera.scene import Scene
 from aga_ros.detector import Detector
@@ -16,7 +15,7 @@ from aga_ros.geometry.locating import Location, locate
 from aga_ros.imaging import box_ious
 from aga_ros.networks.runtime import Networks
 from aga_ros.recognition.index import GalleryIndex
-from aga_ros.records import Sighting
+from aga_ros.records import Candidate, Sighting
 from aga_ros.tracking.anchor import Anchor
 from aga_ros.tracking.background_search import BackgroundSearch
 from aga_ros.tracking.propagation import MaskPropagator, Pyramid
@@ -156,11 +155,11 @@ class KeyframeScheduler:
         now = self._tracker.now
         if is_urgent:
             self._searched_at = now
-            return self._background_search.descriptor(scene.picture)
+            return self._background_search.search(scene.picture, self._index.filters)
         proposals = self._background_search.collect(self._tracker.camera_motion, now)
         if now - self._searched_at >= self._period:
             self._searched_at = now
-            self._background_search.start(scene.picture, now)
+            self._background_search.start(scene.picture, self._index.filters, now)
         return proposals
 
     def _queue(self, proposals: Proposals, masks: Sequence[TrackedMask]) -> None:
@@ -169,7 +168,7 @@ class KeyframeScheduler:
             overlaps = box_ious(boxes, proposals.corners)
             for mask, row in zip(masks, overlaps):
                 mask.compare(proposals, row)
-        proposals = search.shortlist(proposals, self._index.descriptors, self._tracker.expected())
+        proposals = search.shortlist(proposals, self._tracker.expected())
         if masks:
             proposals = proposals.take(box_ious(boxes, proposals.corners).max(axis=0) < SAME_BOX)
         self._proposal_queue.replace(proposals)
@@ -201,7 +200,7 @@ class KeyframeScheduler:
                         old, sighting=sighting, decoded_at=now, propagator=None, is_doubted=False
                     )
                 )
-                kept[-1].guide_to(*prompts[place][:2])
+                kept[-1].guide_to(prompts[place])
             elif candidate and not search.is_duplicate(candidate.region, others):
                 new[place] = candidate
             elif fresh and not old:
@@ -210,7 +209,7 @@ class KeyframeScheduler:
             return kept
         for place, sighting in zip(new, self._detector.describe(scene, list(new.values()))):
             kept.append(TrackedMask(sighting, prompts[place].score, now, now))
-            kept[-1].guide_to(*prompts[place][:2])
+            kept[-1].guide_to(prompts[place])
             if place < len(again) and not again[place].is_lost:
                 kept[-1].anchor = again[place].anchor
             if fresh and place >= len(again):

@@ -31,7 +31,7 @@ class ProposalQueue:
             is_known = (
                 (box_ious(proposals.corners, old.corners) > _SAME_BOX)
                 & (proposals.descriptors @ old.descriptors.T > _SAME_DESCRIPTOR)
-                & (proposals.scores[:, None] < old.scores + _BETTER)
+                & (proposals.merits[:, None] < old.merits + _BETTER)
             )
             proposals = proposals.take(~is_known.any(axis=1))
         self._waiting = proposals
@@ -40,7 +40,7 @@ class ProposalQueue:
         """The first few, and the clear objects, which must not wait behind doubtful ones."""
         if self._waiting is None:
             return None
-        is_clear = self._waiting.scores > _CLEAR
+        is_clear = self._waiting.merits > _CLEAR
         is_taken = is_clear & (np.cumsum(is_clear) <= _MOST_CLEAR)
         is_taken |= np.cumsum(~is_taken) <= count - is_taken.sum()
         taken, self._waiting = self._waiting.take(is_taken), self._waiting.take(~is_taken)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from aga_ros.arrays import Array
+from aga_ros.attention.mask_decoding import NO_FILTER, Prompt
 from aga_ros.attention.proposals import Proposals
-from aga_ros.attention.search import Prompt
+from aga_ros.attention.search import prompts_of
 from aga_ros.records import Region, Sighting
 from aga_ros.tracking.anchor import Anchor
 from aga_ros.tracking.propagation import MaskPropagator, Propagation, Pyramid
@@ -34,6 +35,7 @@ class TrackedMask:
     anchor: Anchor | None = None
     anchored_at: float = -np.inf
     guide: Array | None = None  # its last proposal's box and point, from its own centre
+    filter: Array = field(default_factory=lambda: NO_FILTER)
     is_doubted: bool = False
     is_lost: bool = False
     tried_at: float = -np.inf
@@ -51,23 +53,27 @@ class TrackedMask:
 
     def compare(self, proposals: Proposals, overlaps: Array) -> None:
         """With a new search, whose boxes have these IoUs with its own."""
-        backing = (overlaps > _BACKING) * overlaps * proposals.scores
+        backing = (overlaps > _BACKING) * overlaps * proposals.merits
         self.score, self.guide, self.is_doubted = _DECAY * self.score, None, True
         if backing.any():
             best = int(backing.argmax())
             self.score, self.is_doubted = float(proposals.scores[best]), overlaps[best] < SAME_BOX
-            self.guide_to(proposals.corners[best], proposals.points[best])
+            self.guide_to(prompts_of(proposals.take(np.array([best])))[0])
 
-    def guide_to(self, corners: Array, point: Array) -> None:
-        self.guide = np.vstack([corners.reshape(2, 2), point]) - self.sighting.region.box.centre
+    def guide_to(self, prompt: Prompt) -> None:
+        point = prompt.corners.reshape(2, 2).mean(axis=0) if prompt.point is None else prompt.point
+        self.guide = (
+            np.vstack([prompt.corners.reshape(2, 2), point]) - self.sighting.region.box.centre
+        )
+        self.filter = prompt.filter
 
     def prompt(self) -> Prompt:
         """A mask that is cut from its own box, again and again, drifts."""
         region = self.sighting.region
         if self.guide is None or region.reaches_edge:
-            return Prompt.on(region, self.score)
+            return Prompt.on(region, self.filter, self.score)
         places = self.guide + region.box.centre
-        return Prompt(places[:2].ravel(), places[2], self.score)
+        return Prompt(places[:2].ravel(), places[2], self.filter, self.score)
 
     def is_due(self, propagated: Propagation, now: float) -> bool:
         """More of an object at the picture's edge may be coming into view."""

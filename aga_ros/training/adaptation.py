@@ -10,7 +10,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from aga_ros.arrays import Array, rows_by_object
-from aga_ros.attention.prompts import from_mask, main_object
+from aga_ros.attention.prompts import from_mask, prompted
 from aga_ros.camera.picture import Picture
 from aga_ros.errors import InputError
 from aga_ros.networks.runtime import Networks, fetch_weights, load_networks
@@ -77,7 +77,7 @@ def region_in(networks: Networks, instance: Instance, picture: Picture) -> Regio
         return (
             from_mask(picture, instance.mask())
             if instance.mask_file
-            else main_object(networks, picture)
+            else prompted(networks, picture)
         )
     except InputError as error:
         raise InputError(f"{instance.photo}: {error}") from error

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Sequence
 from itertools import islice
 from typing import Any
@@ -11,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from aga_ros.networks.tasks import CROP_SIDE
+from aga_ros.networks.tasks import CROP_SIDE, TEACHER_SIZE
 from aga_ros.training.backbones import Backbone, MobileNet, Response, normalised
 from aga_ros.training.timm_models import timm_model
 
@@ -20,20 +21,18 @@ _RANKER_FEATURES = 3720  # the channels of all MobileNet's responses
 
 
 class Stages(nn.Module):
-    """Gives the output of each of MobileNet's stages, on which the heads are trained."""
+    """Gives the output of each of MobileNet's stages, and the colours, for the heads."""
 
-    OUTPUTS = tuple(f"stride{stride}" for stride in MobileNet.STRIDES)
+    OUTPUTS = (*(f"stride{stride}" for stride in MobileNet.STRIDES), "colours")
 
     def __init__(self) -> None:
         super().__init__()
         self.backbone = MobileNet()
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
-        return self.first(len(self.OUTPUTS), image)
-
-    def first(self, count: int, image: Tensor) -> tuple[Tensor, ...]:
         responses = self.backbone.responses(normalised(image))
-        return tuple(islice((values for values, _, ends_stage in responses if ends_stage), count))
+        stages = (values for values, _, ends_stage in responses if ends_stage)
+        return (*islice(stages, len(MobileNet.STRIDES)), F.avg_pool2d(image, 4))
 
 
 class MaskedEmbedder(nn.Module):
@@ -108,15 +107,57 @@ class PooledBaseline(nn.Module):
         return features[:, 0] if is_tokens else features.mean((2, 3))
 
 
-class WithHead(nn.Module):
-    """Gives what a head makes of MobileNet's stages and of one more input."""
+class PatchTeacher(nn.Module):
+    """Gives DINOv2's features of each patch."""
 
-    def __init__(self, stages: Stages, head: Any) -> None:
+    OUTPUTS = ("features",)
+
+    def __init__(self) -> None:
         super().__init__()
-        self.stages, self.head = stages, head
+        self.timm = timm_model("vit_small_patch14_dinov2", img_size=TEACHER_SIZE[::-1])
 
-    def forward(self, image: Tensor, extra: Tensor) -> object:
-        return self.head(*self.stages.first(self.head.STAGES, image), extra)
+    def forward(self, image: Tensor) -> Tensor:
+        """As timm's, but with fixed shapes and no batch, which TensorRT needs for FP16."""
+        dino = self.timm
+        patches = dino.patch_embed.proj(normalised(image)).reshape(dino.embed_dim, -1).T
+        cls_token, positions = (
+            values.reshape(-1, dino.embed_dim) for values in (dino.cls_token, dino.pos_embed)
+        )
+        tokens = torch.cat([cls_token, patches]) + positions
+        for block in dino.blocks:
+            heads, width = block.attn.num_heads, block.attn.head_dim
+            parts = (
+                block.attn.qkv(block.norm1(tokens)).reshape(-1, 3 * heads, width).transpose(0, 1)
+            )
+            query, key, value = (parts[n * heads : (n + 1) * heads] for n in range(3))
+            attention = (query * block.attn.scale @ key.transpose(1, 2)).softmax(2)
+            mixed = (attention @ value).transpose(0, 1).reshape(-1, dino.embed_dim)
+            tokens = tokens + block.ls1(block.attn.proj(mixed))
+            tokens = tokens + block.ls2(block.mlp(block.norm2(tokens)))
+        return dino.norm(tokens)[1:]
+
+
+class WithHeads(nn.Module):
+    """Runs heads in turn on MobileNet's stages, and gives the outputs with these names."""
+
+    def __init__(
+        self, stages: Stages, heads: Sequence[Any], inputs: Sequence[str], outputs: Sequence[str]
+    ) -> None:
+        super().__init__()
+        self.parts, self._inputs, self._outputs = nn.ModuleList([stages, *heads]), inputs, outputs
+
+    def forward(self, *inputs: Tensor) -> list[Tensor]:
+        values = dict(zip(self._inputs, inputs))
+        part: Any
+        for part in self.parts:
+            results = part(*(values[name] for name in inputs_of(part)))
+            values.update(zip(part.OUTPUTS, [results] if isinstance(results, Tensor) else results))
+        return [values[name] for name in self._outputs]
+
+
+def inputs_of(network: nn.Module) -> list[str]:
+    """Returns the names of its inputs, which are those of its arguments."""
+    return list(inspect.signature(network.forward).parameters)
 
 
 def isolated_responses(

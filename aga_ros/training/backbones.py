@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -130,7 +131,7 @@ def normalised(rgb: Tensor) -> Tensor:
 
 def stored_name(parameter: str) -> str:
     """Returns the name that a network's parameter has in the published or trained file."""
-    return parameter.rpartition("timm.")[2].replace(".conv_pwl.gate", ".gate")
+    return re.split(r"\b(?:timm|published)\.", parameter)[-1].replace(".conv_pwl.gate", ".gate")
 
 
 def with_weights(network: Network, weights: Mapping[str, Array]) -> Network:

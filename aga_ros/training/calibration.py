@@ -20,13 +20,15 @@ from aga_ros.gallery.views import View
 from aga_ros.geometry.lengths import length_of
 from aga_ros.imaging import unit
 from aga_ros.networks.runtime import Networks
+from aga_ros.networks.tasks import DENSE_FEATURES
 from aga_ros.recognition.embedding import describe
-from aga_ros.recognition.matching import Matcher
+from aga_ros.recognition.matching import Found, Matcher
 from aga_ros.recognition.similarity import Metric
 from aga_ros.recognition.synthesis import ATTRIBUTES
 from aga_ros.recognition.templates import Template
 from aga_ros.records import Region
 from aga_ros.training.data import augment, clutter
+from aga_ros.training.data.collages import Collages
 from aga_ros.training.data.dataset import Dataset
 from aga_ros.training.data.examples import Examples
 from aga_ros.training.data.photos import Scene
@@ -34,7 +36,9 @@ from aga_ros.training.fitting import Weights
 
 _VIEWS_PER_OBJECT = 4
 _PAINTS = 6
-_GALLERIES = 4  # for each scene
+_GALLERIES = 6  # for each scene
+_REVISITS = 4  # scenes for each one
+_SEARCHED = 12  # views
 # Of the things that a robot looks at. It keeps held-out look-alike strangers that get a name to 5%.
 _KNOWN_SHARE = 0.15
 _ASKED = 40
@@ -47,48 +51,70 @@ class Seen(NamedTuple):
     """The candidates of one scene. `names` says which object each is; "" for none."""
 
     features: Array
-    objectness: Array | None
+    found: Found | None
     lengths: Array
     names: Array
-    present: list[str]
 
     def as_if_given(self) -> Seen:
         """The real objects that have a depth. `_LookAlikes` stands for those that have none."""
         real = (self.names != "") & np.isfinite(self.lengths)
-        return Seen(self.features[real], None, self.lengths[real], self.names[real], self.present)
+        return Seen(self.features[real], None, self.lengths[real], self.names[real])
 
 
-def train(dataset: Dataset, networks: Networks, held_out: Examples, every: int = 1) -> Weights:
+def train(collages: Collages, networks: Networks, held_out: Examples, every: int = 1) -> Weights:
     """On one in `every` of the scenes. `held_out` are the features of the split's crops."""
-    rng, metric = np.random.default_rng(0), Metric(networks.weights)
+    rng, look_alikes = np.random.default_rng(0), _LookAlikes(Metric(networks.weights), held_out)
+    found, given = searches(collages, networks, every)
+    given += [look_alikes.episode(rng) for _ in range(3 * len(collages.dataset))]
+    return {"calibration.found": fit(found), "calibration.given": fit(given)}
+
+
+def searches(
+    collages: Collages, networks: Networks, every: int
+) -> tuple[list[Episode], list[Episode]]:
+    """Returns the episodes of the masks that the search finds, and of the same as if given."""
+    rng, metric, dataset = np.random.default_rng(0), Metric(networks.weights), collages.dataset
     views = _enrolled_views(rng, dataset, networks, metric, max(_VIEWS_PER_OBJECT // every, 2))
     if len(views) < 2:
         raise InputError("too few held-out objects are seen clearly in two scenes to calibrate on")
-    alone = [(number,) for number in range(len(dataset))]
-    in_fours = [tuple(range(first, first + 4)) for first in range(0, len(dataset) - 3, 2)]
-    found: list[Episode] = []
-    look_alikes = _LookAlikes(metric, held_out)
-    given = [look_alikes.episode(rng) for _ in range(3 * len(dataset))]
-    procedural = {
-        look_alikes.names[row]: template for row, template in look_alikes.templates.items()
-    }
     others = [
-        template
-        for name, template in procedural.items()
-        if name.startswith(f"{dataset.split}-ware")
+        Template.of(networks, metric, View.capture(photo.rgb, region, None, None, None))
+        for photo in collages.photos[::every]
+        if (region := Region.from_mask(photo.labels == 1)) and region.area > 1000
     ]
-    for numbers in tqdm((alone + in_fours)[::every], desc="calibration", mininterval=5):
-        seen = _seen(rng, dataset, numbers, networks, views)
-        galleries = [_gallery(rng, views, others, numbers, seen) for _ in range(_GALLERIES)]
-        # A robot often searches the very place where it was shown the object.
-        galleries += _GALLERIES * [
-            {name: view[numbers[0]]}
-            for name, view in views.items()
-            if len(numbers) == 1 and numbers[0] in view
-        ]
-        found += [_judged(metric, gallery, seen) for gallery in galleries]
-        given.append(_judged(metric, galleries[0], seen.as_if_given()))
-    return {"calibration.found": fit(found), "calibration.given": fit(given)}
+    found, given = [], []
+    for number in tqdm(range(0, len(dataset), every), desc="calibration", mininterval=5):
+        scene, shown = _searched_scene(rng, collages, number)
+        visible = {scene.names[label - 1] for label in np.unique(scene.labels) if label}
+        present = rng.permutation(sorted(visible & set(views))).tolist()[: _SEARCHED // 2]
+        absent = [name for name in rng.permutation(list(views)) if name not in visible]
+        taught = {name: _other_view(rng, views[name], shown) for name in [*present, *absent]}
+        filters = np.array([template.filter for template in taught.values()][:_SEARCHED])
+        seen = _seen(rng, scene, networks, filters, has_depth=number % 3 > 0)
+        galleries = [_gallery(rng, taught, len(present), others) for _ in range(_GALLERIES)]
+        if len(seen.names):
+            found += [_judged(metric, gallery, seen) for gallery in galleries]
+            given.append(_judged(metric, galleries[0], seen.as_if_given()))
+    for _ in tqdm(range(len(dataset) // (_REVISITS * every)), desc="revisits", mininterval=5):
+        found += _revisited(rng, collages, networks, metric)
+    return found, given
+
+
+def _revisited(
+    rng: np.random.Generator, collages: Collages, networks: Networks, metric: Metric
+) -> list[Episode]:
+    """A robot often searches the very place where it was shown its objects."""
+    first, second = collages.revisited(rng)
+    rgb, taught = augment.any_light(rng, first.rgb, _LIGHT_STRENGTH / 2), {}
+    for label, name in list(enumerate(first.names, 1))[-_SEARCHED // 2 :]:  # the least hidden
+        if (region := Region.from_mask(first.labels == label)) and region.area > 500:
+            taught[name] = Template.of(
+                networks, metric, View.capture(rgb, region, None, None, None)
+            )
+    filters = np.reshape([template.filter for template in taught.values()], (-1, DENSE_FEATURES))
+    seen = _seen(rng, second, networks, filters, has_depth=False)
+    galleries = [taught] * _GALLERIES + [{name: template} for name, template in taught.items()]
+    return [_judged(metric, gallery, seen) for gallery in galleries if gallery and len(seen.names)]
 
 
 def fit(episodes: list[Episode]) -> Array:
@@ -138,65 +164,56 @@ def _enrolled_views(
     return {name: found for name, found in views.items() if len(found) > 1}
 
 
+def _searched_scene(
+    rng: np.random.Generator, collages: Collages, number: int
+) -> tuple[Scene, tuple[int, ...]]:
+    """Returns a scene, four in one, or a heap on a real photo; and the scenes that it shows."""
+    dataset, kind = collages.dataset, rng.random()
+    if kind < 0.15:
+        photo = collages.photos[rng.integers(len(collages.photos))]
+        return collages.crowded(rng, photo), ()
+    numbers = tuple((number + step) % len(dataset) for step in range(4 if kind < 0.4 else 1))
+    parts = [_scene(dataset, part) for part in numbers]
+    return (clutter.mosaic(parts) if kind < 0.4 else parts[0]), numbers
+
+
 def _seen(
-    rng: np.random.Generator,
-    dataset: Dataset,
-    numbers: tuple[int, ...],
-    networks: Networks,
-    views: dict[str, dict[int, Template]],
+    rng: np.random.Generator, scene: Scene, networks: Networks, filters: Array, has_depth: bool
 ) -> Seen:
-    parts = [_scene(dataset, number) for number in numbers]
-    scene = parts[0] if len(parts) == 1 else clutter.mosaic(parts)
     rgb = augment.any_light(rng, scene.rgb, _LIGHT_STRENGTH)
-    picture = Picture(rgb, scene.stereo_depth if numbers[0] % 3 else None, scene.focal)
+    picture = Picture(rgb, scene.stereo_depth if has_depth else None, scene.focal)
     truths = [
-        (name, Region.from_mask(scene.labels == label))
+        (name, region)
         for label, name in enumerate(scene.names, 1)
-        if name in views
+        if name and (region := Region.from_mask(scene.labels == label))
     ]
-    present = sorted({name for name, region in truths if region})
-    descriptors = [
-        _other_view(rng, views[name], numbers).descriptor
-        for name in [*present[::2], *rng.choice(list(views), 4)]
-    ]
-    found = search(networks, picture, np.array(descriptors))
+    candidates = search(networks, picture, filters)
+    regions = [candidate.region for candidate in candidates]
     names = [
         next(
             (
                 name
                 for name, truth in truths
-                if truth
-                and truth.box.iou(candidate.region.box) >= 0.5
-                and truth.iou(candidate.region) > 0.3
+                if truth.box.iou(region.box) >= 0.5 and truth.iou(region) > 0.3
             ),
             "",
         )
-        for candidate in found
+        for region in regions
     ]
-    features = describe(networks, rgb, [candidate.region for candidate in found])
-    objectness = np.array([candidate.objectness for candidate in found])
-    lengths = np.array(
-        [length_of(candidate.region, picture.depth, picture.focal) for candidate in found]
-    )
-    return Seen(features, objectness, lengths, np.array(names), present)
+    found = Found.of(candidates) if candidates else None
+    lengths = np.array([length_of(region, picture.depth, picture.focal) for region in regions])
+    return Seen(describe(networks, rgb, regions), found, lengths, np.array(names))
 
 
 def _gallery(
-    rng: np.random.Generator,
-    views: dict[str, dict[int, Template]],
-    others: list[Template],
-    numbers: tuple[int, ...],
-    scene: Seen,
+    rng: np.random.Generator, taught: dict[str, Template], present: int, others: list[Template]
 ) -> dict[str, Template]:
-    """Of any size. A robot mostly looks where some of its objects are."""
-    size = int(np.exp(rng.uniform(0, np.log(len(views) + len(others)))))
-    in_view = rng.permutation(scene.present)[: rng.binomial(size, rng.uniform(0.2, 1))].tolist()
-    absent = [name for name in rng.permutation(list(views)) if name not in scene.present]
-    gallery = {name: _other_view(rng, views[name], numbers) for name in [*in_view, *absent][:size]}
-    return {
-        **gallery,
-        **{str(n): template for n, template in enumerate(others[: size - len(gallery)])},
-    }
+    """Of any size. The first of `taught` are `present`: a robot mostly looks where some are."""
+    size, names = int(np.exp(rng.uniform(0, np.log(len(taught) + len(others))))), list(taught)
+    in_view = rng.permutation(names[:present])[: rng.binomial(size, rng.uniform(0.2, 1))].tolist()
+    absent = [*rng.permutation(names[present:_SEARCHED]), *names[_SEARCHED:]]
+    gallery = {name: taught[name] for name in [*in_view, *absent][:size]}
+    return {**gallery, **{str(n): other for n, other in enumerate(others[: size - len(gallery)])}}
 
 
 class _LookAlikes:
@@ -229,13 +246,13 @@ class _LookAlikes:
         chances += (1 - _KNOWN_SHARE) * (is_met & ~is_known) / np.sum(is_met & ~is_known)
         chances[shown] = 0
         asked = self._crops.take(rng.choice(len(chances), _ASKED, p=chances / chances.sum()))
-        seen = Seen(asked.values, None, np.full(_ASKED, np.nan), asked.names, [])
+        seen = Seen(asked.values, None, np.full(_ASKED, np.nan), asked.names)
         return _judged(self._metric, {self.names[row]: self.templates[row] for row in shown}, seen)
 
 
 def _judged(metric: Metric, gallery: dict[str, Template], scene: Seen) -> Episode:
     matcher = Matcher(metric, [[template] for template in gallery.values()])
-    cues = matcher.cues(metric.seen(scene.features), scene.lengths, scene.objectness)
+    cues = matcher.cues(metric.seen(scene.features), scene.lengths, scene.found)
     return cues, scene.names[:, None] == np.array(list(gallery))
 
 

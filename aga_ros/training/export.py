@@ -14,10 +14,18 @@ from onnx import NodeProto, compose, helper
 from torch import Tensor, nn
 
 from aga_ros.networks.graphs import IR_VERSION, OPSET
-from aga_ros.networks.tasks import CROP_SIDE, DINO_SIDE
+from aga_ros.networks.tasks import CROP_SIDE, DINO_SIDE, TASKS
 from aga_ros.paths import TRAINED_MODELS, write_atomically
-from aga_ros.training.architectures import EvidenceRanker, MaskedEmbedder, PooledBaseline, Stages
+from aga_ros.training.architectures import (
+    EvidenceRanker,
+    MaskedEmbedder,
+    PatchTeacher,
+    PooledBaseline,
+    Stages,
+    inputs_of,
+)
 from aga_ros.training.backbones import ConvNext, MobileNet, stored_name
+from aga_ros.training.sam import SamDecoder, SamEncoder
 
 # Opset 17 only adds operators, among them a LayerNormalization that TensorRT 8.5 lacks.
 _EXPORTED_OPSET = 16
@@ -25,11 +33,19 @@ _CROPS = {"image": (2, 3, CROP_SIDE, CROP_SIDE), "mask": (2, 1, CROP_SIDE, CROP_
 
 
 class Export(NamedTuple):
-    """A network, an example shape of each input, and the axes of all inputs that may vary."""
+    """A network, an example shape of each input, and the axes that may vary.
+
+    They vary in the `varying` inputs, or else in all.
+    """
 
     make: Callable[[], Any]
     shapes: Mapping[str, tuple[int, ...]]
     axes: Mapping[int, str] = {0: "n"}
+    varying: Sequence[str] = ()
+
+
+def _shapes_of(task: str) -> dict[str, tuple[int, ...]]:
+    return {name: shapes.usual for name, shapes in TASKS[task].INPUTS.items()}
 
 
 WEIGHTLESS = {
@@ -47,20 +63,36 @@ WEIGHTLESS = {
         {"image": (1, 3, DINO_SIDE, DINO_SIDE)},
         {},
     ),
+    "dinov2_patches": Export(PatchTeacher, _shapes_of("teacher"), {}),
+    "sam_encoder": Export(SamEncoder, _shapes_of("segmenter_encoder"), {}),
+    "sam_decoder": Export(
+        SamDecoder, _shapes_of("segmenter_decoder"), {1: "points"}, ("points", "labels")
+    ),
 }
 
 
 def weightless_graph(name: str) -> onnx.ModelProto:
     """Returns the graph with an input in place of each weight, named as in the weights' file."""
-    make, shapes, axes = WEIGHTLESS[name]
+    make, shapes, axes, varying = WEIGHTLESS[name]
     inputs = {input_name: torch.zeros(shape) for input_name, shape in shapes.items()}
-    model = _exported(make().eval(), inputs, dict.fromkeys(shapes, axes), has_weights=False)
+    model = _exported(
+        make().eval(), inputs, dict.fromkeys(varying or shapes, axes), has_weights=False
+    )
     graph = model.graph
     names = {value.name: stored_name(value.name) for value in graph.input}
     for value in graph.input:
         value.name = names[value.name]
+    inner = {name for node in graph.node for name in node.output} - {
+        value.name for value in graph.output
+    }
     nodes = []
-    for node in graph.node:
+    for number, node in enumerate(graph.node):
+        # The exporter's own names would be most of the file.
+        node.name = f"{node.op_type}{number}"
+        names.update(
+            {name: f"{node.name}_{n}" for n, name in enumerate(node.output) if name in inner}
+        )
+        node.output[:] = [names.get(name, name) for name in node.output]
         node.input[:] = [names.get(operand, operand) for operand in node.input]
         if node.op_type == "Constant":  # as an initializer, it can be stored in FP16
             graph.initializer.append(node.attribute[0].t)
@@ -72,19 +104,18 @@ def weightless_graph(name: str) -> onnx.ModelProto:
     return model
 
 
-def head_graph(head: Any, inputs: Sequence[Tensor]) -> onnx.ModelProto:
-    """Returns a head that takes the backbone's stages and its one further input."""
-    names = [*Stages.OUTPUTS[: head.STAGES], head.EXTRA_INPUT]
-    axes = {name: {0: "n", 2: f"{name}_rows", 3: f"{name}_columns"} for name in names}
+def head_graph(head: Any, inputs: Mapping[str, Tensor], prefix: str) -> onnx.ModelProto:
+    """Returns a head that takes those of the inputs that it names. Inner names get the prefix."""
+    taken = {name: inputs[name].float() for name in inputs_of(head)}
+    axes = {name: {0: "n", 2: f"{name}_rows", 3: f"{name}_columns"} for name in taken}
     was_training = head.training
-    model = _exported(head.eval(), dict(zip(names, inputs)), axes, has_weights=True)
+    model = _exported(head.eval(), taken, axes, has_weights=True)
     head.train(was_training)
-    # Prefixed, so that no inner name collides with one of the backbone's.
-    return compose.add_prefix(model, "head/", rename_inputs=False, rename_outputs=False)
+    return compose.add_prefix(model, f"{prefix}/", rename_inputs=False, rename_outputs=False)
 
 
-def export_head(head: nn.Module, inputs: Sequence[Tensor], path: Path) -> None:
-    write_atomically(path, head_graph(head, inputs).SerializeToString())
+def export_head(head: nn.Module, inputs: Mapping[str, Tensor], path: Path) -> None:
+    write_atomically(path, head_graph(head, inputs, path.stem).SerializeToString())
 
 
 def _exported(

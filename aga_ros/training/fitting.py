@@ -15,11 +15,12 @@ from tqdm import tqdm
 
 from aga_ros.arrays import Array
 from aga_ros.imaging import network_input
+from aga_ros.networks.backends.onnx_runtime import OnnxRunner
+from aga_ros.networks.graphs import with_outputs
 from aga_ros.networks.manifest import MANIFEST, Manifest
 from aga_ros.paths import write_atomically
 from aga_ros.settings import Settings
-from aga_ros.training.architectures import Stages
-from aga_ros.training.backbones import with_weights
+from aga_ros.training.architectures import inputs_of
 from aga_ros.training.heads import HEADS
 
 Head = TypeVar("Head", bound=nn.Module)
@@ -27,15 +28,26 @@ Weights = Dict[str, Array]  # by "file.name"
 
 
 class FrozenBackbone:
-    """Gives the feature maps on which a task's head is trained."""
+    """Gives, by name, the feature maps on which a model's last head is trained.
 
-    def __init__(self, settings: Settings, task: str) -> None:
-        published = Manifest(settings).published_weights(task)
-        self._stages = channels_last(with_weights(Stages(), published))
-        self._count = HEADS[task].STAGES
+    They come from the exported graph, which ONNX Runtime runs several times faster than torch.
+    """
 
-    def __call__(self, images: Array) -> tuple[Tensor, ...]:
-        return self._stages.first(self._count, feature_map(network_input(images)))
+    def __init__(self, settings: Settings, name: str) -> None:
+        model = Manifest(settings).model_before_last_head(name)
+        model = with_outputs(model, inputs_of(HEADS[name]()))
+        self._runner = OnnxRunner(model, torch.get_num_threads())
+
+    def __call__(self, images: Array) -> dict[str, Tensor]:
+        maps = self._runner({"image": network_input(images)})
+        return {name: feature_map(values) for name, values in maps.items()}
+
+
+def low_precision() -> torch.autocast:
+    """Convolutions in BF16, where the processor has it."""
+    device = torch.get_default_device().type
+    has_it = device != "cpu" or "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+    return torch.autocast(device, torch.bfloat16, enabled=has_it)
 
 
 def feature_map(values: Array) -> Tensor:
@@ -65,7 +77,7 @@ def optimise(
         optimiser.param_groups[0]["lr"] = rate * min(step / 50, 1, 1.6 * (1 - step / steps) + 0.01)
         parts = losses()
         optimiser.zero_grad()
-        torch.autograd.backward(list(parts.values()))
+        torch.autograd.backward(torch.stack(list(parts.values())).sum())
         nn.utils.clip_grad_norm_(parameters, 5)
         optimiser.step()
         for part, value in parts.items():

@@ -1,6 +1,6 @@
 """The small networks that are trained on top of the frozen backbone's feature maps.
 
-Each takes the outputs of the backbone's first `STAGES`, and then its `EXTRA_INPUT`.
+Each argument names an output of the backbone or of an earlier head, or an input of the task.
 """
 
 from __future__ import annotations
@@ -9,9 +9,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from aga_ros.networks.tasks import ANGLE_BINS, DEPTH_CHANNELS, HINT_CHANNELS, MASK_SIDE
+from aga_ros.networks.tasks import (
+    ANGLE_BINS,
+    DENSE_FEATURES,
+    DEPTH_CHANNELS,
+    HINT_CHANNELS,
+    MASK_SIDE,
+)
 
-EMBEDDING = 64
+STUDENT_FEATURES = 64  # the first of the dense features, from which DINOv2's can be read
+_OPPONENT = [[[[gain]] for gain in row] for row in ((0.5, 0.5, 0.5), (2, 0, -2), (-2, 4.0, -2))]
 
 
 def conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Module:
@@ -32,13 +39,48 @@ class Residual(nn.Module):
         return x + self.body(x)
 
 
-class ProposalHead(nn.Module):
-    """For each 8 x 8 cell: `score`, the logit of how well its box fits an object; `reach`, the
-    pixels from its centre to that box's left, top, right and bottom; and an `embedding`."""
+class DenseHead(nn.Module):
+    """For each 8 x 8 cell: `features` of length 1, and the logit that it shows a `person`."""
 
-    STAGES = 5
-    EXTRA_INPUT = "relief"  # the name of the depth features in every trained file
-    OUTPUTS = ("score", "reach", "embedding")
+    OUTPUTS = ("features", "person")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.colour = nn.Sequential(conv(3, 24, 1), conv(24, 32, 1))
+        self.fine = conv(32 + 16 + 24 + 40, 80, 1)
+        self.at32 = nn.Sequential(conv(160, 128, 1), Residual(128))
+        self.in16 = conv(112 + 80, 128, 1)
+        self.at16 = nn.Sequential(Residual(128), Residual(128), conv(128, 80, 1))
+        self.at8 = nn.Sequential(conv(80 + 80, 64, 1), Residual(64))
+        self.predict = nn.Conv2d(64 + 80 + 80, DENSE_FEATURES, 1)
+        self.person = nn.Conv2d(64, 1, 1)
+
+    def forward(
+        self,
+        colours: Tensor,
+        stride2: Tensor,
+        stride4: Tensor,
+        stride8: Tensor,
+        stride16: Tensor,
+        stride32: Tensor,
+    ) -> tuple[Tensor, Tensor]:
+        # In logs, a change of light is only a shift.
+        colour = self.colour(F.conv2d(torch.log(colours + 12) - 4.5, torch.tensor(_OPPONENT)))
+        pooled = F.avg_pool2d(colour, 2), F.avg_pool2d(stride2, 4), F.avg_pool2d(stride4, 2)
+        fine = self.fine(torch.cat([*pooled, stride8], 1))
+        middle = self.in16(torch.cat([stride16, F.avg_pool2d(fine, 2)], 1))
+        context = up(self.at16(middle + up(self.at32(stride32))), "bilinear")
+        mixed = self.at8(torch.cat([fine, context], 1))
+        features = self.predict(torch.cat([mixed, fine, context], 1))
+        length = torch.sqrt((features * features).sum(1, keepdim=True) + 1e-4)
+        return features / length, self.person(mixed)
+
+
+class ProposalHead(nn.Module):
+    """For each 8 x 8 cell: `score`, the logit of how well its box fits an object, and `reach`, the
+    pixels from its centre to that box's left, top, right and bottom."""
+
+    OUTPUTS = ("score", "reach")
 
     def __init__(self) -> None:
         super().__init__()
@@ -53,29 +95,21 @@ class ProposalHead(nn.Module):
         self.predict = nn.Conv2d(48, 5, 3, padding=1)
         nn.init.normal_(self.predict.weight, std=0.005)
         self.predict.bias = nn.Parameter(torch.tensor([-3.0, 0, 0, 0, 0]))
-        self.embed8 = conv(16 + 24 + 40, 96, 1)
-        self.embed16 = nn.Conv2d(112, 96, 1)
-        self.embed32 = nn.Conv2d(160, 96, 1)
-        self.embed = nn.Conv2d(96, EMBEDDING, 1)
 
     def forward(
         self,
-        stride2: Tensor,
         stride4: Tensor,
         stride8: Tensor,
         stride16: Tensor,
         stride32: Tensor,
         depth_features: Tensor,
-    ) -> tuple[Tensor, Tensor, Tensor]:
+    ) -> tuple[Tensor, Tensor]:
         fine = self.down8(torch.cat([stride4, self.depth4(depth_features)], 1))
         middle = self.in16(torch.cat([stride16, self.down16(fine)], 1))
         coarse = self.at32(torch.cat([stride32, self.down32(middle)], 1))
         middle = self.at16(middle + up(coarse))
         cells = self.predict(self.at8(torch.cat([up(middle), stride8, fine], 1)))
-
-        surface = torch.cat([F.avg_pool2d(stride2, 4), F.avg_pool2d(stride4, 2), stride8], 1)
-        mixed = self.embed8(surface) + 0.1 * up(self.embed16(stride16) + up(self.embed32(stride32)))
-        return cells[:, :1], 24 * torch.exp(cells[:, 1:].clamp(-4, 4)), self.embed(mixed)
+        return cells[:, :1], 24 * torch.exp(cells[:, 1:].clamp(-4, 4))
 
 
 class MaskHead(nn.Module):
@@ -83,10 +117,9 @@ class MaskHead(nn.Module):
 
     A first rough mask gives the object's mean appearance. Each pixel's distance from it then
     guides the fine mask, which works alike for objects that were never seen in training.
+    `filter` is that of the taught view that is looked for, or zeros.
     """
 
-    STAGES = 5
-    EXTRA_INPUT = "hints"
     OUTPUTS = ("logits", "quality")
 
     def __init__(self) -> None:
@@ -98,6 +131,11 @@ class MaskHead(nn.Module):
         self.in8 = conv(160 + 112 + 48, 80, 1)
         self.place = nn.Parameter(torch.zeros(1, 80, MASK_SIDE // 8, MASK_SIDE // 8))
         self.first8 = Residual(80)
+        self.dense16 = conv(DENSE_FEATURES + 1, 24, 1)
+        self.heat16 = nn.Sequential(conv(24 + 2, 32), Residual(32))
+        self.heat_to8 = nn.Conv2d(32, 80, 2, 2)
+        self.heat_to16 = nn.Conv2d(32, 40, 1)
+        self.dense_to16 = nn.Conv2d(1, 32, 3, padding=1)
         self.whole = nn.Conv2d(80, 80, 1)
         self.at8 = nn.Sequential(Residual(80), conv(80, 64))
         self.in16 = conv(64 + 40 + 32, 40, 1)
@@ -120,19 +158,30 @@ class MaskHead(nn.Module):
         stride8: Tensor,
         stride16: Tensor,
         stride32: Tensor,
+        features: Tensor,
+        person: Tensor,
         hints: Tensor,
+        filter: Tensor,
     ) -> tuple[Tensor, ...]:
         x32 = self.in32(torch.cat([stride4, F.avg_pool2d(stride2, 2), self.hints32(hints)], 1))
         x16 = self.down16(x32)
         x8 = self.in8(torch.cat([up(stride32), stride16, self.down8(x16)], 1))
-        x8 = self.first8(x8 + self.place)
+        heat = (features * filter).sum(1, keepdim=True)
+        dense = self.dense16(torch.cat([8 * features, torch.sigmoid(person)], 1))
+        guide = self.heat16(torch.cat([dense, 3 * heat, 3 * torch.sigmoid(9 * heat - 4.5)], 1))
+        x8 = self.first8(x8 + self.place + self.heat_to8(guide))
         x8 = self.at8(x8 + self.whole(_mean(x8)))
-        y16 = self.first16(self.in16(torch.cat([up(x8), stride8, x16], 1)))
+        y16 = self.first16(self.in16(torch.cat([up(x8), stride8, x16], 1)) + self.heat_to16(guide))
         rough = self.rough(y16)
 
         inside = torch.sigmoid(rough).detach() ** 2
         unlike = _distance(self.compare16(torch.cat([stride8, x16], 1)), inside)
-        y16 = self.at16(torch.cat([y16, unlike], 1))
+        likeness = (features * _mean(features * inside)).sum(1, keepdim=True) / (
+            _mean(inside) + 1e-3
+        )
+        y16 = self.at16[1](
+            self.at16[0](torch.cat([y16, unlike], 1)) + self.dense_to16(3 * likeness)
+        )
         unlike = _distance(self.compare32(x32), up(inside))
         y32 = self.at32(torch.cat([up(y16, "bilinear"), x32, unlike], 1))
         y64 = up(self.from32(y32), "bilinear") + self.in64(torch.cat([stride2, hints], 1))
@@ -155,8 +204,6 @@ def _distance(features: Tensor, inside: Tensor) -> Tensor:
 class AngleHead(nn.Module):
     """Its `features` are an elevation, and then logits for the roll."""
 
-    STAGES = 4
-    EXTRA_INPUT = "mask"
     OUTPUTS = ("features",)
 
     def __init__(self) -> None:
@@ -169,16 +216,15 @@ class AngleHead(nn.Module):
             *(nn.Dropout(0.2), nn.Conv2d(128, 1 + ANGLE_BINS, 2), nn.Flatten()),
         )
 
-    def forward(self, *maps: Tensor) -> Tensor:
-        """Takes the backbone's stages, and the mask."""
-        _, _, stride8, stride16, mask = maps
+    def forward(self, stride8: Tensor, stride16: Tensor, mask: Tensor) -> Tensor:
         mask8 = F.avg_pool2d(mask, 8)
         mask16 = F.avg_pool2d(mask8, 2)
         fine = self.fine(torch.cat([stride8 * mask8, mask8], 1))
         return self.whole(self.mix(torch.cat([fine, 0.3 * stride16 * mask16], 1)))
 
 
-HEADS: dict[str, type[ProposalHead | MaskHead | AngleHead]] = {
+HEADS: dict[str, type[DenseHead | ProposalHead | MaskHead | AngleHead]] = {
+    "dense_features": DenseHead,
     "proposal_network": ProposalHead,
     "mask_decoder": MaskHead,
     "viewpoint_head": AngleHead,

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 
+import cv2
 import numpy as np
 import torch
 from scipy import ndimage
@@ -11,72 +13,117 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from aga_ros.arrays import Array
+from aga_ros.attention.filters import fit_filter
 from aga_ros.attention.inputs import decoder_inputs, decoder_window
+from aga_ros.attention.mask_decoding import NO_FILTER, Prompt
 from aga_ros.imaging import box_ious, window
+from aga_ros.networks.manifest import Manifest
 from aga_ros.networks.tasks import MASK_SIDE
+from aga_ros.networks.weights import read_weights
 from aga_ros.settings import Settings
 from aga_ros.training.data import augment
-from aga_ros.training.data.dataset import Dataset
+from aga_ros.training.data.collages import TAUGHT_OBJECTS, Collages
+from aga_ros.training.data.photos import Scene
+from aga_ros.training.dense_features import cover_of
 from aga_ros.training.export import export_head
 from aga_ros.training.fitting import (
     FrozenBackbone,
+    as_array,
     channels_last,
     feature_map,
+    low_precision,
     optimise,
 )
 from aga_ros.training.heads import MaskHead
 
 BATCH = 24
-_SHUFFLED = 600
+_SHUFFLED = 400
+_VIEWS = 3  # of each object, from which filters are made
+_UNTAUGHT, _MISTAKEN = 0.35, 0.08  # of the prompts: with no filter, and with another object's
 
 
-def train(dataset: Dataset, settings: Settings, steps: int = 13500) -> None:
+def train(
+    collages: Collages,
+    settings: Settings,
+    steps: int = 20_000,
+    head: MaskHead | None = None,
+    rate: float = 4e-3,
+) -> None:
+    """A given `head` is trained further."""
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
-    backbone, head = FrozenBackbone(settings, "mask_decoder"), channels_last(MaskHead())
-    stream = _examples(rng, dataset)
+    backbone, trained = FrozenBackbone(settings, "mask_decoder"), channels_last(head or MaskHead())
+    stream = _examples(rng, collages, _filters(rng, collages, settings))
     waiting = [next(stream) for _ in range(_SHUFFLED)]
-    inputs: list[Tensor] = []
+    inputs: dict[str, Tensor] = {}
 
     def losses() -> dict[str, Tensor]:
         batch = []
         for index in rng.choice(_SHUFFLED, BATCH, replace=False):
             batch.append(waiting[index])
             waiting[index] = next(stream)
-        rgb, hints, masks, shown = (np.stack(column) for column in zip(*batch))
-        inputs[:] = *backbone(rgb), feature_map(hints)
+        rgb, hints, filters, masks, shown = (np.stack(column) for column in zip(*batch))
+        inputs.update(
+            backbone(rgb), hints=feature_map(hints), filter=torch.tensor(filters)[..., None, None]
+        )
+        with low_precision():
+            outputs = trained(**inputs)
+        logits, quality, rough = (output.float() for output in outputs)
         return _losses(
-            *head(*inputs), truth=torch.tensor(masks)[:, None], shown=torch.tensor(shown)
+            logits, quality, rough, truth=torch.tensor(masks)[:, None], shown=torch.tensor(shown)
         )
 
     def save() -> None:
-        export_head(head, inputs, settings.trained_folder / "cutter.onnx")
+        export_head(trained, inputs, settings.trained_folder / "mask_head.onnx")
 
-    optimise("mask decoder", head.parameters(), losses, steps, 4e-3, save)
+    optimise("mask decoder", trained.parameters(), losses, steps, rate, save)
+
+
+def _filters(
+    rng: np.random.Generator, collages: Collages, settings: Settings
+) -> dict[str, list[Array]]:
+    """Returns, for each object, the filters of a few views that are pasted elsewhere."""
+    backbone, filters = FrozenBackbone(settings, "mask_decoder"), defaultdict(list)
+    reference = read_weights(Manifest(settings).path_of("reference.safetensors"))["cells"]
+    names = [name for name, views in collages.cut_outs.items() for _ in views[:_VIEWS]]
+    for some in np.array_split(rng.permutation(names), len(names) // TAUGHT_OBJECTS + 1):
+        scene = collages.taught(rng, some.tolist())
+        cells = as_array(backbone(scene.rgb[None])["features"][0].flatten(1).T)
+        for name, cover in zip(scene.names, cover_of(scene, scene.names)):
+            if cover.any():
+                filters[name].append(fit_filter(cells, cover**2, cells[cover < 0.05], reference))
+    return dict(filters)
 
 
 def _examples(
-    rng: np.random.Generator, dataset: Dataset
-) -> Iterator[tuple[Array, Array, Array, Array]]:
-    """Crop, hints, true mask and the share of the object that is in the crop (0: no object)."""
+    rng: np.random.Generator, collages: Collages, filters: Mapping[str, list[Array]]
+) -> Iterator[tuple[Array, ...]]:
+    """Crop, hints, filter, true mask and the share of the object that is in the crop (0: none)."""
+    any_filters = [views[0] for views in filters.values()]
     while True:
-        scene = dataset.scene(int(rng.integers(len(dataset))))
-        picture, areas = augment.any_camera(rng, scene), np.bincount(scene.labels.ravel())
+        scene = collages.any_scene(rng)
+        picture, areas = augment.any_camera(rng, scene, 0.6), np.bincount(scene.labels.ravel())
         boxes = {
             label: np.array([found[1].start, found[0].start, found[1].stop, found[0].stop], float)
             for label, found in enumerate(ndimage.find_objects(scene.labels), 1)
-            if found and areas[label] > 250
+            if found and areas[label] > 150
         }
-        prompts = [
-            (label, *_prompt(rng, scene.labels, label, boxes))
-            for label in rng.permutation(list(boxes))[:8]
-        ]
-        stray = _stray_prompt(rng, scene.labels, np.reshape(list(boxes.values()), (-1, 4)))
-        for label, box, point in prompts + stray:
-            crop = decoder_window(box)
-            rgb, hints = decoder_inputs(picture, crop, point)
+        prompts = []
+        for label in rng.permutation(list(boxes))[:8]:
+            views, kind = filters.get(scene.names[label - 1], [NO_FILTER]), rng.random()
+            views = (
+                any_filters if kind < _MISTAKEN else [NO_FILTER] if kind > 1 - _UNTAUGHT else views
+            )
+            box, point = _prompt(rng, scene.labels, label, boxes)
+            prompts.append((label, Prompt(box, point, views[rng.integers(len(views))])))
+        if stray := _stray_prompt(rng, scene, np.reshape(list(boxes.values()), (-1, 4))):
+            wrong = any_filters[rng.integers(len(any_filters))]
+            prompts.append((-1, stray._replace(filter=wrong) if rng.random() < 0.5 else stray))
+        for label, prompt in prompts:
+            crop = decoder_window(prompt.corners)
+            rgb, hints = decoder_inputs(picture, crop, prompt.point)
             seen = window(scene.labels, crop, 2 * MASK_SIDE, smooth=False) == label
-            mask = seen.reshape(MASK_SIDE, 2, MASK_SIDE, 2).mean(axis=(1, 3), dtype=np.float32)
+            mask = cv2.resize(seen.astype(np.float32), (MASK_SIDE,) * 2)
             shown = (
                 min(mask.mean() * np.prod(crop[2:] - crop[:2]) / areas[label], 1)
                 if label > 0
@@ -85,7 +132,7 @@ def _examples(
             if rng.random() < 0.5:
                 rgb, hints, mask = rgb[:, ::-1], hints[..., ::-1].copy(), mask[:, ::-1]
                 hints[1] *= -1
-            yield rgb, hints, mask, np.array(shown, np.float32)
+            yield rgb, hints, prompt.filter, mask, np.array(shown, np.float32)
 
 
 def _prompt(
@@ -113,19 +160,19 @@ def _prompt(
     return np.concatenate([np.minimum(rough[:2], point), np.maximum(rough[2:], point)]), point
 
 
-def _stray_prompt(
-    rng: np.random.Generator, labels: Array, boxes: Array
-) -> list[tuple[int, Array, Array | None]]:
-    """A prompt on the background, if a few tries find one."""
+def _stray_prompt(rng: np.random.Generator, scene: Scene, boxes: Array) -> Prompt | None:
+    """Returns a prompt on what is surely no object, if a few tries find one."""
     for _ in range(5):
-        centre = rng.random(2) * labels.shape[::-1]
+        centre = rng.random(2) * scene.labels.shape[::-1]
         half = np.exp(rng.uniform(np.log(12), np.log(130)) + rng.normal(0, 0.3, 2))
-        box = np.concatenate([centre - half, centre + half])
-        if labels[int(centre[1]), int(centre[0])] == 0 and np.all(
-            box_ious(box[None], boxes) < 0.15
-        ):
-            return [(-1, box, centre if rng.random() < 0.55 else None)]
-    return []
+        box, pixel = (
+            np.concatenate([centre - half, centre + half]),
+            (int(centre[1]), int(centre[0])),
+        )
+        is_background = scene.labels[pixel] == 0 and (scene.people is None or scene.people[pixel])
+        if is_background and np.all(box_ious(box[None], boxes) < 0.15):
+            return Prompt(box, centre if rng.random() < 0.55 else None)
+    return None
 
 
 def _losses(

@@ -7,27 +7,28 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from scipy import ndimage
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
 from aga_ros.arrays import Array
 from aga_ros.attention.inputs import depth_features
-from aga_ros.attention.proposals import CELL
 from aga_ros.imaging import window
-from aga_ros.networks.tasks import DEPTH_CHANNELS
+from aga_ros.networks.tasks import CELL, DEPTH_CHANNELS
 from aga_ros.settings import Settings
 from aga_ros.training.data import augment
-from aga_ros.training.data.dataset import Dataset
+from aga_ros.training.data.collages import Collages, any_crop
+from aga_ros.training.data.photos import Scene
 from aga_ros.training.export import export_head
 from aga_ros.training.fitting import (
     FrozenBackbone,
     channels_last,
     feature_map,
+    low_precision,
     optimise,
 )
-from aga_ros.training.heads import EMBEDDING, ProposalHead
+from aga_ros.training.heads import ProposalHead
 
-SIDE, BATCH = 320, 8
+SIDE, BATCH = 320, 6
 _CENTRES = np.stack(np.meshgrid(*[np.arange(CELL // 2, SIDE, CELL)] * 2)).astype(np.float32)
 
 
@@ -35,41 +36,44 @@ class Example(NamedTuple):
     rgb: Array
     depth_features: Array
     reach: Array  # (4, cells, cells)
-    weight: Array  # of each cell's box; 0 on the background and -1 where nothing is taught
-    owners: Array  # the label of each cell
-    names: list[str]
+    weight: Array  # of each cell's box; 0 on the background and -1 where nothing is known
 
 
-def train(dataset: Dataset, settings: Settings, steps: int = 6000) -> None:
+def train(
+    collages: Collages,
+    settings: Settings,
+    steps: int = 12_000,
+    head: ProposalHead | None = None,
+    rate: float = 4e-3,
+) -> None:
+    """A given `head` is trained further."""
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
-    identities = {name: index for index, name in enumerate(dataset.object_names())}
-    backbone, head = FrozenBackbone(settings, "proposal_network"), channels_last(ProposalHead())
-    proxies = nn.Parameter(0.1 * torch.randn(len(identities), EMBEDDING))
-    inputs: list[Tensor] = []
+    backbone, trained = (
+        FrozenBackbone(settings, "proposal_network"),
+        channels_last(head or ProposalHead()),
+    )
+    inputs: dict[str, Tensor] = {}
 
     def losses() -> dict[str, Tensor]:
-        batch = [_example(rng, dataset) for _ in range(BATCH)]
-        rgb, surfaces, reach, weight = (np.stack(column) for column in list(zip(*batch))[:4])
-        inputs[:] = *backbone(rgb), feature_map(surfaces)
-        score, predicted, embedding = head(*inputs)
-        return {
-            **_detection_losses(score[:, 0], predicted, torch.tensor(reach), torch.tensor(weight)),
-            "identity": 0.15 * _identity_loss(embedding, batch, identities, proxies),
-        }
+        batch = [_example(rng, collages.any_scene(rng)) for _ in range(BATCH)]
+        rgb, surfaces, reach, weight = (np.stack(column) for column in zip(*batch))
+        inputs.update(backbone(rgb), depth_features=feature_map(surfaces))
+        with low_precision():
+            score, predicted = trained(**inputs)
+        return _detection_losses(
+            score[:, 0].float(), predicted.float(), torch.tensor(reach), torch.tensor(weight)
+        )
 
     def save() -> None:
-        export_head(head, inputs, settings.trained_folder / "finder.onnx")
+        export_head(trained, inputs, settings.trained_folder / "proposal_head.onnx")
 
-    optimise("proposal network", [*head.parameters(), proxies], losses, steps, 4e-3, save)
+    optimise("proposal network", trained.parameters(), losses, steps, rate, save)
 
 
-def _example(rng: np.random.Generator, dataset: Dataset) -> Example:
-    scene = dataset.scene(int(rng.integers(len(dataset))))
+def _example(rng: np.random.Generator, scene: Scene) -> Example:
     picture = augment.any_camera(rng, scene)
-    side = np.exp(rng.uniform(np.log(240), np.log(640)))
-    corner = rng.beta(2, 2, 2) * (np.array(scene.labels.shape[::-1]) - side)
-    crop = np.concatenate([corner, corner + side])
+    crop = any_crop(rng, scene, side := np.exp(rng.uniform(np.log(240), np.log(640))))
     if rng.random() < 0.5:
         crop = crop[[2, 1, 0, 3]]
     labels = window(scene.labels, crop, SIDE, smooth=False)
@@ -82,6 +86,9 @@ def _example(rng: np.random.Generator, dataset: Dataset) -> Example:
 
     owners = labels[CELL // 2 :: CELL, CELL // 2 :: CELL]
     reach, weight = np.ones((4, *owners.shape), np.float32), np.zeros(owners.shape, np.float32)
+    if scene.people is not None:
+        people = window(scene.people.view(np.uint8), crop, SIDE // CELL, outside=1, smooth=False)
+        weight[people == 0] = -1
     for label, found in enumerate(ndimage.find_objects(labels), 1):
         cells = owners == label
         if not found or not cells.any():
@@ -91,9 +98,7 @@ def _example(rng: np.random.Generator, dataset: Dataset) -> Example:
         reach[:, cells] = x - columns.start, y - rows.start, columns.stop - x, rows.stop - y
         # Between every cell and every object counting the same.
         weight[cells] = 2.5 / np.sqrt(cells.sum()) if np.sum(labels[found] == label) > 70 else -1
-    return Example(
-        window(picture.rgb, crop, SIDE, 120), surface, reach, weight, owners, scene.names
-    )
+    return Example(window(picture.rgb, crop, SIDE, 120), surface, reach, weight)
 
 
 def _detection_losses(
@@ -116,19 +121,3 @@ def _detection_losses(
         "box": 2 * (positive * (2 - iou - union / hull)).sum() / total,
         "score": (emphasis * errors).sum() / total,
     }
-
-
-def _identity_loss(
-    embedding: Tensor, batch: list[Example], identities: dict[str, int], proxies: Tensor
-) -> Tensor:
-    """Makes the mean embedding of an object's cells tell that object from all others."""
-    pooled, truth = [], []
-    for cells, example in zip(embedding.flatten(2).unbind(), batch):
-        labels = np.unique(example.owners[example.weight > 0])
-        named = np.array([label for label in labels if example.names[label - 1]], np.uint8)
-        members = torch.tensor(example.owners.ravel() == named[:, None], dtype=torch.float32)
-        pooled.append(members @ cells.T)
-        truth += [identities[example.names[label - 1]] for label in named]
-    logits = 12 * F.normalize(torch.cat(pooled)) @ F.normalize(proxies).T
-    summed = F.cross_entropy(logits, torch.tensor(truth, dtype=torch.long), reduction="sum")
-    return summed / max(len(truth), 1)

@@ -20,6 +20,9 @@ from aga_ros.recognition.similarity import Metric
 from aga_ros.settings import BACKBONES, Settings
 from aga_ros.training import (
     calibration,
+    chooser,
+    dense_features,
+    dense_synthesizer,
     mask_decoder,
     masking,
     musl,
@@ -27,20 +30,28 @@ from aga_ros.training import (
     ranker,
     recogniser,
     semantic,
+    teachers,
     viewpoint_head,
 )
 from aga_ros.training.data import specimens
+from aga_ros.training.data.collages import Collages
 from aga_ros.training.data.dataset import Dataset
 from aga_ros.training.data.examples import CLUTTERED_SCENES, CropStore, Examples
+from aga_ros.training.data.real_photos import RealPhotos
 from aga_ros.training.fitting import Weights, copy_models, save_weights
 from aga_ros.training.hints import imagenet_hints
 
-SHARED_STAGES = ("render", "finder", "cutter", "poser", "rankers")
+SHARED_STAGES = ("render", "teachers", "dense", "finder", "cutter", "chooser", "poser", "rankers")
 BACKBONE_STAGES = ("masking", "metric", "synthesizer", "attributes", "musl", "calibration")
 
 
 def run(
-    names: Sequence[str], data: Path, cache: Path, out: Path, backbones: Sequence[str] = ()
+    names: Sequence[str],
+    data: Path,
+    cache: Path,
+    out: Path,
+    backbones: Sequence[str] = (),
+    photos: Path | None = None,
 ) -> None:
     """`out` starts as a copy of the shipped models, so any stage can be run alone."""
     for name in set(names) - {*SHARED_STAGES, *BACKBONE_STAGES}:
@@ -48,7 +59,7 @@ def run(
         raise InputError(f"unknown stage {name!r}; known: {known}")
     copy_models(TRAINED_MODELS, out)
     for number, backbone in enumerate(backbones or BACKBONES):
-        trainer = Trainer(data, cache, Settings(backbone=backbone, trained=str(out)))
+        trainer = Trainer(data, cache, Settings(backbone=backbone, trained=str(out)), photos)
         for name in BACKBONE_STAGES if number else (*SHARED_STAGES, *BACKBONE_STAGES):
             if name in names or not names:
                 getattr(trainer, name)()
@@ -67,11 +78,16 @@ class Trainer:
     Each reads what earlier ones left on disk.
     """
 
-    def __init__(self, data: Path, cache: Path, settings: Settings) -> None:
+    def __init__(
+        self, data: Path, cache: Path, settings: Settings, photos: Path | None = None
+    ) -> None:
         fetch_weights(settings)
         self.settings = settings
         self.datasets = [Dataset(data, cache, split) for split in ("train", "validation")]
         self._data, self._cache = data, cache
+        folder = photos or data / "coco"
+        self.photos = [RealPhotos(folder, cache, split) for split in ("train", "validation")]
+        self._collages: dict[int, Collages] = {}
         self._folder = settings.trained_folder / settings.backbone
         self._is_slow = settings.backbone == "convnext"  # ten times, so it is given fewer crops
 
@@ -96,11 +112,42 @@ class Trainer:
         for dataset in self.datasets:
             dataset.render()
 
+    def collages(self, split: int) -> Collages:
+        if split not in self._collages:
+            if not self.datasets[split].has_scene(len(self.datasets[split]) - 1):
+                self.datasets[split].render()
+            self.teachers()
+            self._collages[split] = Collages(self.datasets[split], self.photos[split])
+        return self._collages[split]
+
+    def teachers(self) -> None:
+        teachers.label(self.photos, self._networks(before="basis"), self.settings)
+
+    def dense(self) -> None:
+        dense_features.train(self.collages(0), self.photos[0], self.settings)
+        save_weights(self.settings.trained_folder, dense_features.teacher_basis(self.photos[0]))
+        network = self._networks(before="basis").proposal_network
+        save_weights(
+            self.settings.trained_folder, dense_features.reference_cells(self.collages(0), network)
+        )
+        networks = self._networks(before="basis")
+        examples = dense_synthesizer.examples(self.collages(0), networks, dense_synthesizer.LESSONS)
+        fitted = dense_synthesizer.fit(
+            examples, networks.weights["reference.cells"], dense_synthesizer.STEPS
+        )
+        save_weights(self.settings.trained_folder, fitted)
+
     def finder(self) -> None:
-        proposal_network.train(self.datasets[0], self.settings)
+        proposal_network.train(self.collages(0), self.settings)
 
     def cutter(self) -> None:
-        mask_decoder.train(self.datasets[0], self.settings)
+        mask_decoder.train(self.collages(0), self.settings)
+
+    def chooser(self) -> None:
+        segmenter = teachers.TorchSegmenter(self.settings)
+        networks = replace(self._networks(before="basis"), segmenter=segmenter)
+        examples = list(chooser.choices(self.collages(1), networks, chooser.SCENES))
+        save_weights(self.settings.trained_folder, chooser.fit(examples))
 
     def poser(self) -> None:
         viewpoint_head.train(self.store(0).examples, self.settings)
@@ -139,7 +186,7 @@ class Trainer:
 
     def calibration(self) -> None:
         networks, every = self._networks(before="calibration"), 4 if self._is_slow else 1
-        fitted = calibration.train(self.datasets[1], networks, self._held_out(), every)
+        fitted = calibration.train(self.collages(1), networks, self._held_out(), every)
         save_weights(self._folder, fitted)
 
     def _held_out(self) -> Examples:
@@ -151,4 +198,6 @@ class Trainer:
 
     def _networks(self, before: str) -> Networks:
         settings = replace(self.settings, runtime="onnxruntime", threads=torch.get_num_threads())
-        return load_networks(settings, needed=WEIGHT_FILES[: WEIGHT_FILES.index(before)])
+        return load_networks(
+            settings, needed=WEIGHT_FILES[: WEIGHT_FILES.index(before)], may_download=True
+        )

@@ -16,9 +16,9 @@ from aga_ros.networks.manifest import Manifest
 from aga_ros.networks.tasks import PER_FRAME_TASKS, GraphEmbedder
 from aga_ros.networks.weights import embedder_weights
 from aga_ros.settings import Settings
-from aga_ros.training.architectures import MaskedEmbedder, Stages, WithHead
+from aga_ros.training.architectures import MaskedEmbedder, Stages, WithHeads
 from aga_ros.training.backbones import BACKBONES, with_weights
-from aga_ros.training.heads import HEADS
+from aga_ros.training.heads import HEADS, AngleHead, DenseHead
 
 _GPU_BATCH = 32
 
@@ -66,8 +66,11 @@ def eager_networks(
     with torch.device("cuda" if on_gpu else "cpu"):
         stages = with_weights(Stages(), Manifest(settings).published_weights("proposal_network"))
         runners = {"embedder": torch_embedder(settings, weights)}
-        for task, head in HEADS.items():
-            runners[task] = TorchRunner(WithHead(stages, head()), PER_FRAME_TASKS[task].OUTPUTS)
+        for name, head in HEADS.items():
+            if task := PER_FRAME_TASKS.get(name):
+                heads = [head()] if head is AngleHead else [DenseHead(), head()]
+                network = WithHeads(stages, heads, list(task.INPUTS), task.OUTPUTS)
+                runners[name] = TorchRunner(network, task.OUTPUTS)
         yield {name: task(runners[name]) for name, task in PER_FRAME_TASKS.items()}
 
 

@@ -27,15 +27,17 @@ def train(crops: Examples, settings: Settings, steps: int = 2000) -> None:
     is_used = np.isfinite(crops.attributes[:, 0]) & (np.char.find(crops.names, "/") < 0)
     members = rows_by_object(np.where(is_used, crops.names, ""))
     odds = np.array([len(rows) for rows in members]) ** 0.7
-    inputs: list[Tensor] = []
+    inputs: dict[str, Tensor] = {}
 
     def losses() -> dict[str, Tensor]:
         chosen = rng.choice(len(members), _OBJECTS, p=odds / odds.sum())
         rows = np.concatenate([rng.choice(members[i], _VIEWS, replace=False) for i in chosen])
         elevation, roll = crops.attributes[rows, 1:3].T.astype(np.float32)
         pixels = crops.values[rows]
-        inputs[:] = *backbone(pixels[..., :3]), feature_map(network_input(pixels[..., 3:]) / 255)
-        angles = head(*inputs)
+        inputs.update(
+            backbone(pixels[..., :3]), mask=feature_map(network_input(pixels[..., 3:]) / 255)
+        )
+        angles = head(**inputs)
         return {
             "elevation": 3 * F.l1_loss(angles[:, 0], torch.tensor(elevation)),
             "roll": angle_loss(angles[:, 1:], roll) / 2,

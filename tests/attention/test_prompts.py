@@ -52,7 +52,7 @@ def test_no_prompt_takes_the_object_held_nearest(perceiver, frames, name):
         ({"box": (10, 10, 50)}, "x, y, w, h"),
         ({"point": (-1, 5)}, "outside"),
         ({"point": (np.nan, 5)}, "numbers"),
-        ({"point": (320, 20)}, "no object was found"),
+        ({"point": (320, 20)}, "a table or a wall"),
         ({"mask": np.zeros((480, 640))}, "empty"),
         ({"mask": np.ones((48, 64))}, "shape"),
         ({"point": (5, 5), "box": (1, 1, 9, 9)}, "only one"),
@@ -67,3 +67,15 @@ def test_a_bad_prompt_is_refused_and_stores_nothing(perceiver, frames, prompt, c
 def test_a_blank_picture_has_no_main_object(perceiver):
     with pytest.raises(InputError, match="no object stands out"):
         prompted(perceiver, Frame(np.full((240, 320), 128, np.uint8)))
+
+
+def test_further_clicks_add_to_and_cut_from_the_mask(perceiver, frames):
+    bottle, mug = (
+        prompted(perceiver, frames[0], box=PROMPTS[name]) for name in ("mustard_bottle", "mug")
+    )
+    both = prompted(perceiver, frames[0], box=PROMPTS["mug"], include=[bottle.box.centre]).mask
+    assert both[bottle.mask].mean() > 0.9 and both[mug.mask].mean() > 0.95
+    cut = prompted(perceiver, frames[0], mask=bottle.mask | mug.mask, exclude=[mug.box.centre]).mask
+    assert cut[bottle.mask].all() and cut[mug.mask].mean() < 0.2
+    with pytest.raises(InputError, match="outside"):
+        prompted(perceiver, frames[0], box=PROMPTS["mug"], exclude=[(700, 5)])

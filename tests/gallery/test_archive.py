@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import labels
+from support import labels, true_box
 
 from aga_ros import AgaError, Gallery, GalleryError, InputError, Perceiver
 from aga_ros.gallery.archive import export_objects, import_objects
@@ -198,7 +198,7 @@ def test_the_commands(run, demo_gallery, frames, networks, tmp_path):
     perceiver = Perceiver("G", networks=networks)
     mug = next(found for found in perceiver.detect(frames[12]) if found.label == "mug")
     perceiver.enroll("cup", frames[12], mask=mug.mask)
-    wrong = perceiver.enroll("banana", frames[12], box=(10, 10, 600, 440)).view_id
+    wrong = perceiver.enroll("banana", frames[12], box=true_box("sugar_box", 12)).view_id
     run("gallery", "remove-view", wrong[:8], "--gallery", "G")
     shown = run("gallery", "show", "--gallery", "G")
     assert "mug" in shown and "cup" in shown and "banana" not in shown

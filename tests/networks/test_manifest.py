@@ -18,11 +18,14 @@ from aga_ros.paths import TRAINED_MODELS
 # A whole model, which takes the left half of every crop for the object.
 LEFT_HALF = """
 <ir_version: 8, opset_import: ["": 17]>
-left_half (float[n, 3, 128, 128] image, float[n, 6, 64, 64] hints)
-    => (float[n, 1, 64, 64] logits, float[n, 1] quality)
+left_half (float[n, 3, 128, 128] image, float[n, 6, 64, 64] hints, float[n, 96, 1, 1] filter)
+    => (float[n, 1, 64, 64] logits, float[n, 1] quality, float[n, 96, 1, 1] features)
 <float[64] sides = {%s}, float zero = {0}> {
     mean = ReduceMean<axes = [1]>(hints)
-    blank = Mul(mean, zero)
+    spread = ReduceMean<axes = [1, 2, 3]>(image)
+    both = Add(mean, spread)
+    blank = Mul(both, zero)
+    features = Identity(filter)
     logits = Add(blank, sides)
     quality = ReduceMax<axes = [2, 3], keepdims = 0>(logits)
 }
@@ -71,7 +74,7 @@ def test_a_model_is_swapped_in_the_manifest(trained, frames, tmp_path):
     (trained / "manifest.yaml").write_text("networks: {mask_decoder: {graph: left.onnx}}")
     perceiver = Perceiver(tmp_path / "gallery", Settings(trained=trained))
     masks = perceiver.networks.mask_decoder(
-        np.zeros((9, 128, 128, 3)), np.zeros((9, 6, 64, 64), "f")
+        np.zeros((9, 128, 128, 3)), np.zeros((9, 6, 64, 64), "f"), np.zeros((9, 96), "f")
     )
     assert np.all((masks.logits > 0) == (np.arange(64) < 32)) and masks.quality.tolist() == [9] * 9
     (found,) = perceiver.detect(frames[0], boxes=[(200, 200, 100, 100)])
@@ -83,12 +86,18 @@ def test_a_model_is_swapped_in_the_manifest(trained, frames, tmp_path):
     [
         ("cutter: {graph: left.onnx}", "networks has nothing named cutter"),
         ("mask_decoder: left.onnx", "networks must hold named entries"),
-        ("mask_decoder: {graph: left.onnx, haed: cutter.onnx}", "mask_decoder needs a graph"),
+        ("mask_decoder: {graph: left.onnx, haeds: [poser.onnx]}", "mask_decoder needs a graph"),
         ("mask_decoder: {graph: right.onnx}", "right.onnx is missing"),
         ("mask_decoder: {graph: manifest.yaml}", "manifest.yaml is damaged"),
-        ("mask_decoder: {graph: left.onnx, published: sam}", "published sam needs repo, revision"),
+        (
+            "mask_decoder: {graph: left.onnx, published: clip}",
+            "published clip needs repo, revision",
+        ),
         ("viewpoint_head: {graph: left.onnx}", "cannot be the viewpoint_head: it has no weights"),
-        ("mask_decoder: {graph: left.onnx, head: cutter.onnx}", "cutter.onnx does not fit"),
+        (
+            "mask_decoder: {graph: left.onnx, heads: [mask_head.onnx]}",
+            "mask_head.onnx does not fit",
+        ),
         ("mask_decoder: {graph: [}", "is not valid YAML"),
     ],
 )
@@ -100,7 +109,7 @@ def test_a_mistake_in_the_manifest_is_named(trained, entry, complaint):
 
 
 def test_a_trained_folder_that_is_incomplete_or_damaged_is_named(trained, tmp_path):
-    with pytest.raises(ModelError, match=r"finder\.onnx is missing"):
+    with pytest.raises(ModelError, match=r"masking\.safetensors is missing"):
         load_networks(Settings(trained=tmp_path))
     safetensors.numpy.save_file({"weights": np.ones(2)}, trained / "mobilenet/masking.safetensors")
     with pytest.raises(ModelError, match=r"masking\.weights have the shape \(2,\), not \(6,\)"):

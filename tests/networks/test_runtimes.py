@@ -23,13 +23,15 @@ def find_gpu():
         return None
 
 
-@pytest.fixture(scope="module", params=[*PER_FRAME_TASKS, "convnext"])
+OPTIONAL = {"convnext": {"backbone": "convnext"}, "teacher": {"search_features": "teacher"}}
+
+
+@pytest.fixture(scope="module", params=[*PER_FRAME_TASKS, *OPTIONAL])
 def graph(request):
-    is_task = request.param in PER_FRAME_TASKS
-    settings = Settings() if is_task else Settings(backbone=request.param)
+    settings = Settings(**OPTIONAL.get(request.param, {}))
     fetch_weights(settings)
     graphs = load_graphs(settings, load_weights(TRAINED_MODELS / settings.backbone))
-    return {graph.name: graph for graph in graphs}[request.param if is_task else "embedder"]
+    return {graph.name: graph for graph in graphs}[request.param.replace("convnext", "embedder")]
 
 
 def test_graphs_are_valid_and_old_enough_for_noetic(graph):
@@ -77,7 +79,7 @@ def test_an_engine_agrees_with_onnx_runtime(graph, precision, tmp_path, monkeypa
     for _ in ("built", "cached"):
         runner = engines.load_engine(tensorrt.import_tensorrt(), Gpu(), graph, precision)
         for count in (2, 4, 3, 3, 9, 4):
-            rows = np.arange(1 if graph.name == "proposal_network" else count)
+            rows = np.arange(1 if graph.name in ("proposal_network", "teacher") else count)
             inputs = {name: values[rows % len(values)] for name, values in probe.items()}
             engines.check_agreement(graph.name, runner(inputs), OnnxRunner(graph.model, 1)(inputs))
     assert "runs in FP32" not in caplog.text

@@ -93,6 +93,16 @@ def test_a_click_teaches_only_on_our_topic_and_a_cancelled_request_stores_nothin
     assert [entry.name for entry in perceiver.gallery.objects()] == ["object 1"]
 
 
+def test_a_further_click_replaces_the_last_view(perceiver):
+    with running(perceiver) as node:
+        node.enroller.correct(click_in_image(5, 5), is_included=True)  # nothing to correct yet
+        first, _ = node.enroller.enroll(EnrollRequest("pair", "box", box=PROMPTS["mug"]))
+        node.enroller.correct(click_in_image(*true_box("power_drill").centre), is_included=True)
+    ((view_id,),) = [entry.view_ids for entry in perceiver.gallery.objects()]
+    assert view_id != first.view_id and len(node.shown) == 2
+    assert perceiver.gallery.view(view_id).mask.sum() > 1.2 * first.detection.region.area
+
+
 def test_health_names_a_missing_calibration_and_find_a_silent_camera(taught):
     with running(taught, is_calibrated=False, read_only=True) as node:
         assert node.health.check().level is Level.ERROR

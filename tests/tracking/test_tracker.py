@@ -10,7 +10,7 @@ BLANK = np.zeros((480, 640, 3), np.uint8)
 
 def sighting(x, y=200, descriptor=0, belief=0.0):
     region, nothing = box_region((x, y, 40, 40)), np.empty(0)
-    return Sighting(region, 1.0, nothing, np.eye(4)[descriptor], nothing, {"mug": belief})
+    return Sighting(region, 1.0, None, nothing, np.eye(4)[descriptor], nothing, {"mug": belief})
 
 
 def step(tracker, stamp, *sightings, rgb=BLANK, sure=True):

@@ -7,16 +7,25 @@ import torch
 
 from aga_ros import Settings
 from aga_ros.attributes.relative import Rankers, ranker_path
-from aga_ros.evaluation.baselines import dino
+from aga_ros.imaging import network_input, resized
+from aga_ros.networks import dino
 from aga_ros.networks.backends.onnx_runtime import OnnxRunner
 from aga_ros.networks.graphs import filled
 from aga_ros.networks.manifest import Manifest
-from aga_ros.networks.tasks import DINO_SIDE, PER_FRAME_TASKS, GraphEmbedder, crop_inputs
+from aga_ros.networks.tasks import (
+    DINO_SIDE,
+    PER_FRAME_TASKS,
+    TEACHER_SIZE,
+    GraphEmbedder,
+    crop_inputs,
+)
 from aga_ros.networks.weights import load_weights
 from aga_ros.paths import TRAINED_MODELS
 from aga_ros.training import export, ranker
-from aga_ros.training.architectures import Stages
-from aga_ros.training.heads import HEADS
+from aga_ros.training.architectures import Stages, inputs_of
+from aga_ros.training.backbones import normalised, with_weights
+from aga_ros.training.heads import HEADS, DenseHead
+from aga_ros.training.sam import sam_model
 from aga_ros.training.timm_models import timm
 from aga_ros.training.torch_runner import eager_networks, embedder_for, torch_embedder
 
@@ -59,18 +68,34 @@ def test_the_committed_graphs_are_what_the_export_gives(name):
     assert all(node.op_type != "LayerNormalization" for node in committed.graph.node)
 
 
-@pytest.mark.parametrize("task", HEADS)
-def test_the_shipped_heads_have_the_layers_that_training_exports(task):
+@pytest.mark.parametrize("name", HEADS)
+def test_the_shipped_heads_have_the_layers_that_training_exports(name):
     def layers(model):
         shapes = {tensor.name: tuple(tensor.dims) for tensor in model.graph.initializer}
         return [(node.op_type, [*map(shapes.get, node.input)]) for node in model.graph.node]
 
-    head, shapes = HEADS[task](), PER_FRAME_TASKS[task].INPUTS
+    head, task = HEADS[name](), name if name in PER_FRAME_TASKS else "proposal_network"
     for values in head.state_dict().values():
         values.copy_(torch.rand(values.shape))  # the exporter would merge equal weights
-    image, extra = (torch.zeros(1, *shapes[name].least[1:]) for name in ("image", head.EXTRA_INPUT))
-    exported = export.head_graph(head, [*Stages().eval().first(head.STAGES, image), extra])
-    assert layers(exported) == layers(onnx.load(Manifest(Settings()).files(task).head))
+    shapes = PER_FRAME_TASKS[task].INPUTS
+    inputs = {key: torch.zeros(1, *shape.least[1:]) for key, shape in shapes.items()}
+    inputs.update(zip(Stages.OUTPUTS, Stages().eval()(inputs["image"])))
+    dense = DenseHead().eval()
+    inputs.update(zip(dense.OUTPUTS, dense(*(inputs[key] for key in inputs_of(dense)))))
+    shipped = Manifest(Settings()).files(task).heads[-1 if name == task else 0]
+    assert layers(export.head_graph(head, inputs, "head")) == layers(onnx.load(shipped))
+
+
+def test_the_exported_segmenter_is_transformers_own(frames, networks):
+    image, prompt = frames[0].rgb[:, 64:576], np.array([[120.0, 190.0, 1.0]])
+    image = np.ascontiguousarray(np.pad(image, ((0, 32), (0, 0), (0, 0))))
+    weights = Manifest(Settings()).published_weights("segmenter_encoder")
+    published = with_weights(sam_model("eager"), weights)
+    pixels = normalised(torch.tensor(image.transpose(2, 0, 1)[None].astype(np.float32)))
+    theirs = published(pixels, torch.tensor([[[[120.0, 190.0]]]]), torch.tensor([[[1]]]))
+    (ours,) = networks.segmenter(image, [prompt])
+    assert np.abs(ours.logits[1:] - theirs.pred_masks[0, 0].numpy()).max() < 0.01
+    assert ours.quality[1:] == pytest.approx(theirs.iou_scores[0, 0].numpy(), abs=1e-3)
 
 
 def test_the_exported_mobilenet_is_timms(frames):
@@ -88,7 +113,7 @@ def test_the_exported_mobilenet_is_timms(frames):
         intermediates_only=True,
         extra_blocks=True,
     )
-    assert len(ours) == 5 and all(map(agree, ours.values(), theirs))
+    assert len(theirs) == 5 and all(map(agree, ours.values(), theirs))
     crop = image[..., :128, :128].copy()
     pooled = OnnxRunner(manifest.model("plain_mobilenet"), 1)({"image": crop})["features"]
     assert agree(pooled, model.forward_features(preprocessed(model, crop)).mean((2, 3)))
@@ -119,6 +144,18 @@ def test_the_exported_dinov2_is_timms(frames):
     assert agree(ours, model(preprocessed(model, image)).detach())
 
 
+def test_the_exported_teacher_is_timms(frames):
+    manifest = Manifest(Settings())
+    manifest.fetch("teacher")
+    model = timm.create_model("vit_small_patch14_dinov2", img_size=TEACHER_SIZE[::-1]).eval()
+    weights = dino.timm_weights(manifest.published_weights("teacher"), TEACHER_SIZE)
+    model.load_state_dict({name: torch.tensor(weights[name]) for name in model.state_dict()})
+    image = network_input(resized(frames[0].rgb, TEACHER_SIZE)[None])
+    ours = OnnxRunner(dino.teacher_graph(manifest).model, 1)({"image": image})["features"]
+    with torch.no_grad():
+        assert agree(ours, model.forward_features(preprocessed(model, image))[0, 1:])
+
+
 @pytest.mark.parametrize("backbone", ["mobilenet", "convnext"])
 def test_an_embedder_in_torch_computes_what_its_graph_does(backbone, crops):
     settings, weights = Settings(backbone=backbone), load_weights(TRAINED_MODELS / backbone)
@@ -140,7 +177,7 @@ def test_the_eager_baseline_does_each_task(networks, crops):
     images, hints = np.stack([crop for crop, _ in crops]), np.zeros((2, 6, 64, 64), np.float32)
     calls = {
         "proposal_network": (images[0], hints[0, :4]),
-        "mask_decoder": (images, hints),
+        "mask_decoder": (images, hints, np.zeros((2, 96), np.float32)),
         "viewpoint_head": (crops,),
         "embedder": (crops,),
     }

@@ -19,6 +19,9 @@ from aga_ros.recognition.synthesis import TARGETS, synthesize
 from aga_ros.training import (
     basis,
     calibration,
+    chooser,
+    dense_features,
+    dense_synthesizer,
     mask_decoder,
     masking,
     paper_aga,
@@ -30,7 +33,7 @@ from aga_ros.training import (
     synthesizer,
     viewpoint_head,
 )
-from aga_ros.training.data import crops, dataset, specimens
+from aga_ros.training.data import crops, dataset, real_photos, specimens
 from aga_ros.training.data.examples import Examples
 from aga_ros.training.fitting import as_array, restored
 from aga_ros.training.metric import LearnedMetric
@@ -141,24 +144,43 @@ def test_every_stage_runs_and_leaves_models_that_load(data, frames, tmp_path, mo
         (ranker, "STEPS", 1),
         (semantic, "STEPS", 2),
         (semantic, "SPLITS_TRIED", 50),
+        (chooser, "SCENES", 1),
+        (chooser, "STEPS", 2),
+        (dense_synthesizer, "LESSONS", 2),
+        (dense_synthesizer, "STEPS", 2),
+        (dense_features, "REFERENCE_SCENES", 3),
+        (real_photos, "_HELD_OUT", 2),
         (basis, "IDENTITY_FEATURES", 24),
         (augmenters, "_EPISODES", 1),
         (recogniser, "STEPS", dict.fromkeys(recogniser.STEPS, 2)),
         *(
             (module, "train", partial(module.train, steps=2))
-            for module in (proposal_network, mask_decoder, viewpoint_head)
+            for module in (dense_features, proposal_network, mask_decoder, viewpoint_head)
         ),
     ):
         monkeypatch.setattr(module, name, value)
     models, cache = tmp_path / "models", tmp_path / "cache"
     settings, shipped = Settings(trained=models), load_weights(TRAINED_MODELS / "mobilenet")
-    stages.run(stages.SHARED_STAGES, small, cache, models, ["mobilenet"])
-    assert len(load_graphs(settings, shipped)) == 4
-    # Heads of two steps find nothing to calibrate on.
-    for head in TRAINED_MODELS.glob("*.onnx"):
-        assert head.read_bytes() != (models / head.name).read_bytes()
-        shutil.copy(head, models)
-    stages.run(stages.BACKBONE_STAGES, small, cache, models, ["mobilenet"])
+    photos = tmp_path / "photos"
+    shutil.copytree(data / "coco/annotations", photos)
+    for path in [*sorted(data.glob("coco/val2017/*.jpg"))[:14], real[0] / "090-000.jpg"]:
+        shutil.copy(path, photos)
+    # A head of two steps finds nothing, so the later stages get the shipped one back.
+    for names in (
+        ["render", "teachers", "dense"],
+        ["finder", "cutter"],
+        ["chooser", "poser", "rankers"],
+    ):
+        before = {path.name: path.read_bytes() for path in TRAINED_MODELS.glob("*.*")}
+        stages.run(names, small, cache, models, ["mobilenet"], photos)
+        assert len(load_graphs(settings, shipped)) == 4
+        trained = [
+            path.name for path in models.glob("*.*") if path.read_bytes() != before[path.name]
+        ]
+        assert len(trained) >= 2
+        for name in trained:
+            shutil.copy(TRAINED_MODELS / name, models)
+    stages.run(stages.BACKBONE_STAGES, small, cache, models, ["mobilenet"], photos)
     for path in (models / "mobilenet").iterdir():
         assert path.read_bytes() != (TRAINED_MODELS / "mobilenet" / path.name).read_bytes()
     perceiver = Perceiver(tmp_path / "gallery", settings)

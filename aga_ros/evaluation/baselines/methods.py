@@ -11,10 +11,10 @@ import numpy as np
 from aga_ros.arrays import Array
 from aga_ros.camera.frame import Frame
 from aga_ros.camera.rectification import rectify
-from aga_ros.evaluation.baselines import dino
 from aga_ros.evaluation.trial import Trial
 from aga_ros.geometry.planes import find_planes
 from aga_ros.imaging import network_input, unit
+from aga_ros.networks import dino
 from aga_ros.networks.backends.onnx_runtime import OnnxRunner
 from aga_ros.networks.manifest import Manifest
 from aga_ros.networks.tasks import CROP_SIDE, DINO_SIDE

@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from aga_ros.attention.filters import fit_filter
 from aga_ros.camera.frame import Frame
 from aga_ros.camera.model import Camera
 from aga_ros.camera.rectification import rectified_left
@@ -24,6 +25,7 @@ from aga_ros.recognition.embedding import describe
 from aga_ros.recognition.index import fingerprint_of
 from aga_ros.recognition.similarity import Metric
 from aga_ros.recognition.templates import Template
+from aga_ros.recognition.view_filters import object_cells
 from aga_ros.records import Box
 from aga_ros.training.data.labelled import folder_instances
 
@@ -83,23 +85,21 @@ def simulated(trial: Trial, count: int) -> Workload:
 
 
 def enlarged(trial: Trial, workload: Workload, size: int) -> Workload:
-    """Filled with Caltech's photos. To save minutes, they borrow one view's pixels and look."""
+    """Filled with Caltech's photos. To save minutes, they borrow one view's pixels."""
     perceiver = Perceiver(
         tempfile.mkdtemp(dir=trial.scratch), trial.settings, networks=trial.networks
     )
     shutil.copy(workload.gallery / perceiver.gallery.path.name, perceiver.gallery.path)
     fingerprint, metric = fingerprint_of(trial.networks), Metric(trial.networks.weights)
     view_id = perceiver.gallery.objects()[-1].view_ids[0]
-    row, descriptor = (
-        perceiver.gallery.view(view_id).to_row(),
-        perceiver.gallery.cached_features(fingerprint)[view_id],
-    )
+    row = perceiver.gallery.view(view_id).to_row()
     photos = folder_instances(trial.folder("categories/caltech"))[::2][: size - ENROLLED]
     for number, photo in enumerate(photos):
         rgb = photo.frame().rgb
         (features,) = describe(trial.networks, rgb, [middle_of(rgb)])
+        cells = object_cells(trial.networks.proposal_network, rgb, middle_of(rgb))
         template = Template.from_features(metric, features)._replace(
-            descriptor=Template.from_bytes(descriptor).descriptor
+            filter=fit_filter(*cells, trial.networks.weights["reference.cells"])
         )
         perceiver.gallery.add_view(f"photo {number}", row, fingerprint, template.to_bytes())
     return workload._replace(gallery=perceiver.gallery.folder)

@@ -5,7 +5,7 @@ Objects are ranked by similarity alone, so that no arm needs a calibration.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -14,13 +14,15 @@ from aga_ros.arrays import Array
 from aga_ros.evaluation.baselines import augmenters
 from aga_ros.evaluation.one_view import Exam, coil_exam, lmo_exam, mean_of
 from aga_ros.evaluation.protocols.identification import nearest_view
-from aga_ros.evaluation.trial import Outcome, Trial
+from aga_ros.evaluation.protocols.search_variants import Searched, searched_episodes
+from aga_ros.evaluation.trial import Outcome, Trial, region_of
 from aga_ros.recognition.embedding import embed, masked_crop, raw_features, reduced
 from aga_ros.recognition.similarity import Metric
 from aga_ros.recognition.synthesis import TARGETS
 from aga_ros.records import Region
 from aga_ros.training import arms as variants
 from aga_ros.training.arms import Arms
+from aga_ros.training.data.labelled import Instance
 from aga_ros.training.fitting import Weights
 from aga_ros.training.stages import Trainer
 from aga_ros.training.torch_runner import embedder_for
@@ -30,10 +32,10 @@ _COMPLETE, _PLAIN = "complete", "plain features"
 
 
 def masking(trial: Trial) -> Outcome:
-    """The enrolled masks are the true ones; those that are asked about are shrunk and grown."""
+    """The enrolled masks are true. Those asked about are shrunk and grown, or are the search's."""
     outcome, arms = Outcome("Masking, LM-O, top-1 %"), _arms(trial)
     exam = lmo_exam(trial)._replace(conditions=("unchanged", "0.75", "1.25"))
-    marks = {}
+    marks, hits, episodes = {}, {}, list(searched_episodes(trial))
     for kind in variants.MASKINGS:
         weights = arms.masked_by(kind)
         raw = _raw(arms, weights, exam, kind == variants.BOX_ONLY)
@@ -41,10 +43,15 @@ def masking(trial: Trial) -> Outcome:
             partial(nearest_view, embed(weights, reduced(weights, raw)))
         )
         sizes = {"mask 0.75": kind_marks[:, 1], "1.0": kind_marks[:, 0], "1.25": kind_marks[:, 2]}
-        outcome.figures[kind] = {size: mean_of(hits) for size, hits in sizes.items()}
+        outcome.figures[kind] = {size: mean_of(rows) for size, rows in sizes.items()}
+        describe = _describer(arms, weights, kind == variants.BOX_ONLY)
+        hits[kind] = np.concatenate([_found(weights, describe, *episode) for episode in episodes])
+        outcome.figures[kind]["the search's masks"] = mean_of(hits[kind][None])
         if kind != variants.MULTI_LAYER:
             gain = mean_of((marks[variants.MULTI_LAYER] - kind_marks)[:, 0])
             outcome.figures[kind]["multi-layer's gain at 1.0"] = gain
+            gain = mean_of((hits[variants.MULTI_LAYER] - hits[kind])[None])
+            outcome.figures[kind]["and on the search's"] = gain
     return outcome
 
 
@@ -86,14 +93,38 @@ def _arms(trial: Trial) -> Arms:
     return Arms(Trainer(trial.data, trial.cache, trial.settings))
 
 
+def _found(
+    weights: Weights,
+    describe: Callable[[Array, Region], Array],
+    taught: Sequence[Instance],
+    frames: Sequence[Searched],
+) -> Array:
+    """Returns, for each visible object, 100 if the mask most like its view is its own, or 0."""
+
+    def embedded(pictures: Iterable[tuple[Array, Region]]) -> Array:
+        return embed(weights, reduced(weights, np.array([describe(*pair) for pair in pictures])))
+
+    views = embedded((instance.frame().rgb, region_of(instance.mask())) for instance in taught)
+    hits = []
+    for rgb, regions, truths in frames:
+        rows = np.argmax(views @ embedded((rgb, region) for region in regions).T, axis=1)
+        best = {instance.name: regions[row].box for instance, row in zip(taught, rows)}
+        hits += [truth.box and truth.box.iou(best[truth.name]) >= 0.5 for truth in truths]
+    return 100.0 * np.array(hits, bool)
+
+
 def _raw(arms: Arms, weights: Weights, exam: Exam, in_box: bool = False) -> Array:
+    return exam.described(_describer(arms, weights, in_box))
+
+
+def _describer(arms: Arms, weights: Weights, in_box: bool) -> Callable[[Array, Region], Array]:
     embedder = embedder_for(arms.trainer.settings, weights)
 
     def describe(rgb: Array, region: Region) -> Array:
         crop, mask = masked_crop(rgb, region)
         return raw_features(embedder, [(crop, variants.boxed(mask) if in_box else mask)])[0]
 
-    return exam.described(describe)
+    return describe
 
 
 def _scorer(weights: Weights, raw: Array) -> Scorer:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from aga_ros.arrays import Array
-from aga_ros.attention.prompts import main_object
+from aga_ros.attention.prompts import prompted
 from aga_ros.attributes import semantic
 from aga_ros.attributes.vocabulary import GROUPS, WORDS
 from aga_ros.camera.frame import Frame
@@ -166,6 +166,6 @@ def _stained(
 
 def _main_or_whole(trial: Trial, rgb: Array) -> Region:
     try:
-        return main_object(trial.networks, Picture(rgb))
+        return prompted(trial.networks, Picture(rgb))
     except InputError:
         return region_of(np.ones(rgb.shape[:2], bool))

@@ -70,22 +70,32 @@ def search(trial: Trial) -> Outcome:
     return outcome
 
 
-def _score_frame(labelled: Sequence[Detection], truth: Sequence[Instance], tally: Tally) -> int:
-    """Returns the frame's number of errors. Objects under half visible count neither way."""
-    before, unclaimed = tally.false + tally.missed, list(truth)
+def verdicts(labelled: Sequence[Detection], truth: Sequence[Instance]) -> list[tuple[float, bool]]:
+    """Returns each label's score, and whether it is right. Those of objects that are under half
+    visible are left out."""
+    unclaimed, rows = list(truth), []
     for found in sorted(labelled, key=lambda found: -(found.score or 0)):
-        namesakes = [
-            instance for instance in unclaimed if instance.name == found.label and instance.box
+        overlaps = [
+            found.box.iou(instance.box) if instance.name == found.label and instance.box else 0
+            for instance in unclaimed
         ]
-        overlaps = [found.box.iou(instance.box) for instance in namesakes if instance.box]
-        best = namesakes[int(np.argmax(overlaps))] if overlaps else None
-        if best and max(overlaps) >= 0.5:
-            unclaimed.remove(best)
-            tally.hits += best.visibility >= 0.5
-        else:
-            tally.false += 1
-    tally.missed += sum(instance.visibility >= 0.5 for instance in unclaimed)
-    return tally.false + tally.missed - before
+        is_right = max(overlaps, default=0) >= 0.5
+        if not is_right or unclaimed.pop(int(np.argmax(overlaps))).visibility >= 0.5:
+            rows.append((found.score or 0.0, is_right))
+    return rows
+
+
+def _score_frame(labelled: Sequence[Detection], truth: Sequence[Instance], tally: Tally) -> int:
+    """Returns the frame's number of errors."""
+    rows = verdicts(labelled, truth)
+    hits = sum(is_right for _, is_right in rows)
+    false, missed = len(rows) - hits, sum(instance.visibility >= 0.5 for instance in truth) - hits
+    tally.hits, tally.false, tally.missed = (
+        tally.hits + hits,
+        tally.false + false,
+        tally.missed + missed,
+    )
+    return false + missed
 
 
 def twins(trial: Trial) -> Outcome:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 
+import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
@@ -11,8 +13,10 @@ from aga_ros.camera.frame import Frame
 from aga_ros.errors import InputError
 from aga_ros.evaluation import datasets
 from aga_ros.evaluation.baselines.methods import plane_and_clusters
-from aga_ros.evaluation.trial import PRODUCT, Outcome, Tally, Trial, region_of
+from aga_ros.evaluation.trial import PRODUCT, Outcome, Tally, Trial, region_of, share_of
+from aga_ros.io.pictures import read_picture
 from aga_ros.records import Detection, Region
+from aga_ros.yaml_files import read_mapping
 
 
 def discovery(trial: Trial) -> Outcome:
@@ -59,6 +63,37 @@ def click(trial: Trial) -> Outcome:
                     )
     outcome.figures = {
         method: {"mean IoU": float(np.mean(values))} for method, values in ious.items()
+    }
+    return outcome
+
+
+def held(trial: Trial) -> Outcome:
+    """A carton in a hand, by a click on a random pixel of it and with no prompt."""
+    outcome, perceiver, rng = (
+        Outcome("Teaching what is held, grocery"),
+        trial.perceiver(),
+        np.random.default_rng(0),
+    )
+    outlines = read_mapping(Path(__file__).with_name("held_outlines.yaml"))
+    ious: dict[str, list[float]] = {PRODUCT: [], f"{PRODUCT} with no prompt": []}
+    for name in trial.slice(list(outlines)):
+        frame = Frame(read_picture(trial.folder("grocery") / name))
+        polygons = [np.reshape(polygon, (-1, 2)).astype(np.int32) for polygon in outlines[name]]
+        truth = region_of(cv2.fillPoly(np.zeros(frame.rgb.shape[:2], np.uint8), polygons, (1,)))
+        for method, point in zip(ious, (rng.choice(np.argwhere(truth.full()))[::-1], None)):
+            try:
+                taken = perceiver.enroll("carton", frame, point=point, dry_run=True).detection
+            except InputError:
+                taken = None
+            ious[method].append(iou := truth.iou(taken.region) if taken else 0.0)
+            caption = f"{'no prompt' if point is None else point}: IoU {iou:.2f}"
+            outcome.note_failure(1 - iou, caption, frame.rgb, [taken] if taken else [])
+    outcome.figures = {
+        method: {
+            "IoU of 0.8 %": share_of([iou >= 0.8 for iou in values]),
+            "mean IoU": float(np.mean(values)),
+        }
+        for method, values in ious.items()
     }
     return outcome
 

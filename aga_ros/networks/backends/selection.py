@@ -6,7 +6,7 @@ import logging
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from aga_ros.errors import AgaError, ModelError
+from aga_ros.errors import AgaError, BackendError
 from aga_ros.networks.backends import cuda, engines, tensorrt
 from aga_ros.networks.backends.batches import Runner
 from aga_ros.networks.backends.onnx_runtime import OnnxRunner
@@ -43,7 +43,7 @@ def start_backend(
             cause = str(error) if isinstance(error, AgaError) else repr(error)
             cause = " ".join(cause.split()) + (f" (on the {gpu.identity})" if gpu else "")
             if settings.runtime == "tensorrt":
-                raise ModelError(
+                raise BackendError(
                     f"runtime tensorrt cannot be used: {cause}; docs/install.md says what to "
                     "install for each CUDA version, and `runtime: auto` falls back to the CPU"
                 ) from error

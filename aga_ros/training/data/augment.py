@@ -10,6 +10,7 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.camera.picture import Picture
+from aga_ros.imaging import resized, scaled_size
 from aga_ros.training.data.photos import Scene
 from aga_ros.training.simulation import textures
 from aga_ros.training.simulation.textures import PAINTS
@@ -29,6 +30,25 @@ def relit(rng: np.random.Generator, rgb: Array, gains: Array, strength: float) -
     rgb = cv2.LUT(rgb, np.clip(curve * 255, 0, 255).astype(np.uint8)[None])
     saturation = rng.lognormal(-0.05, 0.18 * strength)
     return cv2.transform(rgb, saturation * np.eye(3) + (1 - saturation) / 3)
+
+
+def changed(rgb: Array, change: Array, side: int) -> tuple[Array, Array]:
+    """Returns a square picture of the middle after a row of `synthesis.ATTRIBUTES`, and its warp.
+
+    A tilt shortens a flat picture, and a negative one stretches it.
+    """
+    azimuth, elevation, roll, log_range, exposure = change[:5]
+    tilts, scale = np.array([azimuth, elevation]), np.exp(-log_range)
+    turn = cv2.getRotationMatrix2D((0, 0), np.degrees(roll), scale)[:, :2] * np.cos(
+        tilts
+    ) ** np.sign(tilts)
+    warp = np.column_stack([turn, side / 2 - turn @ rgb.shape[1::-1] / 2])
+    if scale < 0.7:  # or it would alias
+        rgb = resized(
+            resized(rgb, scaled_size(rgb.shape, 1.4 * scale)), (rgb.shape[1], rgb.shape[0])
+        )
+    moved = cv2.warpAffine(rgb, warp, (side, side), borderMode=cv2.BORDER_REFLECT)
+    return cv2.convertScaleAbs(moved, alpha=np.exp(exposure)), warp
 
 
 def painted(rgb: Array, mask: Array, colour: Array) -> Array:
@@ -110,10 +130,10 @@ def sensed_depth(rng: np.random.Generator, depth: Array, focal: float) -> Array:
     return depth
 
 
-def any_camera(rng: np.random.Generator, scene: Scene) -> Picture:
+def any_camera(rng: np.random.Generator, scene: Scene, strength: float = 1.0) -> Picture:
     """The scene through a random camera: colour or grey; RGB-D, stereo or without depth."""
-    rgb = scene.rgb[..., rng.permutation(3)] if rng.random() < 0.1 else scene.rgb
-    rgb = any_light(rng, rgb)
+    rgb = scene.rgb[..., rng.permutation(3)] if rng.random() < 0.05 else scene.rgb
+    rgb = any_light(rng, rgb, strength)
     if rng.random() < 0.05:
         rgb = colourless(rgb)
     sensor = rng.choice(["none", "stereo", "rgbd"], p=[0.35, 0.25, 0.4])

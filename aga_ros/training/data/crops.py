@@ -13,7 +13,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from aga_ros.arrays import Array
-from aga_ros.attention.mask_decoding import decode_masks
+from aga_ros.attention.mask_decoding import Prompt, decode_masks
 from aga_ros.camera.picture import Picture
 from aga_ros.imaging import resized, scaled_size
 from aga_ros.networks.tasks import CROP_SIDE, MaskDecoder
@@ -55,7 +55,7 @@ def in_clutter(dataset: Dataset, mask_decoder: MaskDecoder, scenes: int) -> Iter
             truth.box.corners + rng.normal(0, 0.05, 4) * np.tile(truth.box[2:], 2)
             for truth in truths
         ]
-        masks_found = decode_masks(mask_decoder, Picture(rgb), boxes, [None] * len(boxes))
+        masks_found = decode_masks(mask_decoder, Picture(rgb), list(map(Prompt, boxes)))
         for label, truth, found in zip(labels, truths, masks_found):
             region = found.region if found and found.region.iou(truth) > 0.5 else truth
             others = ~np.isin(scene.labels[truth.box.slices], (0, label))

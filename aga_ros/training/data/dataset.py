@@ -19,7 +19,7 @@ from aga_ros.training.data.photos import Scene, Sprite
 from aga_ros.training.simulation import layouts, procedural_objects, shapes, textures
 from aga_ros.training.simulation.simulator import Simulator, look_at, standing
 
-SCENES = {"train": 4000, "validation": 500}
+SCENES = {"train": 2000, "validation": 500}
 MADE_UP_OBJECTS = {"train": 400, "validation": 30}
 PROCEDURAL_OBJECTS = {"train": 1400, "validation": 150}
 VIEWS_PER_OBJECT = 12  # a scan has three times as many
@@ -55,7 +55,10 @@ class Dataset:
 
     def object_names(self) -> list[str]:
         rendered = [folder.name for folder in (self.folder / "views").iterdir()]
-        return sorted(rendered + [folder.name for folder in self._real_folders()])
+        return sorted(rendered + self.real_objects())
+
+    def real_objects(self) -> list[str]:
+        return [folder.name for folder in self._real_folders()]
 
     def sprites(self, name: str) -> list[Sprite]:
         if (self.data / "eth80" / name).is_dir():

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -22,6 +24,8 @@ class Scene:
 
     `depth` is the true depth and `stereo_depth` the coarse one that the product computes, both NaN
     where a photograph shows. `focal` is in pixels.
+
+    Where `people` is given, the labels are not complete: only its pixels are surely no object.
     """
 
     rgb: Array
@@ -30,6 +34,7 @@ class Scene:
     depth: Array | None = None
     stereo_depth: Array | None = None
     focal: float = 0.0
+    people: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -48,24 +53,29 @@ def coco_scenes(data: Path, held_out: bool) -> list[Scene]:
     scenes = []
     for part in ("train2017", "val2017"):
         index = json.loads((data / f"coco/annotations/instances_{part}.json").read_bytes())
-        scenery = {kind["id"] for kind in index["categories"] if kind["name"] in _SCENERY}
+        kinds = {kind["id"]: kind["name"] for kind in index["categories"]}
         for number, photo in enumerate(sorted(index["images"], key=lambda photo: photo["id"])):
             if (number % 6 == 0) != held_out:
                 continue
             rgb = read_picture(data / "coco" / part / photo["file_name"])
             things = [
-                thing
+                {**thing, "kind": kinds[thing["category_id"]]}
                 for thing in index["annotations"]
-                if thing["image_id"] == photo["id"]
-                and not thing["iscrowd"]
-                and thing["category_id"] not in scenery
+                if thing["image_id"] == photo["id"] and not thing["iscrowd"]
             ]
-            labels = np.zeros(rgb.shape[:2], np.uint8)
-            for label, thing in enumerate(sorted(things, key=lambda thing: -thing["area"]), 1):
-                for outline in thing["segmentation"]:
-                    cv2.fillPoly(labels, [np.reshape(outline, (-1, 2)).astype(np.int32)], (label,))
-            scenes.append(Scene(rgb, labels, [""] * len(things)))
+            labels = outlined(things, rgb.shape)
+            scenes.append(Scene(rgb, labels, [""] * int(labels.max())))
     return scenes
+
+
+def outlined(things: Sequence[Mapping[str, Any]], shape: tuple[int, ...]) -> Array:
+    """Returns the labels of COCO's annotations, each with its `kind`; small ones lie on top."""
+    labels = np.zeros(shape[:2], np.uint8)
+    objects = [thing for thing in things if thing["kind"] not in _SCENERY]
+    for label, thing in enumerate(sorted(objects, key=lambda thing: -thing["area"]), 1):
+        for outline in thing["segmentation"]:
+            cv2.fillPoly(labels, [np.reshape(outline, (-1, 2)).astype(np.int32)], (label,))
+    return labels
 
 
 def eth80_sprites(folder: Path) -> list[Sprite]:

@@ -17,7 +17,7 @@ from scipy.spatial.transform import Rotation
 from tqdm import tqdm
 
 from aga_ros.arrays import Array
-from aga_ros.attention.prompts import main_object
+from aga_ros.attention.prompts import prompted
 from aga_ros.attributes.relative import SHIPPED
 from aga_ros.attributes.vocabulary import GROUPS, WORDS
 from aga_ros.camera.picture import Picture
@@ -221,7 +221,7 @@ def _categories(data: Path, networks: Networks) -> Iterator[Row]:
         if known := labels.listed(path.parent.relative_to(data).as_posix()):
             rgb = read_picture(path)
             with suppress(InputError):  # nothing stands out in it
-                region = main_object(networks, Picture(rgb))
+                region = prompted(networks, Picture(rgb))
                 yield from _photographed(rng, rgb, region, path.parent.name, *known)
 
 

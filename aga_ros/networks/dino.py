@@ -1,4 +1,4 @@
-"""DINOv2-S, the strongest of the baselines: its published weights in timm's architecture."""
+"""DINOv2-S, a teacher and the strongest baseline: its published weights in timm's architecture."""
 
 from __future__ import annotations
 
@@ -9,10 +9,11 @@ import numpy as np
 import onnx
 
 from aga_ros.arrays import Array
+from aga_ros.networks.graphs import Graph
 from aga_ros.networks.manifest import Manifest
-from aga_ros.networks.tasks import DINO_SIDE
+from aga_ros.networks.tasks import DINO_PATCH, DINO_SIDE, TEACHER_SIZE
 
-_PATCH, _PUBLISHED_GRID = 14, 37
+_PUBLISHED_GRID = 37
 _TIMM_WORDS = {
     "embeddings.patch_embeddings.projection": "patch_embed.proj",
     "embeddings.cls_token": "cls_token",
@@ -30,8 +31,15 @@ def model(manifest: Manifest) -> onnx.ModelProto:
     return manifest.model("dinov2", timm_weights(manifest.published_weights("dinov2")))
 
 
-def timm_weights(published: Mapping[str, Array]) -> dict[str, Array]:
-    """Returns the weights as timm names and packs them, with positions for DINO_SIDE."""
+def teacher_graph(manifest: Manifest) -> Graph:
+    weights = timm_weights(manifest.published_weights("teacher"), TEACHER_SIZE)
+    return manifest.graph("teacher", weights)
+
+
+def timm_weights(
+    published: Mapping[str, Array], size: tuple[int, int] = (DINO_SIDE, DINO_SIDE)
+) -> dict[str, Array]:
+    """Returns the weights as timm names and packs them, with positions for this size."""
     weights = {}
     for name, values in published.items():
         if ".query." in name:
@@ -42,6 +50,6 @@ def timm_weights(published: Mapping[str, Array]) -> dict[str, Array]:
         weights[name] = values
     positions = published["embeddings.position_embeddings"][0]
     grid = positions[1:].reshape(_PUBLISHED_GRID, _PUBLISHED_GRID, -1)
-    grid = cv2.resize(grid, (DINO_SIDE // _PATCH,) * 2, interpolation=cv2.INTER_CUBIC)
+    grid = cv2.resize(grid, [side // DINO_PATCH for side in size], interpolation=cv2.INTER_CUBIC)
     weights["pos_embed"] = np.vstack([positions[:1], grid.reshape(-1, grid.shape[2])])[None]
     return weights

@@ -1,0 +1,48 @@
+"""The promptable segmenter that teaching uses. It runs on the CPU, and loads on first use."""
+
+from __future__ import annotations
+
+import hashlib
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.imaging import network_input
+from aga_ros.networks.backends.onnx_runtime import OnnxRunner
+from aga_ros.networks.manifest import Manifest
+from aga_ros.networks.tasks import SEGMENTER_TASKS, Segments
+from aga_ros.settings import Settings
+
+_ENCODINGS_KEPT = 4  # so that a preview, and each further click, cost only a prompt
+
+
+class GraphSegmenter:
+    def __init__(self, settings: Settings, may_download: bool) -> None:
+        self._settings, self._may_download = settings, may_download
+        self._runners: list[OnnxRunner] = []
+        self._encodings: OrderedDict[bytes, dict[str, Array]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def __call__(self, image: Array, prompts: Sequence[Array]) -> list[Segments]:
+        with self._lock:
+            encoder, decoder = self._loaded()
+            key = hashlib.sha1(image.tobytes()).digest()
+            maps = self._encodings.pop(key, None) or encoder({"image": network_input(image[None])})
+            self._encodings[key] = maps
+            if len(self._encodings) > _ENCODINGS_KEPT:
+                self._encodings.popitem(last=False)
+        rows = (np.asarray(prompt, np.float32)[None] for prompt in prompts)
+        outputs = (decoder({**maps, "points": row[..., :2], "labels": row[..., 2]}) for row in rows)
+        return [Segments(output["logits"][0], output["quality"][0]) for output in outputs]
+
+    def _loaded(self) -> list[OnnxRunner]:
+        if not self._runners:
+            manifest = Manifest(self._settings)
+            if self._may_download:
+                manifest.fetch(*SEGMENTER_TASKS)
+            models = (manifest.graph(task).model for task in SEGMENTER_TASKS)
+            self._runners = [OnnxRunner(model, self._settings.threads) for model in models]
+        return self._runners

@@ -1,0 +1,38 @@
+"""What a `trained` folder of release 0.2.0 holds that no longer fits."""
+
+from __future__ import annotations
+
+import hashlib
+from pathlib import Path
+
+from aga_ros.errors import ModelError
+from aga_ros.paths import TRAINED_MODELS
+
+# Such a folder began as a copy of the shipped one. A file that is still that copy is passed over.
+_COPIES = {
+    "finder.onnx": "6b350bb9d449b4bf",
+    "cutter.onnx": "349e9db7ee93eeb8",
+    "convnext/calibration.safetensors": "7542506c436beb26",
+    "mobilenet/calibration.safetensors": "968e2767688a946b",
+}
+_SUCCESSORS = {"finder": "proposal_head.onnx", "cutter": "mask_head.onnx"}
+
+
+def is_superseded_copy(folder: Path, file: str) -> bool:
+    return file in _COPIES and _digest(folder / file) == _COPIES[file]
+
+
+def require_current_heads(folder: Path) -> None:
+    """Refuses a folder whose user trained a head that has been replaced, and not its successor."""
+    for stage, successor in _SUCCESSORS.items():
+        is_custom = _digest(folder / f"{stage}.onnx") not in ("", _COPIES[f"{stage}.onnx"])
+        if is_custom and _digest(folder / successor) in ("", _digest(TRAINED_MODELS / successor)):
+            raise ModelError(
+                f"{folder / stage}.onnx was trained for an earlier search",
+                f"run `aga train {stage} calibration --out {folder}`, or move that "
+                "file away to use the shipped one",
+            )
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:16] if path.is_file() else ""
