@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
+from aga_ros.attention import pieces
 from aga_ros.attention.search import search, without_overlaps
 from aga_ros.camera.depth import CONFIG as DEPTH
 from aga_ros.camera.scene import Scene
@@ -16,7 +18,7 @@ from aga_ros.networks.runtime import Networks
 from aga_ros.recognition.embedding import described
 from aga_ros.recognition.index import GalleryIndex
 from aga_ros.recognition.taught_size import TaughtSize
-from aga_ros.records import Candidate, Sighting
+from aga_ros.records import Candidate, Region, Sighting
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,10 @@ class DetectorConfig:
     area_merit: float = 0.03  # in the log
     named_area_merit: float = 0.15  # the same, times the score,
     usual_area: int = 2000  # from these pixels
+    partial_scores: tuple[float, float] = (0.1, 0.95)  # of a match that may be only a part
+    rest_heat: float = 0.15  # of a neighbour that may be the rest
+    max_joins: int = 4
+    pieces_likeness: float = 0.3  # the cosine of two masks that may be one object
     too_long: float = 1.35  # times the taught length; such a mask is trimmed,
     far_too_long: float = 3.0  # up to this
 
@@ -41,7 +47,7 @@ class Detector:
 
     def find(self, scene: Scene) -> list[Sighting]:
         found = search(self._networks, scene.picture, self._index.filters)
-        return self.settled(scene, self.describe(scene, found))
+        return self.chosen(scene, self.judged(scene, self.describe(scene, found)))
 
     def describe(self, scene: Scene, candidates: Sequence[Candidate]) -> list[Sighting]:
         """Returns embeddings for these masks, not yet matched."""
@@ -63,31 +69,74 @@ class Detector:
         beliefs = self._index.beliefs(sightings, lengths, were_given)
         return [sighting._replace(beliefs=belief) for sighting, belief in zip(sightings, beliefs)]
 
-    def settled(self, scene: Scene, sightings: Sequence[Sighting]) -> list[Sighting]:
+    def chosen(self, scene: Scene, sightings: Sequence[Sighting]) -> list[Sighting]:
+        """Returns one of the judged sightings for each object."""
         likely = [
             sighting
-            for sighting in self.judged(scene, sightings)
+            for sighting in sightings
             if sighting.objectness >= CONFIG.min_objectness or self.is_sure(sighting)
         ]
-        return [self._trimmed(scene, sighting) for sighting in _one_for_each_place(likely)]
+        joined = self._joined(scene, _one_for_each_place(likely))
+        return [self._trimmed(scene, sighting) for sighting in joined]
 
     def taught_size(self, sighting: Sighting) -> TaughtSize:
         """Returns the size of the object that the sighting is named as. A stranger has none."""
         is_named = sighting.nearest and sighting.score >= self.threshold
         return TaughtSize.of(self._index.templates_of(sighting.nearest or "") if is_named else ())
 
+    def excess(self, scene: Scene, region: Region, object_id: str) -> float:
+        """Returns how many times the object's longest taught length the mask is, or NaN."""
+        size = TaughtSize.of(self._index.templates_of(object_id))
+        return length_in(scene, region, DEPTH.min_coverage) / size.longest
+
     def is_sure(self, sighting: Sighting) -> bool:
         return sighting.score >= self.threshold or sighting.objectness >= CONFIG.sure_objectness
+
+    def _joined(self, scene: Scene, sightings: list[Sighting]) -> list[Sighting]:
+        """Two pieces become one if they match better so, or if depth shows a stranger's ends."""
+        splits = [
+            (first, second)
+            for first, second in combinations(sightings if scene.depth else (), 2)
+            if max(first.score, second.score) < self.threshold
+            and first.embedding @ second.embedding > CONFIG.pieces_likeness
+            and pieces.continue_behind(scene.picture, first.region, second.region)
+        ]
+        pairs = [*splits, *self._partial_matches(sightings)][: CONFIG.max_joins]
+        if not pairs:
+            return sightings
+        unions = self.describe(scene, [pieces.union(*pair) for pair in pairs])
+        # Judged together, since a mask's score depends on its rivals.
+        wholes = self.judged(scene, [*sightings, *unions])[len(sightings) :]
+        kept = {sighting.region: sighting for sighting in sightings}
+        for place, ((first, second), whole) in enumerate(zip(pairs, wholes)):
+            is_one = place < len(splits) or whole.score > max(first.score, self.threshold)
+            if is_one and first.region in kept and second.region in kept:
+                del kept[first.region], kept[second.region]
+                kept[whole.region] = whole
+        return list(kept.values())
+
+    def _partial_matches(
+        self, sightings: Sequence[Sighting]
+    ) -> Iterator[tuple[Sighting, Sighting]]:
+        """Yields each unsure match with each neighbour that its view's filter answers too."""
+        least, most = CONFIG.partial_scores
+        for match in (sighting for sighting in sightings if least < sighting.score < most):
+            filter = self._index.filter_for(match.nearest or "", match)
+            for other in sightings:
+                if filter is None or other.evidence is None or other.score >= match.score:
+                    continue
+                is_warm = other.evidence.inside @ filter > CONFIG.rest_heat
+                if is_warm and match.region.touches(other.region):
+                    yield match, other
 
     def _trimmed(self, scene: Scene, whole: Sighting) -> Sighting:
         """A mask that is much too long may hold a neighbour or a reflection. One end is the object.
 
         Only appearance decides, since a wrong depth would make any end of the right length win.
         """
-        size = self.taught_size(whole)
-        if size.diameter == np.inf:
+        if not whole.nearest or whole.score < self.threshold:
             return whole
-        excess = length_in(scene, whole.region, DEPTH.min_coverage) / size.longest
+        excess = self.excess(scene, whole.region, whole.nearest)
         if not CONFIG.too_long < excess < CONFIG.far_too_long:
             return whole
         halves = ends(whole.region, 1 / excess)

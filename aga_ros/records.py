@@ -74,7 +74,8 @@ class Region:
 
     @property
     def reaches_edge(self) -> bool:
-        return self.box.grown(1, self.image_shape)[2:] != (self.box.w + 2, self.box.h + 2)
+        """A decoded mask may stop a pixel or two short."""
+        return self.box.grown(3, self.image_shape)[2:] != (self.box.w + 6, self.box.h + 6)
 
     def within(self, window: Box) -> Array:
         """The mask as seen through any window of the image."""
@@ -96,6 +97,11 @@ class Region:
     def iou(self, other: Region) -> float:
         shared = self.overlap(other)
         return shared / (self.area + other.area - shared)
+
+    def union(self, other: Region) -> Region:
+        ends = np.array([self.box.corners, other.box.corners], int).reshape(4, 2)
+        box = Box(*ends.min(axis=0).tolist(), *np.ptp(ends, axis=0).tolist())
+        return Region(box, self.within(box) | other.within(box), self.image_shape)
 
     def touches(self, other: Region) -> bool:
         """To within a tenth of this one's size."""
@@ -237,7 +243,16 @@ class Ranked(NamedTuple):
         return np.inf if self.score is None else -self.score
 
 
-@dataclass(frozen=True)
+class Turned(NamedTuple):
+    """What turning gave: how many `views`, the ids of those that were stored, and the seconds after
+    which the object was lost, if it was."""
+
+    views: int
+    view_ids: tuple[str, ...]
+    lost_after: float | None
+
+
+@dataclass(frozen=True, eq=False)
 class Enrollment:
     """What `enroll` stored: a `detection` as the view `view_id`, or else a `description`."""
 
@@ -249,6 +264,7 @@ class Enrollment:
     confusion: float | None = None
     description: str | None = None
     is_stored: bool = True
+    turned: Turned | None = None
 
     def summary(self) -> str:
         """One line for a person to read."""
@@ -257,12 +273,17 @@ class Enrollment:
             verb = "enrolled" if self.is_stored else "would enroll"
             return f"{verb} {self.name} by description: {self.description}"
         verb = f"enrolled view {self.view_count} of" if self.is_stored else "would enroll"
+        if turned := self.turned:
+            some = f"{turned.views} view{'s' * (turned.views > 1)}"
+            verb = f"{'enrolled' if self.is_stored else 'would enroll'} {some} of"
         parts = [f"{verb} {self.name}: box {' '.join(map(str, found.box))}"]
         parts.append(f"{found.depth:.2f} m away" if found.depth else "no depth")
         if found.size:
             parts.append(" x ".join(f"{100 * side:.0f}" for side in found.size) + " cm")
         if self.confused_with:
             parts.append(f"most like {self.confused_with} (score {self.confusion:.2f})")
+        if turned and turned.lost_after is not None:
+            parts.append(f"lost after {turned.lost_after:.1f} s; turn it more slowly")
         return ", ".join(parts)
 
 

@@ -77,18 +77,20 @@ class Guesses(NamedTuple):
     def at_point(cls, networks: Networks, picture: Picture, point: Array) -> Guesses:
         cells, proposals = _scanned(networks, picture)
         corners = proposals.corners
-        holds = np.all((corners[:, :2] <= point) & (point <= corners[:, 2:]), axis=1)
+        holds = _holds(corners, point)
         decoded = _decoded(networks, picture, corners[holds][:5], point)
         segmentation, click = Segmentation(networks, picture), np.array([[*point, INCLUDED]])
         segments = segmentation.segments([click])
         # A click often gives only a part, so boxes that are larger than the surest are tried too.
         sizes = proposals.scores * holds * np.sqrt(box_areas(corners))
+        sure = [segment.region.box for segment in [*segments, *decoded] if segment.quality > 0.5]
         boxes = [
             *_distinct([segment.region.box.corners for segment in decoded], 2),
             *corners[np.argsort(-sizes)[: min(holds.sum(), 2)]],
-            *(_widened(segment.region.box, picture) for segment in segments[-1:]),
+            *(_widened(box, picture) for box in sorted(sure, key=lambda box: box.w * box.h)[-1:]),
+            *(box for box in _prominent(picture, cells, proposals)[:2] if _holds(box[None], point)),
         ]
-        prompts = [np.vstack([box_prompt(box), click]) for box in _distinct(boxes, 5)]
+        prompts = [np.vstack([box_prompt(box), click]) for box in _distinct(boxes, 6)]
         segments += [*segmentation.segments(prompts), *decoded]
         near = Box(int(point[0]), int(point[1]), 1, 1).grown(3, picture.rgb.shape)
         segments = [segment for segment in segments if segment.region.within(near).any()]
@@ -97,18 +99,7 @@ class Guesses(NamedTuple):
     @classmethod
     def of_main_object(cls, networks: Networks, picture: Picture) -> Guesses:
         cells, proposals = _scanned(networks, picture)
-        size, corners = np.array(picture.rgb.shape[1::-1]), proposals.corners
-        off_centre = np.linalg.norm((corners[:, :2] + corners[:, 2:]) / 2 / size - 0.5, axis=1)
-        prominence = proposals.scores * box_areas(corners) ** 0.4 * np.exp(-5 * off_centre**2)
-        if picture.depth is not None and len(corners):
-            coarse = sampled(picture.depth, cells.shape[::-1])
-            columns, rows = (
-                np.minimum(proposals.points // cells.step, np.subtract(cells.shape[::-1], 1))
-                .astype(int)
-                .T
-            )
-            prominence = prominence / np.nan_to_num(coarse[rows, columns], nan=2.0) ** 2
-        boxes = _distinct(corners[np.argsort(-prominence)], 4)
+        size, boxes = np.array(picture.rgb.shape[1::-1]), _prominent(picture, cells, proposals)
         middles = [np.concatenate([size * margin, size * (1 - margin)]) for margin in (0.05, 0.22)]
         clicks = [np.array([[*size * [0.5, height], INCLUDED]]) for height in (0.4, 0.55)]
         segments = Segmentation(networks, picture).segments(
@@ -168,6 +159,26 @@ def _scanned(networks: Networks, picture: Picture) -> tuple[Cells, Proposals]:
         networks.proposal_network, picture, CONFIG.overview_side / max(picture.rgb.shape)
     )
     return cells, propose(cells, overview)
+
+
+def _prominent(picture: Picture, cells: Cells, proposals: Proposals) -> list[Array]:
+    """Returns a few boxes that are large, central and near."""
+    size, corners = np.array(picture.rgb.shape[1::-1]), proposals.corners
+    off_centre = np.linalg.norm((corners[:, :2] + corners[:, 2:]) / 2 / size - 0.5, axis=1)
+    prominence = proposals.scores * box_areas(corners) ** 0.4 * np.exp(-5 * off_centre**2)
+    if picture.depth is not None and len(corners):
+        coarse = sampled(picture.depth, cells.shape[::-1])
+        columns, rows = (
+            np.minimum(proposals.points // cells.step, np.subtract(cells.shape[::-1], 1))
+            .astype(int)
+            .T
+        )
+        prominence = prominence / np.nan_to_num(coarse[rows, columns], nan=2.0) ** 2
+    return _distinct(corners[np.argsort(-prominence)], 4)
+
+
+def _holds(corners: Array, point: Array) -> Array:
+    return np.all((corners[:, :2] <= point) & (point <= corners[:, 2:]), axis=1)
 
 
 def _decoded(

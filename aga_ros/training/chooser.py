@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from tqdm import tqdm
 from aga_ros.arrays import Array
 from aga_ros.attention.guesses import CUES, Guesses
 from aga_ros.camera.picture import Picture
-from aga_ros.imaging import window
+from aga_ros.imaging import resized, window
 from aga_ros.networks.runtime import Networks
 from aga_ros.records import Region
 from aga_ros.training.data import augment
@@ -45,18 +44,26 @@ def choices(collages: Collages, networks: Networks, scenes: int, seed: int = 0) 
             purpose, guesses.cues, np.array([truth.iou(mask) for mask in guesses.regions])
         )
 
+    def clicked(picture: Picture, truth: Region) -> Choice:
+        point = rng.choice(np.argwhere(truth.pixels))[::-1] + truth.box[:2] + 0.5
+        return rated("click", Guesses.at_point(networks, picture, point), truth)
+
     for _ in tqdm(range(scenes), desc="guesses", mininterval=5):
-        scene = collages.dataset.scene(int(rng.integers(len(collages.dataset))))
-        picture = augment.any_camera(rng, scene, 0.5)
-        for truth in _objects(rng, scene, 500)[:_CLICKS]:
-            point = rng.choice(np.argwhere(truth.pixels))[::-1] + truth.box[:2] + 0.5
-            yield rated("click", Guesses.at_point(networks, picture, point), truth)
+        number = int(rng.integers(len(collages.dataset)))
+        printed = collages.with_prints(rng, collages.dataset.scene(number))
+        # Every fourth scene has stacked packages, which a click must tell apart.
+        for scene, clicks in (
+            (printed, _CLICKS),
+            (collages.dataset.scene(number | 3), 2 * _CLICKS),
+        ):
+            picture = augment.any_camera(rng, scene, 0.5)
+            for truth in _objects(rng, scene, 500)[:clicks]:
+                yield clicked(picture, truth)
         rgb, truth = _portrait(rng, collages)
         picture = Picture(augment.any_light(rng, rgb, 0.4))
         yield rated("main", Guesses.of_main_object(networks, picture), truth)
-        for _ in range(2):
-            point = rng.choice(np.argwhere(truth.pixels))[::-1] + truth.box[:2] + 0.5
-            yield rated("click", Guesses.at_point(networks, picture, point), truth)
+        for _ in range(_CLICKS):
+            yield clicked(picture, truth)
 
 
 def fit(examples: Sequence[Choice]) -> Weights:
@@ -105,18 +112,25 @@ def _portrait(rng: np.random.Generator, collages: Collages) -> tuple[Array, Regi
     """Returns a picture of one object, often in a hand, as someone would take it to teach it."""
     while True:
         scene, kind = collages.dataset.scene(int(rng.integers(len(collages.dataset)))), rng.random()
-        if kind < 0.6:
-            scene = collages.photos[rng.integers(len(collages.photos))]
-        size = np.array(scene.labels.shape[::-1])
-        if kind < 0.1:
-            scene = Scene(scene.rgb.copy(), 0 * scene.labels, [])
-            collages.paste(rng, scene, collages.any_names(rng, 1)[0], size / 2, 0.4 * size.min())
-            scene = collages.with_hand(rng, scene)
-        if not (objects := _objects(rng, scene, 4000)):
+        photo = collages.photos[rng.integers(len(collages.photos))]
+        scene = photo if kind < 0.2 else scene
+        objects = [
+            region
+            for region in _objects(rng, scene, 4000)
+            if not region.reaches_edge and region.pixels.mean() > 0.55
+        ]
+        if not objects:
             continue
-        meant = max(objects, key=lambda region: region.area)
-        if kind > 0.8:
-            scene = collages.with_hand(rng, replace(scene, labels=meant.full().view(np.uint8)))
+        meant, size = max(objects, key=lambda region: region.area), np.array(scene.rgb.shape[1::-1])
+        scene = Scene(scene.rgb, meant.full().view(np.uint8), [""])
+        if kind > 0.55:  # as if it were held up in a real room
+            scene.rgb[~meant.full()] = resized(photo.rgb, tuple(size))[~meant.full()]
+        for _ in range(2 * (kind > 0.2)):
+            scene = collages.with_prints(rng, scene)
+        if kind > 0.55:
+            scene = collages.with_hand(rng, scene)
+            if scene.labels.sum() < 0.65 * meant.area:
+                continue
             meant = Region.from_mask(scene.labels) or meant
         side = max(meant.box[2:]) / rng.uniform(0.4, 0.95)
         centre = meant.box.centre + rng.normal(0, 0.05 * side, 2)
