@@ -22,7 +22,7 @@ add_message_files(FILES
   SupportPlane.msg
   Viewpoint.msg
 )
-add_service_files(FILES Enroll.srv Forget.srv List.srv Rank.srv)
+add_service_files(FILES Enroll.srv EnrollTurning.srv Forget.srv List.srv Rank.srv)
 add_action_files(FILES Find.action)
 generate_messages(DEPENDENCIES actionlib_msgs geometry_msgs sensor_msgs std_msgs)
 generate_dynamic_reconfigure_options(cfg/Aga.cfg)

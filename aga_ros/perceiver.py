@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 from aga_ros.arrays import Array
 from aga_ros.attention import prompts
@@ -30,9 +31,18 @@ from aga_ros.recognition.index import GalleryIndex
 from aga_ros.recognition.matching import require_calibration
 from aga_ros.recognition.plausibility import SizeCheck
 from aga_ros.recognition.reporting import Reporter, measured
-from aga_ros.records import Candidate, Detection, Enrollment, Ranked, Region, Sighting
+from aga_ros.records import Candidate, Detection, Enrollment, Ranked, Region, Sighting, Turned
 from aga_ros.settings import Settings
-from aga_ros.tracking.keyframes import KeyframeScheduler
+from aga_ros.tracking.tracker import Tracker
+from aga_ros.tracking.turning import Turn
+
+
+class Turning(NamedTuple):
+    """A teaching by turning that is under way. Nothing is stored before `finish(name, dry_run)`."""
+
+    region: Region
+    add: Callable[[Frame], None]
+    finish: Callable[..., Enrollment]
 
 
 class Perceiver:
@@ -66,9 +76,7 @@ class Perceiver:
             self.gallery, self.networks, self.settings.matcher, wait_for_features
         )
         self._detector = Detector(self.networks, self._index, self.settings.threshold)
-        self._scheduler = KeyframeScheduler(
-            self.networks, self._index, self._detector, self.settings.threads
-        )
+        self._tracker = Tracker(self.networks, self._index, self._detector, self.settings.threads)
         self._reporter = Reporter(self.networks, self._index, self.settings.threshold)
         self._monitor = StereoMonitor()
         self._sizes = SizeCheck(self._index)
@@ -86,7 +94,7 @@ class Perceiver:
 
     def look_afresh(self) -> None:
         """The next `track` searches its whole frame, as `detect` would. Tracks are kept."""
-        self._scheduler.start_over()
+        self._tracker.start_over()
         self._monitor.expect((), in_full=True)
 
     @one_blas_thread
@@ -110,49 +118,53 @@ class Perceiver:
         round, not metal", takes the place of the frame.
         """
         name = clean_name(name)
-        namesake = next((entry for entry in self.gallery.objects() if entry.name == name), None)
-        view_count = len(namesake.view_ids) if namesake else 0
         if description is not None:
             if any(prompt is not None for prompt in (frame, box, point, mask, *include, *exclude)):
                 raise InputError("give a description or a picture, not both; enroll twice for both")
             words = ", ".join(in_words(wishes_of(description)))
             if not dry_run:
                 self.gallery.describe(name, words)
+            view_count = len(self._stored_views(name)[1])
             return Enrollment(
                 name, None, None, view_count, description=words, is_stored=not dry_run
             )
         if frame is None:
             raise InputError("enrolling needs a frame or a description")
-        scene = self._scene(frame)
-        region = prompts.prompted(self.networks, scene.picture, box, point, mask, include, exclude)
-        self._sizes.recall(scene)
-        (sighting,), (location,) = (
-            self._given(scene, [Candidate(region)]),
-            locate(scene, [region]),
-        )
-        require_object(
-            self.networks,
-            scene.picture,
-            region,
-            is_drawn=mask is not None or len(include) > 0,
-            is_flat=location.is_flat,
-            is_uncropped=frame.camera is not None,
-        )
-        object_id, view_id = namesake.object_id if namesake else None, None
-        rivals = {key: belief for key, belief in sighting.beliefs.items() if key != object_id}
-        rival = self._reporter.named(region, rivals)
-        if not dry_run:
-            object_id, view_id = self._index.store(name, View.of(scene, region))
-        stored = Detection(region, name, object_id, nearest=name, score=1.0, match_source="view")
-        return Enrollment(
-            name,
-            measured(stored, sighting, location),
-            view_id,
-            view_count + (not dry_run),
-            rival.nearest,
-            rival.score,
-            is_stored=not dry_run,
-        )
+        shown = self._shown(frame, box, point, mask, include, exclude)
+        return self._enrolled(name, shown, [View.of(self.scene, shown[0].region)], dry_run)
+
+    def enroll_turning(
+        self, name: str, frames: Iterable[Frame], *, dry_run: bool = False, **prompt: Any
+    ) -> Enrollment:
+        """Follows an object while it is turned, and stores up to six distinct, sharp views.
+
+        The prompt is as for `enroll`, and is of the first frame.
+        """
+        name, frames = clean_name(name), iter(frames)
+        if (first := next(frames, None)) is None:
+            raise InputError("turning needs at least one frame")
+        turning = self.start_turning(first, **prompt)
+        for frame in frames:
+            turning.add(frame)
+        return turning.finish(name, dry_run)
+
+    @one_blas_thread
+    def start_turning(self, frame: Frame, **prompt: Any) -> Turning:
+        """The same as `enroll_turning`, for a caller that has the frames one at a time."""
+        shown = self._shown(frame, **prompt)
+        turn = Turn(self.networks, self._detector, self.scene, shown[0])
+
+        @one_blas_thread
+        def add(later: Frame) -> None:
+            scene = observe(later, self.settings, None)
+            self._sizes.recall(scene)
+            turn.add(scene)
+
+        @one_blas_thread
+        def finish(name: str, dry_run: bool = False) -> Enrollment:
+            return self._enrolled(clean_name(name), shown, turn.views(), dry_run, turn)
+
+        return Turning(shown[0].region, add, finish)
 
     def refresh(self) -> str:
         """Picks up changes to the gallery, as each frame does anyway, and returns its revision."""
@@ -190,16 +202,17 @@ class Perceiver:
         """Like `detect` for the next frame of a stream, with track ids and gathered evidence."""
         scene = self._scene(frame, self._monitor)
         given = prompts.given(self.networks, scene.picture, masks, boxes)
-        followed = self._scheduler.step(scene, given)
-        sightings, locations = [entry[0] for entry in followed], [entry[1] for entry in followed]
-        self._monitor.expect(
-            (location.depth for location in locations), self._scheduler.searches_next
+        tracks = self._tracker.step(scene, given)
+        sightings, locations = (
+            [track.gathered() for track in tracks],
+            self._tracker.locations(scene, tracks),
         )
+        self._monitor.expect(
+            (location.depth for location in locations), self._tracker.searches_next
+        )
+        reported = self._reporter.report(scene, sightings, locations)
         detections = [
-            replace(found, track_id=track_id)
-            for found, (_, _, track_id) in zip(
-                self._reporter.report(scene, sightings, locations), followed
-            )
+            replace(found, track_id=track.track_id) for found, track in zip(reported, tracks)
         ]
         detections = self._sizes.checked(scene, detections, in_stream=True)
         return self._wanted(scene, detections, locations, given is not None)
@@ -249,6 +262,61 @@ class Perceiver:
         """For each stored view: its score for the likest other object, both names, and its id."""
         self._index.refresh()
         return self._index.rivals()
+
+    def _shown(
+        self,
+        frame: Frame,
+        box: Sequence[float] | None = None,
+        point: Sequence[float] | None = None,
+        mask: Array | None = None,
+        include: Sequence[Sequence[float]] = (),
+        exclude: Sequence[Sequence[float]] = (),
+    ) -> tuple[Sighting, Location]:
+        """Returns the object that a prompt means, and refuses what is none."""
+        scene = self._scene(frame)
+        region = prompts.prompted(self.networks, scene.picture, box, point, mask, include, exclude)
+        self._sizes.recall(scene)
+        (location,) = locate(scene, [region])
+        require_object(
+            self.networks,
+            scene.picture,
+            region,
+            is_drawn=mask is not None or len(include) > 0,
+            is_flat=location.is_flat,
+            is_uncropped=frame.camera is not None,
+        )
+        return self._given(scene, [Candidate(region)])[0], location
+
+    def _enrolled(
+        self,
+        name: str,
+        shown: tuple[Sighting, Location],
+        views: Sequence[View],
+        dry_run: bool,
+        turn: Turn | None = None,
+    ) -> Enrollment:
+        (object_id, earlier), sighting = self._stored_views(name), shown[0]
+        rivals = {key: belief for key, belief in sighting.beliefs.items() if key != object_id}
+        rival = self._reporter.named(sighting.region, rivals)
+        object_id, view_ids = (object_id, []) if dry_run else self._index.store(name, *views)
+        stored = Detection(
+            sighting.region, name, object_id, nearest=name, score=1.0, match_source="view"
+        )
+        return Enrollment(
+            name,
+            measured(stored, *shown),
+            next(iter(view_ids), None),
+            len(earlier) + len(view_ids),
+            rival.nearest,
+            rival.score,
+            is_stored=not dry_run,
+            turned=Turned(len(views), tuple(view_ids), turn.lost_after) if turn else None,
+        )
+
+    def _stored_views(self, name: str) -> tuple[str | None, Sequence[str]]:
+        """Returns the id of the object of this name, and those of its views."""
+        namesake = next((entry for entry in self.gallery.objects() if entry.name == name), None)
+        return (namesake.object_id, namesake.view_ids) if namesake else (None, ())
 
     def _scene(self, frame: Frame, monitor: StereoMonitor | None = None) -> Scene:
         self._index.refresh()

@@ -10,7 +10,7 @@ import numpy as np
 from aga_ros.arrays import Array
 from aga_ros.attention.inputs import depth_features
 from aga_ros.camera.picture import Picture
-from aga_ros.imaging import resized, sampled, scaled_size, sigmoid
+from aga_ros.imaging import resized, sampled, scaled_size, sigmoid, window
 from aga_ros.networks.tasks import CELL, DEPTH_CHANNELS, FRAME_SIDE, ProposalNetwork
 from aga_ros.records import Box, Region
 
@@ -28,14 +28,16 @@ class Cells(NamedTuple):
     people: Array
     shape: tuple[int, int]
     step: float
+    origin: tuple[int, int] = (0, 0)
 
     def cover(self, region: Region) -> Array:
         """Returns the share of each cell that the mask covers."""
-        first, last = (region.box.corners / self.step).reshape(2, 2)
-        (left, top), (right, bottom) = first.astype(int), np.ceil(last).astype(int)
+        corners = (region.box.corners - np.tile(self.origin, 2)) / self.step
+        first, last = corners.reshape(2, 2).clip(0)
+        (left, top), (right, bottom) = first.astype(int), np.floor(last).astype(int) + 1
         size = np.array([right - left, bottom - top])
-        window = Box(*np.round(self.step * np.array([left, top, *size])).astype(int))
-        pixels = region.within(window).astype(np.float32)
+        placed = self.step * np.array([left, top, *size]) + [*self.origin, 0, 0]
+        pixels = region.within(Box(*np.round(placed).astype(int))).astype(np.float32)
         cover = np.zeros((max(self.shape[0], bottom), max(self.shape[1], right)), np.float32)
         cover[top:bottom, left:right] = cv2.resize(
             pixels, size.tolist(), interpolation=cv2.INTER_AREA
@@ -70,4 +72,17 @@ def scan(network: ProposalNetwork, picture: Picture, scale: float | None = None)
         sigmoid(person[:, 0]),
         (rows, columns),
         CELL / scale,
+    )
+
+
+def scan_window(network: ProposalNetwork, picture: Picture, corners: Array, side: int) -> Cells:
+    """Scans a square of the picture, with whole corners, at this side in pixels."""
+    scale = side / (corners[2] - corners[0])
+    rgb, depth = window(picture.rgb, corners, side, 120), picture.depth_within(corners, side // 2)
+    cells = scan(network, Picture(rgb, depth, picture.focal * scale), 1)
+    return cells._replace(
+        corners=cells.corners / scale + np.tile(corners[:2], 2),
+        points=cells.points / scale + corners[:2],
+        step=CELL / scale,
+        origin=(int(corners[0]), int(corners[1])),
     )

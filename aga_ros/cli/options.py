@@ -42,6 +42,9 @@ def new_picture(_context: object, option: click.Parameter, path: Path | None) ->
     return path
 
 
+turn_option = click.option(
+    "--turn", type=float, metavar="SECONDS", help="Follow it while it is turned, for several views."
+)
 preview_option = click.option(
     "--preview", type=PATH, metavar="PNG", callback=new_picture, help="Draw what was enrolled."
 )

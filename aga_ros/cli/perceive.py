@@ -6,6 +6,7 @@ import json
 import logging
 from contextlib import ExitStack
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 import click
@@ -22,6 +23,7 @@ from aga_ros.io.source import Source
 from aga_ros.paths import write_atomically
 from aga_ros.perceiver import Perceiver
 from aga_ros.settings import Settings
+from aga_ros.tracking.turning import checked_seconds
 
 _log = logging.getLogger(__name__)
 
@@ -37,6 +39,7 @@ _log = logging.getLogger(__name__)
     help="A bag, video or folder to take the frame from.",
 )
 @click.option("--at", type=float, metavar="SECONDS", help="Counted from the bag's first frame.")
+@options.turn_option
 @rate_option
 @click.option("--description", metavar="WORDS", help='In place of a picture: "yellow, not metal".')
 @options.prompt_options
@@ -51,6 +54,7 @@ def enroll(
     image: Path | None,
     bag: tuple[Path, ...],
     at: float | None,
+    turn: float | None,
     rate: float | None,
     description: str | None,
     prompt: Prompt,
@@ -62,6 +66,8 @@ def enroll(
     settings: Settings,
 ) -> None:
     """Store one view of an object, or its description. With no region, it is the main object."""
+    if turn is not None and checked_seconds(turn) and (not bag or description is not None):
+        raise InputError("--turn goes with --bag and --at, and with no --description")
     frame = None
     if image and not bag and at is None:
         frame = pictures.frame(image, source)
@@ -82,7 +88,15 @@ def enroll(
         if preview and (detection := enroll_it(dry_run=True).detection):
             _write_preview(preview, annotated(perceiver.scene.picture.rgb, [detection]))
             undo.callback(preview.unlink)
-        enrolled = enroll_it(dry_run=dry_run)
+        if turn and frame:
+            with open_recording(bag, source, rate) as recording:
+                later = takewhile(
+                    lambda other: other.offset <= synced.offset + turn, recording.synced_messages()
+                )
+                frames = (other.frame() for other in later if other.offset >= synced.offset)
+                enrolled = perceiver.enroll_turning(name, frames, dry_run=dry_run, **arguments)
+        else:
+            enrolled = enroll_it(dry_run=dry_run)
         undo.pop_all()
     _log.info("runtime: %s", perceiver.networks.runtime)
     click.echo(enrolled.summary())

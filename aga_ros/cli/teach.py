@@ -12,6 +12,7 @@ from aga_ros.cli import options
 from aga_ros.cli.options import Prompt
 from aga_ros.errors import InputError
 from aga_ros.gallery.store import clean_name
+from aga_ros.tracking.turning import checked_seconds
 
 
 @click.command()
@@ -23,6 +24,7 @@ from aga_ros.gallery.store import clean_name
 @click.option(
     "--wait", type=click.FloatRange(0), default=3.0, help="Seconds to hold the object up."
 )
+@options.turn_option
 @options.preview_option
 @click.option("--dry-run", is_flag=True, help="Store nothing.")
 @click.option("--node", default="aga", show_default=True)
@@ -33,6 +35,7 @@ def teach(
     description: str | None,
     prompt: Prompt,
     wait: float,
+    turn: float | None,
     preview: Path | None,
     dry_run: bool,
     node: str,
@@ -55,6 +58,8 @@ def teach(
     clean_name(name)
     if track is not None and not 0 < track < 2**63:
         raise InputError(f"there is no track {track}: ids start at 1, as /aga/objects shows them")
+    if turn is not None and checked_seconds(turn) and description is not None:
+        raise InputError("a description cannot be turned")
     if description is not None:
         wishes_of(description)
         if preview:
@@ -64,5 +69,5 @@ def teach(
     with options.needing_ros():
         from aga_ros.ros import teacher
     kind, value = next(iter(prompts.items()), ("main", wait))
-    for line in teacher.teach(node, name, kind, value, dry_run, preview):
+    for line in teacher.teach(node, name, kind, value, dry_run, preview, turn):
         click.echo(line)

@@ -16,6 +16,7 @@ from aga_ros.arrays import Array
 from aga_ros.errors import InputError
 from aga_ros.evaluation.protocols import (
     described,
+    following,
     grouping,
     identification,
     posed,
@@ -47,6 +48,8 @@ PROTOCOLS: dict[str, Callable[[Trial], Outcome]] = {
     "shelf": posed.shelf,
     "kitchen": posed.kitchen,
     "tracking": streams.tracking,
+    "handheld": following.handheld,
+    "swaps": following.swaps,
     "coil": identification.coil,
     "lmo": identification.lmo,
     "strangers": identification.strangers,

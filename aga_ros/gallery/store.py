@@ -125,19 +125,23 @@ class Gallery:
         except ValueError as error:
             raise GalleryError(f"view {view_id} in {self.path} is damaged: {error}") from error
 
-    def add_view(
-        self, name: str, row: Mapping[str, Any], fingerprint: str, features: bytes
-    ) -> tuple[str, str]:
-        """Takes a `View.to_row`. Returns the object's id and the view's, once both are on disk."""
-        name, view_id = clean_name(name), uuid.uuid4().hex
+    def add_views(
+        self, name: str, views: Sequence[tuple[Mapping[str, Any], bytes]], fingerprint: str
+    ) -> tuple[str, list[str]]:
+        """Takes each `View.to_row` with its features, and stores all or none.
+
+        Returns the object's id and the views', once they are on disk.
+        """
+        name, view_ids = clean_name(name), [uuid.uuid4().hex for _ in views]
         with self._file.change() as database:
             object_id = _live_id(database, name) or _add_object(database, name, uuid.uuid4().hex)
-            _add_view(database, object_id, {**row, "id": view_id})
-            database.execute(
-                "INSERT INTO features VALUES (?, ?, ?)", (view_id, fingerprint, features)
-            )
+            for view_id, (row, features) in zip(view_ids, views):
+                _add_view(database, object_id, {**row, "id": view_id})
+                database.execute(
+                    "INSERT INTO features VALUES (?, ?, ?)", (view_id, fingerprint, features)
+                )
             _require_room(database)
-        return object_id, view_id
+        return object_id, view_ids
 
     def describe(self, name: str, description: str) -> None:
         """Creates the object, or replaces its description."""

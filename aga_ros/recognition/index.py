@@ -21,6 +21,7 @@ from aga_ros.gallery.database import GalleryBusyError
 from aga_ros.gallery.store import Gallery, GalleryObject, clean_name
 from aga_ros.gallery.views import View
 from aga_ros.networks.runtime import Networks
+from aga_ros.networks.tasks import DENSE_FEATURES
 from aga_ros.networks.threads import one_blas_thread
 from aga_ros.recognition.config import CONFIG
 from aga_ros.recognition.matching import Found, Matcher
@@ -157,19 +158,26 @@ class GalleryIndex:
             self._expectations[object_id] = semantic.expectations(shown, wishes)
         return self._expectations[object_id]
 
-    def store(self, name: str, view: View) -> tuple[str, str]:
-        """Returns the object's id and the view's."""
-        # From the view as it is stored, so that a later recomputation gives the same result.
-        row = view.to_row()
-        template = Template.of(self._networks, self.metric, View.from_row(row))
-        object_id, view_id = self._gallery.add_view(
-            name, row, self._fingerprint, template.to_bytes()
+    def store(self, name: str, *views: View) -> tuple[str, list[str]]:
+        """Returns the object's id and the views'."""
+        # From each view as it is stored, so that a later recomputation gives the same result.
+        rows = [view.to_row() for view in views]
+        templates = [Template.of(self._networks, self.metric, View.from_row(row)) for row in rows]
+        features = [template.to_bytes() for template in templates]
+        object_id, view_ids = self._gallery.add_views(
+            name, list(zip(rows, features)), self._fingerprint
         )
-        self._templates[view_id] = template
-        return object_id, view_id
+        self._templates.update(zip(view_ids, templates))
+        return object_id, view_ids
 
     def templates_of(self, object_id: str) -> Sequence[Template]:
         return self._views.get(object_id, ())
+
+    def filter_for(self, object_id: str, sighting: Sighting) -> Array | None:
+        """Returns the filter, on the student's features, of the object's most similar view."""
+        views = self.templates_of(object_id)
+        nearest = max(views, key=lambda view: view.embeddings[0] @ sighting.embedding, default=None)
+        return None if nearest is None else nearest.filter[:DENSE_FEATURES]
 
     def length(self, object_id: str, sighting: Sighting) -> float:
         """That of the most similar view that has one, or NaN."""

@@ -38,6 +38,7 @@ class Enrolling:
         rospy.Subscriber("~exclude_point", PointStamped, self._correct, False, queue_size=10)
         rospy.Service("~forget", srv.Forget, self._forget)
         CancellableService("~enroll", srv.Enroll, self._enroll)
+        CancellableService("~enroll_turning", srv.EnrollTurning, self._enroll_turning)
 
     def _in_image(self, point: Any) -> None:
         self._enroller.clicked(click_in_image(point.x, point.y), is_ours=True)
@@ -49,8 +50,9 @@ class Enrolling:
         self._enroller.correct(_click(clicked), is_included)
 
     def _enroll(self, request: Any, is_cancelled: Callable[[], bool]) -> Any:
+        plain = _plain(request, description=request.description, stamp_ns=request.stamp.to_nsec())
         try:
-            stored, header = self._enroller.enroll(_plain(request), is_cancelled)
+            stored, header = self._enroller.enroll(plain, is_cancelled)
         except AgaError as error:
             return srv.EnrollResponse(message=str(error), object=to_object(None), confusion=nan)
         reply = srv.EnrollResponse(
@@ -66,6 +68,24 @@ class Enrolling:
             reply.header, reply.mask = header, to_png(header, stored.detection.mask)
         return reply
 
+    def _enroll_turning(self, request: Any, is_cancelled: Callable[[], bool]) -> Any:
+        try:
+            stored, header = self._enroller.enroll(
+                _plain(request, turn=request.seconds), is_cancelled
+            )
+        except AgaError as error:
+            return srv.EnrollTurningResponse(message=str(error), object=to_object(None))
+        assert stored.detection and stored.turned
+        return srv.EnrollTurningResponse(
+            success=True,
+            message=stored.summary(),
+            header=header,
+            object=to_object(stored.detection),
+            mask=to_png(header, stored.detection.mask),
+            view_ids=stored.turned.view_ids,
+            view_count=stored.view_count,
+        )
+
     def _forget(self, request: Any) -> Any:
         try:
             self._enroller.forget(request.name)
@@ -79,7 +99,7 @@ def _click(clicked: Any) -> Click:
     return click_in_space(clicked.header.frame_id, (point.x, point.y, point.z))
 
 
-def _plain(request: Any) -> EnrollRequest:
+def _plain(request: Any, **fields: Any) -> EnrollRequest:
     box = request.box
     return EnrollRequest(
         request.name,
@@ -87,7 +107,6 @@ def _plain(request: Any) -> EnrollRequest:
         (request.point.x, request.point.y),
         (box.x_offset, box.y_offset, box.width, box.height),
         request.track_id,
-        request.description,
-        request.stamp.to_nsec(),
-        request.dry_run,
+        dry_run=request.dry_run,
+        **fields,
     )

@@ -27,13 +27,19 @@ _PREVIEW_BYTES = 2**20
 
 
 def teach(
-    node: str, name: str, prompt: str, value: Any, dry_run: bool, preview: Path | None
+    node: str,
+    name: str,
+    prompt: str,
+    value: Any,
+    dry_run: bool,
+    preview: Path | None,
+    turn: float | None,
 ) -> Iterator[str]:
     """Yields lines for the user. `value` goes with the prompt; for `main` it is seconds to wait."""
     with ExitStack() as files:
         # First, so that nothing is enrolled if it cannot be written.
         file = _reserved(preview, files) if preview else None
-        reply = yield from _enroll(node, name, prompt, value, dry_run)
+        reply = yield from _enroll(node, name, prompt, value, dry_run, turn)
         if reply.mask.data and (region := Region.from_mask(decode_values(reply.mask))):
             yield from _outline(region)
         yield reply.message
@@ -55,17 +61,19 @@ def _reserved(path: Path, files: ExitStack) -> BinaryIO:
 
 
 def _enroll(
-    node: str, name: str, prompt: str, value: Any, dry_run: bool
+    node: str, name: str, prompt: str, value: Any, dry_run: bool, turn: float | None
 ) -> Generator[str, None, Any]:
     """Yields what the user should do, and returns the node's reply."""
     join_graph("aga_teach")
+    service, kind = (
+        (f"{node}/enroll_turning", srv.EnrollTurning) if turn else (f"{node}/enroll", srv.Enroll)
+    )
     try:
-        rospy.wait_for_service(f"{node}/enroll", 10)
+        rospy.wait_for_service(service, 10)
     except rospy.ROSException as error:
-        raise InputError(
-            f"no node offers {rospy.resolve_name(node)}/enroll; is it running?"
-        ) from error
-    request = srv.EnrollRequest(name=name, prompt=prompt, dry_run=dry_run)
+        raise InputError(f"no node offers {rospy.resolve_name(service)}; is it running?") from error
+    request = srv.EnrollTurningRequest(seconds=turn) if turn else srv.EnrollRequest()
+    request.name, request.prompt, request.dry_run = name, prompt, dry_run
     if prompt == "main":
         yield f"Hold {name} up to the camera; the view is taken in {value:g} s."
         time.sleep(value)
@@ -77,8 +85,10 @@ def _enroll(
         request.box = _roi(*value)
     else:
         setattr(request, "track_id" if prompt == "track" else prompt, value)
+    if turn:
+        yield f"Turn {name} slowly for {turn:g} s, or move the camera around it."
     try:
-        reply = rospy.ServiceProxy(f"{node}/enroll", srv.Enroll)(request)
+        reply = rospy.ServiceProxy(service, kind)(request)
     except rospy.ServiceException as error:
         raise InputError(f"the node did not answer: {error}") from error
     if not reply.success:

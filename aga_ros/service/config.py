@@ -10,11 +10,10 @@ class ServiceConfig:
     """Times are in seconds."""
 
     frame_wait: float = 5.0  # of a request, for a new frame
+    turning_period: float = 0.06  # between the frames of a teaching by turning, at least
     click_wait: float = 120.0
     calibration_wait: float = 1.0  # after the first frame; then frames are processed in 2D
-    depth_info_wait: float = (
-        0.3  # the same for the depth's CameraInfo, which aligned depth may lack
-    )
+    depth_info_wait: float = 0.3  # the same for the depth's, which aligned depth may lack
     find_tf_wait: float = 1.0  # it holds up no other frame
     click_tf_wait: float = 3.0
     silence: float = 3.0  # without a frame, which counts as a fault

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -15,12 +16,13 @@ from aga_ros.errors import AgaError, InputError
 from aga_ros.gallery.store import clean_name
 from aga_ros.io.drawing import annotated
 from aga_ros.io.synchronised import SyncedMessages
-from aga_ros.perceiver import Perceiver
+from aga_ros.perceiver import Perceiver, Turning
 from aga_ros.records import Detection, Enrollment
 from aga_ros.service.click_waiter import ClickWaiter, require_wanted
 from aga_ros.service.clicks import Click
 from aga_ros.service.config import CONFIG
 from aga_ros.service.inbox import Arrival, Inbox
+from aga_ros.tracking.turning import checked_seconds
 
 _log = logging.getLogger(__name__)
 
@@ -37,6 +39,7 @@ class EnrollRequest:
     description: str = ""
     stamp_ns: int = 0
     dry_run: bool = False
+    turn: float | None = None  # seconds for which the object is followed
 
     def arguments(self) -> dict[str, Any]:
         """Returns its region or words as arguments of `Perceiver.enroll`."""
@@ -58,6 +61,8 @@ class EnrollRequest:
                 raise InputError(cause, f"add `prompt: {other}`")
         if kind in values and not any(values[kind]):
             raise InputError(f"the prompt is {kind}, but no {kind} is given: it is empty or all 0")
+        if self.turn is not None and checked_seconds(self.turn) and kind == "description":
+            raise InputError("a description cannot be turned")
         if self.track_id < 0:
             raise InputError(f"track ids start at 1, so there is no track {self.track_id}")
         return {kind: values[kind]} if kind in ("point", "box", "description") else {}
@@ -158,6 +163,9 @@ class Enroller:
                 arguments["point"] = click(arrival.synced)
             if tracked := request.track_in(arrival):
                 arguments["mask"] = tracked.mask
+            if request.turn:
+                with self._inbox.requesting():
+                    return self._turned(request, arrival, arguments, is_cancelled)
 
         def in_worker() -> Enrolled:
             require_wanted(is_cancelled)
@@ -169,6 +177,36 @@ class Enroller:
             return Enrolled(replace(stored, detection=detection), arrival.synced.header)
 
         return self._inbox.call(in_worker)
+
+    def _turned(
+        self,
+        request: EnrollRequest,
+        first: Arrival,
+        arguments: dict[str, Any],
+        is_cancelled: Callable[[], bool],
+    ) -> Enrolled:
+        """Each frame is a job of its own, so the worker keeps publishing meanwhile."""
+
+        def started() -> Turning:
+            turning = self._perceiver.start_turning(first.synced.frame(), **arguments)
+            rgb = self._perceiver.scene.picture.rgb
+            self._show(first.synced.header, annotated(rgb, [Detection(turning.region)]))
+            return turning
+
+        def add(arrival: Arrival) -> None:
+            require_wanted(is_cancelled)
+            turning.add(arrival.synced.frame())
+
+        turning, last, self._last = self._inbox.call(started), first, None
+        while last.time < first.time + (request.turn or 0):
+            if not (
+                arrival := self._inbox.following(last, CONFIG.turning_period, CONFIG.frame_wait)
+            ):
+                raise InputError(f"the frames stopped while turning: {self._inbox.why_silent()}")
+            self._inbox.call(partial(add, last := arrival))
+        require_wanted(is_cancelled)
+        stored = self._inbox.call(partial(turning.finish, request.name, request.dry_run))
+        return Enrolled(stored, first.synced.header)
 
     def _stored(
         self, name: str, synced: SyncedMessages, arguments: dict[str, Any], dry_run: bool

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from aga_ros.records import Detection
-from aga_ros.tracking.tracker import TRACK_TIMEOUT
+from aga_ros.tracking.config import CONFIG as TRACKING
 
 
 class _Holder(NamedTuple):
@@ -32,7 +32,7 @@ class FrameNames:
         self._holders = {
             key: holder
             for key, holder in self._holders.items()
-            if 0 <= now - holder.seen <= TRACK_TIMEOUT
+            if 0 <= now - holder.seen <= TRACKING.timeout
         }
         by_label, frames = defaultdict(list), {}
         for detection in sorted(detections, key=lambda detection: detection.track_id or 0):

@@ -182,6 +182,14 @@ class Inbox:
                 lambda: next(filter(suits, reversed(self._history)), None), timeout
             )
 
+    def following(self, last: Arrival, gap: float, timeout: float) -> Arrival | None:
+        """The first frame that came at least `gap` seconds after this one, once there is one."""
+        with self._changed:
+            return self._changed.wait_for(
+                lambda: next((new for new in self._history if new.time >= last.time + gap), None),
+                timeout,
+            )
+
     def outcome(self, suits: Callable[[Arrival], bool], timeout: float) -> Outcome | None:
         """Of the last processed frame, once that suits."""
         with self._changed:

@@ -53,12 +53,12 @@ class MaskPropagator:
         self._shift = np.zeros(2)
 
     def find(self, pyramid: Pyramid, expected: Array) -> Propagation:
-        """`expected` is the move since the last frame, in pixels."""
+        """`expected` is where the middle of its box should be."""
         if not self._shift.any():
             difference = cv2.absdiff(pyramid.part(self._level, self._box), self._pixels)
             if np.count_nonzero(difference > _NOISE) < 0.01 * difference.size:
                 return Propagation(self._region, 0.0, is_still=True)
-        self._shift, change = self._shift + expected, 1.0
+        self._shift, change = expected - self._region.box.centre, 1.0
         for reach in _REACHES if self._area >= 9 else ():
             shift, change = self._matched(pyramid, reach)
             if change < _FOUND:

@@ -1,4 +1,4 @@
-"""Follows objects from frame to frame by where they should be and by what they look like."""
+"""Follows a stream's objects: by their pixels while those match, and else by their appearance."""
 
 from __future__ import annotations
 
@@ -6,105 +6,202 @@ from collections.abc import Sequence
 from itertools import count
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
-from aga_ros.arrays import Array
-from aga_ros.imaging import box_ious
-from aga_ros.records import Sighting
+from aga_ros.attention.filters import second_moment
+from aga_ros.attention.proposals import MOST_CLEAR
+from aga_ros.camera.scene import Scene
+from aga_ros.detector import Detector
+from aga_ros.geometry.locating import Location, locate
+from aga_ros.networks.runtime import Networks
+from aga_ros.recognition.index import GalleryIndex
+from aga_ros.records import Candidate, Sighting
+from aga_ros.tracking.appearance import Appearance
+from aga_ros.tracking.association import associate, displaced_name, former_track
+from aga_ros.tracking.claims import Claim, settled
+from aga_ros.tracking.clock import StreamClock
+from aga_ros.tracking.config import CONFIG
+from aga_ros.tracking.following import cells_around, follow
+from aga_ros.tracking.identity import Identity
+from aga_ros.tracking.keyframes import KeyframeScheduler
 from aga_ros.tracking.motion import CameraMotion
+from aga_ros.tracking.propagation import Pyramid
+from aga_ros.tracking.schedule import appeals, due_tracks, eludes_search, keeps_features
 from aga_ros.tracking.track import Track
-
-TRACK_TIMEOUT = 3.0
-UNSTAMPED_PERIOD = 0.1
-_LEAST_LIKENESS, _CLEAR_LIKENESS = 0.3, 0.72
-_YOUNG_SECONDS = 1.0
 
 
 class Tracker:
-    def __init__(self) -> None:
+    def __init__(
+        self, networks: Networks, index: GalleryIndex, detector: Detector, threads: int
+    ) -> None:
+        self._networks, self._index, self._detector = networks, index, detector
+        self._scheduler, self._motion = KeyframeScheduler(networks, threads), CameraMotion()
+        self._reference = second_moment(networks.weights["reference.cells"])
         self._tracks: list[Track] = []
-        self._ids = count(1)
-        self.motion = CameraMotion()
-        self._shape: tuple[int, ...] = ()
-        self._stamp: float | None = None
-        self.now, self.elapsed, self.camera_motion = 0.0, np.inf, np.eye(2, 3)
+        self._ids, self._objects = count(1), index.objects
+        self._clock, self._refitted_at = StreamClock(), -np.inf
 
-    def advance(self, rgb: Array, stamp: float | None) -> None:
-        """Moves to a new frame. `elapsed` is infinite if it does not continue the last one."""
-        elapsed = (stamp - self._stamp if stamp and self._stamp else 0) or UNSTAMPED_PERIOD
-        self.elapsed = elapsed if elapsed > 0 and rgb.shape == self._shape else np.inf
-        self.now = now = self.now + abs(elapsed)
-        self._stamp, self._shape, self.camera_motion = stamp, rgb.shape, self.motion.step(rgb)
+    @property
+    def searches_next(self) -> bool:
+        return self._scheduler.is_due(self._tracks, self._clock.now + self._clock.elapsed)
+
+    def start_over(self) -> None:
+        """The next frame is searched whole, and every object in it is verified. Ids are kept."""
+        self._scheduler.start_over()
+
+    def step(self, scene: Scene, given: Sequence[Candidate] | None = None) -> list[Track]:
+        """Returns the tracks that this frame shows. `given` masks replace the search."""
+        pyramid = Pyramid(scene.picture.rgb)
+        self._advance(scene, pyramid)
+        if given is None:
+            claims = settled(self._detector, scene, self._claims(scene), self._clock.now)
+        else:
+            described = self._detector.describe(scene, given)
+            judged = self._detector.judged(scene, described, were_given=True)
+            claims = [Claim(sighting, is_searched=True) for sighting in judged]
+            self.start_over()
+        shown = self._updated(scene, pyramid, claims)
+        self._scheduler.conclude([track.sighting.region for track in shown], self._clock.now)
+        if any(map(appeals, shown)):
+            self._scheduler.appeal(self._clock.now)
+        return shown
+
+    def locations(self, scene: Scene, tracks: Sequence[Track]) -> list[Location]:
+        """Boxes are refitted in rounds, which share the work of finding the planes."""
+        is_round = self._clock.now - self._refitted_at >= CONFIG.refit_period
+        self._refitted_at = self._clock.now if is_round else self._refitted_at
+        places = {
+            track: place
+            for track in tracks
+            if not (is_round and track.decoded_at > track.placement.measured_at)
+            and (place := track.placement.followed(scene, track.sighting.region))
+        }
+        unplaced = [track for track in tracks if track not in places]
+        regions, others = ([track.sighting.region for track in some] for some in (unplaced, places))
+        diameters = [self._detector.taught_size(track.gathered()).diameter for track in unplaced]
+        for track, place in zip(unplaced, locate(scene, regions, others, diameters)):
+            places[track] = track.placement.measured(
+                scene, track.sighting.region, place, self._clock.now
+            )
+        return [places[track] for track in tracks]
+
+    def _advance(self, scene: Scene, pyramid: Pyramid) -> None:
+        self._clock.advance(scene)
+        camera_motion = self._motion.step(scene.picture.rgb)
         self._tracks = [
             track
             for track in self._tracks
-            if now - track.seen <= TRACK_TIMEOUT and self.elapsed < np.inf
+            if self._clock.now - track.seen <= CONFIG.timeout and self._clock.elapsed < np.inf
         ]
         for track in self._tracks:
-            track.predict(self.camera_motion, self.elapsed)
+            track.predict(camera_motion, self._clock.elapsed)
+            track.propagate(pyramid, scene.picture.ignore)
+        self._scheduler.advance(camera_motion, self._motion.unexplained, self._clock.now)
+        if self._index.objects is not self._objects:
+            # Frames from before an object was taught say nothing against it.
+            unchanged = {entry.object_id for entry in set(self._index.objects) & set(self._objects)}
+            for track in self._tracks:
+                track.identity = track.identity.reconsidered(unchanged)
+        if self._index.objects is not self._objects or self._clock.elapsed > CONFIG.max_gap:
+            self.start_over()
+        self._objects = self._index.objects
 
-    def expected(self) -> list[Array]:
-        """The boxes in which objects should be."""
-        return [
-            track.corners
-            for track in self._tracks
-            if track.hits > 1 and self.now - track.seen < 0.5
+    def _claims(self, scene: Scene) -> list[Claim]:
+        """Returns the tracks' masks, and those of a few proposals."""
+        picture, now, is_afresh = scene.picture, self._clock.now, self._scheduler.is_afresh
+        proposals = self._scheduler.search(picture, self._index.filters, self._tracks, now)
+        if is_afresh:
+            due, budget, kept = [*filter(eludes_search, self._tracks)], MOST_CLEAR, []
+        else:
+            budget = max(round(self._clock.elapsed * CONFIG.masks_a_second), CONFIG.min_masks)
+            due = due_tracks(self._tracks, budget, now)
+            kept = [track for track in self._tracks if track.is_visible and track not in due]
+        claims = [
+            Claim(track.sighting._replace(region=track.propagated), track, False, False)
+            for track in kept
+            if track.propagated
         ]
-
-    def reconsider(self, object_ids: set[str]) -> None:
-        """Frames from before an object was taught say nothing against it."""
-        for track in self._tracks:
-            track.unjudged |= object_ids
-
-    def update(
-        self, sightings: Sequence[Sighting], may_start: Sequence[bool]
-    ) -> list[Track | None]:
-        """The track of each sighting. A doubtful one can continue a track, but not start one."""
-        assigned: list[Track | None] = [None] * len(sightings)
-        if sightings and self._tracks:
-            likeness, distance, affinity = self._compared(sightings)
-            rows, columns = linear_sum_assignment(affinity.clip(0), maximize=True)
-            for row, column in zip(rows, columns):
-                if affinity[row, column] > 0:
-                    assigned[row] = self._tracks[column]
-            self._reclaim(assigned, np.where(distance < 1, likeness, 0))
-        for row, (sighting, track) in enumerate(zip(sightings, assigned)):
-            if track:
-                track.absorb(sighting, self.now)
-            elif may_start[row]:
-                self._tracks.append(Track(next(self._ids), sighting, self.now))
-                assigned[row] = self._tracks[-1]
-        return assigned
-
-    def _compared(self, sightings: Sequence[Sighting]) -> tuple[Array, Array, Array]:
-        """Each (sightings, tracks). The longer a track is unseen, the more its look must decide."""
-        tracks = self._tracks
-        seen = np.array([sighting.region.box.corners for sighting in sightings])
-        expected = np.array([track.corners for track in tracks])
-        likeness = (
-            np.array([sighting.embedding for sighting in sightings])
-            @ np.array([track.embedding for track in tracks]).T
+        claims += self._followed(scene, due, claims, is_afresh)
+        taken, owners = [claim.sighting.region for claim in claims], [c.track for c in claims]
+        if proposals:
+            for track in self._tracks:
+                track.compare(proposals)
+            expected = [
+                track.corners
+                for track in self._tracks
+                if track not in owners and track.hits > 1 and now - track.seen < CONFIG.max_gap
+            ]
+            self._scheduler.enqueue(proposals, taken, expected)
+        fresh = self._scheduler.candidates(picture, budget - len(due), taken)
+        renewed = [claim for claim in claims if claim.is_described]
+        described = self._detector.describe(
+            scene, [*(Candidate(*claim.sighting[:3]) for claim in renewed), *fresh]
         )
-        offsets = (seen[:, None] - expected[None]).reshape(len(seen), -1, 2, 2).mean(axis=2)
-        reach = [track.diagonal * (1 + 2 * (self.now - track.seen)) for track in tracks]
-        distance = np.linalg.norm(offsets, axis=2) / reach
-        standing = 0.02 * np.minimum([track.hits for track in tracks], 10)
-        affinity = 2 * (likeness - 0.55) + box_ious(seen, expected) - 0.8 * distance + standing
-        return likeness, distance, np.where(likeness > _LEAST_LIKENESS, affinity, -1)
+        for claim, sighting in zip(renewed, described):
+            claim.sighting = sighting
+        return [*claims, *(Claim(new, is_searched=is_afresh) for new in described[len(renewed) :])]
 
-    def _reclaim(self, assigned: list[Track | None], likeness: Array) -> None:
-        """The first sliver after an occlusion may start a new track. The old one takes it back."""
-        replaced = []
-        for row, young in enumerate(assigned):
-            if young is None or self.now - young.born > _YOUNG_SECONDS:
-                continue
-            is_lost = [track.seen < young.born and track not in assigned for track in self._tracks]
-            best = int(np.argmax(likeness[row] * is_lost))
-            if (
-                is_lost[best]
-                and likeness[row, best] > _CLEAR_LIKENESS
-                and self._tracks[best].hits > young.hits
-            ):
-                assigned[row] = self._tracks[best]
-                replaced.append(young)
-        self._tracks = [track for track in self._tracks if track not in replaced]
+    def _followed(
+        self, scene: Scene, due: Sequence[Track], others: Sequence[Claim], is_afresh: bool
+    ) -> list[Claim]:
+        """Returns new masks, still with their old features. No missing track takes another's."""
+        now, claims = self._clock.now, []
+        taken = [claim.sighting.region for claim in others]
+        for track in due:
+            track.tried_at, track.is_backed = now, True
+        followed = follow(self._networks, scene.picture, due, now)
+        for track, (candidate, cells) in sorted(followed.items(), key=lambda pair: -pair[0].seen):
+            region = candidate.region
+            if track.is_visible or all(region.overlap(other) <= region.area / 2 for other in taken):
+                is_described = is_afresh or not keeps_features(track, region, now)
+                sighting = track.sighting._replace(**candidate._asdict())
+                claims.append(Claim(sighting, track, True, is_described, cells))
+                taken.append(region)
+        return claims
+
+    def _updated(self, scene: Scene, pyramid: Pyramid, claims: list[Claim]) -> list[Track]:
+        """A doubtful mask can continue a track, but not start one."""
+        now, loose = self._clock.now, [claim for claim in claims if not claim.track]
+        free = [
+            track for track in self._tracks if all(claim.track is not track for claim in claims)
+        ]
+        for row, track in associate([claim.sighting for claim in loose], free, now).items():
+            loose[row].track = track
+            free.remove(track)
+        shown = []
+        for claim in claims:
+            if claim.track and claim.is_described and (old := former_track(claim.track, free, now)):
+                self._tracks.remove(claim.track)
+                free.remove(old)
+                claim.track = old
+            if claim.track:
+                self._absorb(scene, pyramid, claim.track, claim)
+            elif self._detector.is_sure(claim.sighting):
+                claim.track = self._started(scene, pyramid, claim.sighting)
+            shown += [claim.track] if claim.track else []
+        for track in free:
+            track.is_visible = False
+        return shown
+
+    def _absorb(self, scene: Scene, pyramid: Pyramid, track: Track, claim: Claim) -> None:
+        now, sighting, elapsed = self._clock.now, claim.sighting, self._clock.now - track.decoded_at
+        track.identity, is_weak = claim.identity(track, now), claim.is_weak(track)
+        track.move(sighting, now)
+        if claim.is_decoded:
+            track.renew(pyramid, now)
+        if claim.is_described:
+            track.remember(now)
+            self._anchor(track)
+        if claim.cells and track.identity.is_linked and not is_weak:
+            track.appearance.learn(claim.cells, sighting.region, elapsed)
+
+    def _started(self, scene: Scene, pyramid: Pyramid, sighting: Sighting) -> Track:
+        cells = cells_around(self._networks, scene.picture, sighting.region.box.corners)
+        appearance = Appearance(self._reference, cells, sighting.region)
+        identity = Identity.of(sighting, self._clock.now, displaced_name(sighting, self._tracks))
+        self._tracks.append(Track(next(self._ids), sighting, identity, appearance, pyramid))
+        self._anchor(self._tracks[-1])
+        return self._tracks[-1]
+
+    def _anchor(self, track: Track) -> None:
+        name = track.identity.name
+        track.appearance.taught = name and self._index.filter_for(name.object_id, track.sighting)

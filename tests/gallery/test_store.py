@@ -22,7 +22,7 @@ def add(gallery, name):
     view = View.capture(
         np.zeros((48, 64, 3), np.uint8), box_region((9, 9, 9, 9), (48, 64)), None, None, None
     )
-    return gallery.add_view(name, view.to_row(), "", b"")[0]
+    return gallery.add_views(name, [(view.to_row(), b"")], "")[0]
 
 
 def execute(folder, statement):
@@ -128,7 +128,7 @@ def pieces_in_file(gallery, row):
 def add_noise(gallery, name, seed):
     rgb = np.random.default_rng(seed).integers(0, 256, (120, 160, 3), np.uint8)
     row = View.capture(rgb, box_region((40, 40, 40, 40), (120, 160)), None, None, None).to_row()
-    return {**row, "id": gallery.add_view(name, row, "", b"features")[1]}
+    return {**row, "id": gallery.add_views(name, [(row, b"features")], "")[1][0]}
 
 
 def test_erasing_takes_the_pictures_out_of_the_file_and_nothing_else(sample, run):

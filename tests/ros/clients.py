@@ -65,9 +65,9 @@ class Client:
         return self
 
     def call(self, service, **request):
-        return rospy.ServiceProxy(f"/{self.name}/{service}", getattr(srv, service.title()))(
-            **request
-        )
+        return rospy.ServiceProxy(
+            f"/{self.name}/{service}", getattr(srv, service.title().replace("_", ""))
+        )(**request)
 
     def next_objects(self):
         seen = len(self.arrays)

@@ -215,6 +215,4 @@ def test_the_conveyor_live(ros, data, tmp_path):
     ]
     figures = conveyor_figures(frames, data / "conveyor/reference.jsonl")
     assert figures["found %"] >= 90 and figures["depth within 5%"] >= 90
-    # Which frames are dropped varies, and as the box enters, a second mask can briefly get its
-    # name. The guard in tests/accuracy sees every frame, and allows none.
-    assert figures["track ids"] == 1 and figures["false labels"] <= 6
+    assert figures["track ids"] == 1 and figures["false labels"] == 0

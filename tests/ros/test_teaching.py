@@ -7,6 +7,7 @@ import rospy
 from clients import roi, wait_until
 from geometry_msgs.msg import PointStamped
 from std_msgs.msg import Header
+from support import PROMPTS
 
 from aga_ros import Gallery, InputError
 
@@ -75,3 +76,15 @@ def test_a_cancelled_or_empty_request_stores_nothing(ros, graph, camera, tmp_pat
     newer.wait(60)
     assert [entry.name for entry in Gallery(tmp_path / "G").objects()] == ["newer"]
     clicks.unregister()
+
+
+def test_teaching_by_turning(ros, graph, camera, tmp_path):
+    node = ros.launch(gallery="G", image="image_rect", max_rate=2).ready()
+    assert "up to 120" in node.call("enroll_turning", name="mug").message
+    teach = "aga", "teach", "--node", f"/{node.name}", "mug", "--box", *PROMPTS["mug"]
+    assert graph.start(*teach, "--turn", 1).wait(120) == 0
+    reply = node.call(
+        "enroll_turning", name="mug", seconds=0.5, prompt="box", box=roi(PROMPTS["mug"])
+    )
+    assert reply.success and reply.view_count > len(reply.view_ids) > 0
+    assert "mug" in {found.label for found in node.next_objects()}

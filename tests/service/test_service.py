@@ -103,6 +103,20 @@ def test_a_further_click_replaces_the_last_view(perceiver):
     assert perceiver.gallery.view(view_id).mask.sum() > 1.2 * first.detection.region.area
 
 
+def test_turning_keeps_publishing_and_stores_nothing_if_it_is_cancelled(perceiver):
+    request = EnrollRequest("mug", "box", box=PROMPTS["mug"], turn=1.0)
+    with running(perceiver) as node:
+        with pytest.raises(InputError, match="cancelled"):
+            node.enroller.enroll(request, is_cancelled=lambda: bool(node.shown))
+        with pytest.raises(InputError, match="up to 120"):
+            node.enroller.enroll(EnrollRequest("mug", turn=0))
+        assert not perceiver.gallery.objects()
+        published = len(node.outcomes)
+        stored, _ = node.enroller.enroll(request)
+        assert len(node.outcomes) > published + 2
+    assert stored.turned == (1, (stored.view_id,), None)  # the camera stands still
+
+
 def test_health_names_a_missing_calibration_and_find_a_silent_camera(taught):
     with running(taught, is_calibrated=False, read_only=True) as node:
         assert node.health.check().level is Level.ERROR

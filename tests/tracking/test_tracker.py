@@ -1,77 +1,87 @@
 import cv2
 import numpy as np
-from support import box_region
+import pytest
+from support import labels
 
-from aga_ros.records import Sighting
-from aga_ros.tracking.tracker import TRACK_TIMEOUT, Tracker
-
-BLANK = np.zeros((480, 640, 3), np.uint8)
-
-
-def sighting(x, y=200, descriptor=0, belief=0.0):
-    region, nothing = box_region((x, y, 40, 40)), np.empty(0)
-    return Sighting(region, 1.0, None, nothing, np.eye(4)[descriptor], nothing, {"mug": belief})
+from aga_ros import Frame
+from aga_ros.tracking.config import CONFIG
 
 
-def step(tracker, stamp, *sightings, rgb=BLANK, sure=True):
-    tracker.advance(rgb, stamp)
-    return tracker.update(sightings, [sure] * len(sightings))
+def at(detections, x, y):
+    (found,) = [found for found in detections if found.mask[y - 9 : y + 9, x - 9 : x + 9].any()]
+    return found
 
 
-def ids(*arguments, **options):
-    return [track and track.track_id for track in step(*arguments, **options)]
+def played(perceiver, pictures, rate=10):
+    return [perceiver.track(Frame(rgb, stamp=1 + n / rate)) for n, rgb in enumerate(pictures)]
 
 
-def test_identical_objects_that_cross_keep_their_ids():
-    tracker = Tracker()
-    for n in range(20):
-        assert ids(tracker, 1 + n / 10, sighting(100 + 15 * n), sighting(400 - 15 * n, 210)) == [
-            1,
-            2,
-        ]
+def test_identical_objects_that_cross_keep_their_ids(taught, stage):
+    paths = [((100 + 20 * n, 130), (460 - 20 * n, 195)) for n in range(19)]
+    stream = played(taught, [stage(("mug", *first), ("mug", *second)) for first, second in paths])
+    before, after = ([at(stream[n], *place) for place in paths[n]] for n in (0, -1))
+    assert [found.track_id for found in after] == [found.track_id for found in before]
+    assert labels(after) == ["mug", "mug"]
 
 
-def test_identical_objects_keep_their_ids_when_the_camera_jerks_by_their_spacing():
-    noise = np.random.default_rng(0).integers(0, 256, (30, 50, 3), np.uint8)
-    wall, tracker = cv2.resize(noise, (800, 480)), Tracker()
-    for n, shift in enumerate([0, 0, 45, 90, 45]):
-        row = [sighting(x - shift) for x in (200, 245, 290)]
-        assert ids(tracker, 1 + n / 10, *row, rgb=wall[:, shift : shift + 640]) == [1, 2, 3]
+def test_identical_strangers_keep_their_ids_when_the_camera_jerks_by_their_spacing(taught, stage):
+    row, shifts = [("tomato_soup_can", x, 180) for x in (260, 305, 350)], [0, 0, 45, 90, 45]
+    stream = played(taught, [stage(*row, shift=shift, scale=0.5) for shift in shifts])
+    ids = [
+        tuple(at(found, x - shift, y).track_id for _, x, y in row)
+        for found, shift in zip(stream, shifts)
+    ]
+    assert len(set(ids)) == 1 and len(set(ids[0])) == 3
 
 
-def test_another_object_in_the_same_place_gets_its_own_id():
-    tracker = Tracker()
-    assert [
-        ids(tracker, 1 + n / 10, sighting(100, descriptor=descriptor))
-        for n, descriptor in enumerate([0, 1, 0])
-    ] == [[1], [2], [1]]
+@pytest.mark.parametrize("rate", [30, 10, 2])
+@pytest.mark.parametrize("other", [("tomato_soup_can", 0, 0), ("mug", 0, 85)])
+def test_what_replaces_an_object_gets_neither_its_name_nor_its_id(taught, stage, other, rate):
+    mug, stranger = stage(("mug", 280, 180)), stage((other[0], 280, 180, *other[1:]))
+    assert not labels(taught.detect(Frame(stranger)))
+    stream = played(taught, [mug] * 4 + [stranger] * 3 + [mug], rate)
+    assert [labels(found) for found in stream] == [["mug"]] * 4 + [[]] * 3 + [["mug"]]
+    ids = [at(found, 280, 180).track_id for found in stream]
+    assert ids[0] == ids[3] == ids[7] != ids[6]
 
 
-def test_ids_are_not_reused_after_a_long_absence_or_a_clock_jump():
-    tracker = Tracker()
-    stamps = [10, 11, 11.1 + TRACK_TIMEOUT, 5]
-    assert [ids(tracker, stamp, sighting(100)) for stamp in stamps] == [[1], [1], [2], [3]]
+@pytest.mark.parametrize("step", [1, 3])
+def test_a_name_is_carried_through_fast_blurred_motion_to_an_untaught_side(taught, stage, step):
+    places = [(round(280 + 170 * np.sin(n / 7)), 180) for n in range(0, 48, step)]
+    pictures = [
+        cv2.blur(stage(("power_drill", *place, 4 * n * step, 2 * n * step)), (1 + 6 * (n > 0), 1))
+        for n, place in enumerate(places)
+    ]
+    assert "power_drill" not in labels(taught.detect(Frame(pictures[-1])))
+    stream = played(taught, pictures, 30 / step)
+    drills = [[found for found in seen if found.label] for seen in stream]
+    assert [labels(found) for found in drills] == [["power_drill"]] * len(places)
+    assert len({found.track_id for (found,) in drills}) == 1
+    assert all(
+        np.abs(found.box.centre - place).max() < 30 for (found,), place in zip(drills, places)
+    )
 
 
-def test_a_doubtful_sighting_continues_a_track_but_starts_none():
-    tracker = Tracker()
-    assert [
-        ids(tracker, 1 + n / 10, sighting(100), sure=sure)
-        for n, sure in enumerate([False, True, False])
-    ] == [[None], [1], [1]]
+def test_a_name_stays_behind_neither_on_an_occluder_nor_on_the_table(taught, stage):
+    pictures = [stage(("mug", 120 + 14 * n, 180)) for n in range(28)]
+    for rgb in pictures:
+        rgb[60:300, 250:400] = 60, 90, 150
+    stream = played(taught, pictures)
+    mugs = [[found for found in seen if found.label == "mug"] for seen in stream]
+    assert not any(mugs[13:16])
+    assert all(len(found) == 1 for found in [*mugs[:8], *mugs[22:]])
+    assert mugs[0][0].track_id == mugs[-1][0].track_id
 
 
-def test_one_odd_frame_neither_gives_nor_takes_a_label():
-    for usual, odd in ((0.9, 0.1), (0.02, 0.9)):
-        tracker = Tracker()
-        for n, belief in enumerate([usual] * 5 + [odd]):
-            (track,) = step(tracker, 1 + n / 10, sighting(100, belief=belief))
-        assert (track.evidence["mug"] > 0.5) == (usual > 0.5)
+def test_ids_are_not_reused_after_a_long_absence_or_a_clock_jump(perceiver, stage):
+    rgb, stamps = stage(("mug", 280, 180)), [10, 11, 11.1 + CONFIG.timeout, 5]
+    ids = [at(perceiver.track(Frame(rgb, stamp=stamp)), 280, 180).track_id for stamp in stamps]
+    assert ids[0] == ids[1] < ids[2] < ids[3]
 
 
-def test_an_object_that_returns_as_an_unrecognisable_sliver_gets_its_id_back():
-    tracker, sliver = Tracker(), np.array([0.35, 0.94, 0, 0])
-    for n in range(6):
-        step(tracker, 1 + n / 10, sighting(100))
-    assert ids(tracker, 2.6, sighting(150)._replace(embedding=sliver)) == [2]
-    assert ids(tracker, 2.7, sighting(150)._replace(embedding=np.array([0.8, 0.6, 0, 0]))) == [1]
+def test_forgetting_an_object_ends_its_carried_name(perceiver, stage):
+    frame = Frame(stage(("mug", 280, 180)))
+    perceiver.enroll("mug", frame, mask=at(perceiver.detect(frame), 280, 180).mask)
+    assert [labels(perceiver.track(frame)) for _ in range(2)] == [["mug"]] * 2
+    perceiver.forget("mug")
+    assert labels(perceiver.track(frame)) == []

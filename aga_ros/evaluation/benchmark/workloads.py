@@ -101,7 +101,7 @@ def enlarged(trial: Trial, workload: Workload, size: int) -> Workload:
         template = Template.from_features(metric, features)._replace(
             filter=fit_filter(*cells, trial.networks.weights["reference.cells"])
         )
-        perceiver.gallery.add_view(f"photo {number}", row, fingerprint, template.to_bytes())
+        perceiver.gallery.add_views(f"photo {number}", [(row, template.to_bytes())], fingerprint)
     return workload._replace(gallery=perceiver.gallery.folder)
 
 

@@ -1,0 +1,23 @@
+"""A stream's own time, from its stamps."""
+
+from __future__ import annotations
+
+import math
+
+from aga_ros.camera.scene import Scene
+from aga_ros.tracking.config import CONFIG
+
+
+class StreamClock:
+    """`now` never goes back. `elapsed` is infinite if a frame does not continue the last one."""
+
+    def __init__(self) -> None:
+        self._shape: tuple[int, ...] = ()
+        self._stamp: float | None = None
+        self.now, self.elapsed = 0.0, math.inf
+
+    def advance(self, scene: Scene) -> None:
+        stamp, shape = scene.stamp, scene.picture.rgb.shape
+        elapsed = (stamp - self._stamp if stamp and self._stamp else 0) or CONFIG.unstamped_period
+        self.elapsed = elapsed if elapsed > 0 and shape == self._shape else math.inf
+        self._stamp, self._shape, self.now = stamp, shape, self.now + abs(elapsed)

@@ -1,0 +1,74 @@
+"""When a track gets a new mask, and when that mask is described anew."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from aga_ros.records import Region
+from aga_ros.tracking.config import CONFIG
+from aga_ros.tracking.track import Track
+
+
+def due_tracks(tracks: Sequence[Track], budget: int, now: float) -> list[Track]:
+    """Returns all that cannot wait, and at least one of those that take turns."""
+    urgent = [track for track in tracks if _is_urgent(track, now)]
+    waiting = [track for track in tracks if track not in urgent and _is_due(track, now)]
+    waiting.sort(key=lambda track: (track.tried_at - now) * (0.1 + track.change * track.is_visible))
+    return urgent + waiting[: max(budget - len(urgent), 1)]
+
+
+def eludes_search(track: Track) -> bool:
+    """Whether even a whole search may miss it: it moves, or shows a side that was not taught."""
+    name, identity = track.identity.name, track.identity
+    is_plain = name and identity.is_calm and identity.evidence.get(name.object_id, 0) >= CONFIG.sure
+    return bool(track.is_visible and name and identity.is_linked and not is_plain)
+
+
+def appeals(track: Track) -> bool:
+    """Whether its mask would have the name that it has lost, were that not doubted."""
+    return track.sighting.beliefs.get(track.identity.doubted or "", 0) >= 0.5
+
+
+def keeps_features(track: Track, region: Region, now: float) -> bool:
+    """Under a new mask. A young track needs more evidence."""
+    age = now - track.described_at
+    if not track.is_visible:
+        return False
+    if track.has_changed:
+        return not track.identity.is_calm and age < CONFIG.verify_period
+    is_young = now - track.born < 2 * CONFIG.decode_period
+    is_stale = is_young or _is_doubtful(track) or age >= CONFIG.describe_period
+    is_same = track.propagated is not None and region.iou(track.propagated) > CONFIG.same_mask
+    return is_same and not is_stale
+
+
+def _is_urgent(track: Track, now: float) -> bool:
+    """A named object that lay still is verified as soon as it changes, and a moving one by time."""
+    if not track.is_visible:
+        is_just_lost = now - track.seen < CONFIG.carry_time
+        is_due = is_just_lost or now - track.tried_at >= CONFIG.verify_period
+        return is_due and (_may_be_named(track) or (track.hits > 1 and not track.is_elusive))
+    is_due = track.identity.is_calm or now - track.described_at >= CONFIG.verify_period
+    is_suspect = _may_be_named(track) and (track.has_changed or _is_doubtful(track))
+    return track.is_elusive or (is_due and is_suspect)
+
+
+def _is_due(track: Track, now: float) -> bool:
+    """More of an object at the picture's edge may be coming into view."""
+    if not track.is_visible:
+        is_established = track.hits > CONFIG.established_hits
+        return is_established and now - track.tried_at >= CONFIG.pursuit_period
+    period = CONFIG.edge_period if track.sighting.region.reaches_edge else CONFIG.decode_period
+    period = CONFIG.still_period if track.is_still else period
+    is_suspect = track.has_changed or not (track.is_backed or _may_be_named(track))
+    return now - track.decoded_at >= (CONFIG.verify_period if is_suspect else period)
+
+
+def _may_be_named(track: Track) -> bool:
+    return bool(track.identity.name) or track.identity.score > CONFIG.possible
+
+
+def _is_doubtful(track: Track) -> bool:
+    """Whether its last mask contradicts its evidence."""
+    gap = abs(track.identity.score - track.sighting.score)
+    return gap > CONFIG.contradiction and not track.identity.doubted
