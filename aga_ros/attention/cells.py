@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -11,7 +12,7 @@ from aga_ros.arrays import Array
 from aga_ros.attention.inputs import depth_features
 from aga_ros.camera.picture import Picture
 from aga_ros.imaging import resized, sampled, scaled_size, sigmoid, window
-from aga_ros.networks.tasks import CELL, DEPTH_CHANNELS, FRAME_SIDE, ProposalNetwork
+from aga_ros.networks.tasks import CELL, DEPTH_CHANNELS, FRAME_SIDE, ProposalMaps, ProposalNetwork
 from aga_ros.records import Box, Region
 
 
@@ -48,41 +49,58 @@ class Cells(NamedTuple):
 def scan(network: ProposalNetwork, picture: Picture, scale: float | None = None) -> Cells:
     """By default the picture is enlarged at most twofold, and to at most FRAME_SIDE."""
     scale = scale or min(FRAME_SIDE / max(picture.rgb.shape), 2)
-    width, height = scaled_size(picture.rgb.shape, scale)
-    image = resized(picture.rgb, (width, height))
+    size = scaled_size(picture.rgb.shape, scale)
+    image, surface = _inputs(picture, size, scale)
+    return _cells(network(image[None], surface[None])[0], size, scale)
+
+
+def scan_windows(
+    network: ProposalNetwork, picture: Picture, squares: Sequence[Array], side: int
+) -> list[Cells]:
+    """Scans squares of the picture, with whole corners, each at this side in pixels."""
+    if not squares:
+        return []
+    scales, inputs = [side / (corners[2] - corners[0]) for corners in squares], []
+    for corners, scale in zip(squares, scales):
+        rgb = window(picture.rgb, corners, side, 120)
+        part = Picture(rgb, picture.depth_within(corners, side // 2), picture.focal * scale)
+        inputs.append(_inputs(part, (side, side), 1))
+    return [
+        _cells(maps, (side, side), scale, (int(corners[0]), int(corners[1])))
+        for maps, scale, corners in zip(network(*map(np.stack, zip(*inputs))), scales, squares)
+    ]
+
+
+def _inputs(picture: Picture, size: tuple[int, int], scale: float) -> tuple[Array, Array]:
+    width, height = size
     padding = 0, -height % 32, 0, -width % 32
-    image = cv2.copyMakeBorder(image, *padding, cv2.BORDER_CONSTANT, value=(120,) * 3)
+    image = cv2.copyMakeBorder(
+        resized(picture.rgb, size), *padding, cv2.BORDER_CONSTANT, value=(120,) * 3
+    )
     surface = np.zeros((DEPTH_CHANNELS, image.shape[0] // 2, image.shape[1] // 2), np.float32)
     if picture.depth is not None and min(width, height) >= 2:
         focal = picture.focal * scale / 2
         depth = sampled(picture.depth, (width // 2, height // 2))
         surface[:, : height // 2, : width // 2] = depth_features(depth, focal, focal)
+    return image, surface
 
-    rows, columns = max(round(height / CELL), 1), max(round(width / CELL), 1)
+
+def _cells(
+    maps: ProposalMaps, size: tuple[int, int], scale: float, origin: tuple[int, int] = (0, 0)
+) -> Cells:
+    columns, rows = (max(round(side / CELL), 1) for side in size)
     score, reach, features, person = (
-        maps[:, :rows, :columns].reshape(-1, rows * columns).T for maps in network(image, surface)
+        values[:, :rows, :columns].reshape(-1, rows * columns).T for values in maps
     )
     points = (np.indices((rows, columns))[::-1].reshape(2, -1).T + 0.5) * CELL + 0.5
-    corners = np.hstack([points - reach[:, :2], points + reach[:, 2:]]).clip(0, [width, height] * 2)
+    corners = np.hstack([points - reach[:, :2], points + reach[:, 2:]]).clip(0, size * 2)
     return Cells(
-        corners / scale,
-        points / scale,
+        corners / scale + origin * 2,
+        points / scale + origin,
         sigmoid(score[:, 0]),
         features,
         sigmoid(person[:, 0]),
         (rows, columns),
         CELL / scale,
-    )
-
-
-def scan_window(network: ProposalNetwork, picture: Picture, corners: Array, side: int) -> Cells:
-    """Scans a square of the picture, with whole corners, at this side in pixels."""
-    scale = side / (corners[2] - corners[0])
-    rgb, depth = window(picture.rgb, corners, side, 120), picture.depth_within(corners, side // 2)
-    cells = scan(network, Picture(rgb, depth, picture.focal * scale), 1)
-    return cells._replace(
-        corners=cells.corners / scale + np.tile(corners[:2], 2),
-        points=cells.points / scale + corners[:2],
-        step=CELL / scale,
-        origin=(int(corners[0]), int(corners[1])),
+        origin,
     )

@@ -73,8 +73,8 @@ class ViewAngles(NamedTuple):
 
 
 class ProposalNetwork(Protocol):
-    def __call__(self, image: Array, depth_features: Array) -> ProposalMaps:
-        """Takes (H, W, 3) pixels, with sides that 32 divides, and (DEPTH_CHANNELS, H/2, W/2)."""
+    def __call__(self, images: Array, depth_features: Array) -> list[ProposalMaps]:
+        """Takes (N, H, W, 3) pixels, in multiples of 32, and (N, DEPTH_CHANNELS, H/2, W/2)."""
 
 
 class MaskDecoder(Protocol):
@@ -140,11 +140,9 @@ class GraphProposalNetwork(GraphTask):
     }
     OUTPUTS = ProposalMaps._fields
 
-    def __call__(self, image: Array, depth_features: Array) -> ProposalMaps:
-        maps = self.runner(
-            {"image": network_input(image[None]), "depth_features": depth_features[None]}
-        )
-        return ProposalMaps(*(maps[name][0] for name in self.OUTPUTS))
+    def __call__(self, images: Array, depth_features: Array) -> list[ProposalMaps]:
+        maps = self.runner({"image": network_input(images), "depth_features": depth_features})
+        return list(map(ProposalMaps, *(maps[name] for name in self.OUTPUTS)))
 
 
 class GraphMaskDecoder(GraphTask):

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.attention.cells import Cells, scan_window
+from aga_ros.attention.cells import Cells, scan_windows
 from aga_ros.attention.mask_decoding import Prompt
 from aga_ros.attention.search import candidates_at
 from aga_ros.camera.picture import Picture
@@ -32,11 +32,13 @@ def follow(
 ) -> dict[Track, Followed]:
     """Tracks whose objects are not there are left out."""
     prompted: dict[Track, tuple[Prompt, Cells]] = {}
-    for track in tracks:
-        is_wide = track.is_elusive and now - track.seen > CONFIG.wide_after
-        cells = cells_around(networks, picture, track.corners, is_wide)
-        if prompt := _prompt(cells, track):
-            prompted[track] = prompt, cells
+    wide = [track for track in tracks if track.is_elusive and now - track.seen > CONFIG.wide_after]
+    near = [track for track in tracks if track not in wide]
+    for some, side in ((near, CONFIG.window_side), (wide, CONFIG.wide_window_side)):
+        windows = cells_around(networks, picture, [track.corners for track in some], side)
+        for track, cells in zip(some, windows):
+            if prompt := _prompt(cells, track):
+                prompted[track] = prompt, cells
     found = candidates_at(networks, picture, [prompt for prompt, _ in prompted.values()])
     return {
         track: Followed(candidate, cells)
@@ -46,14 +48,15 @@ def follow(
 
 
 def cells_around(
-    networks: Networks, picture: Picture, corners: Array, is_wide: bool = False
-) -> Cells:
+    networks: Networks, picture: Picture, boxes: Sequence[Array], side: int = CONFIG.window_side
+) -> list[Cells]:
     """The object has the same size in every window, whatever its distance."""
-    side = CONFIG.wide_window_side if is_wide else CONFIG.window_side
-    size, centre = corners[2:] - corners[:2], (corners[:2] + corners[2:]) / 2
-    half = side / 2 * max(size.max() / CONFIG.object_side, 0.5)
-    window = np.concatenate([centre - half, centre + half]).round()
-    return scan_window(networks.proposal_network, picture, window, side)
+    squares = []
+    for corners in boxes:
+        size, centre = corners[2:] - corners[:2], (corners[:2] + corners[2:]) / 2
+        half = side / 2 * max(size.max() / CONFIG.object_side, 0.5)
+        squares.append(np.concatenate([centre - half, centre + half]).round())
+    return scan_windows(networks.proposal_network, picture, squares, side)
 
 
 def _prompt(cells: Cells, track: Track) -> Prompt | None:

@@ -16,18 +16,18 @@ _SAME_BOX, _SAME_DESCRIPTOR, _BETTER = 0.6, 0.85, 0.12
 class ProposalQueue:
     def __init__(self) -> None:
         self._waiting: Proposals | None = None
-        self._rejected: list[tuple[Proposals, float]] = []  # with when they may be tried again
+        self._rejected: Proposals | None = None
+        self._until = np.zeros(0)  # when each of those may be tried again
 
     def advance(self, camera_motion: Array, now: float) -> None:
         self._waiting = self._waiting and self._waiting.moved(camera_motion)
-        self._rejected = [
-            (rows.moved(camera_motion), until) for rows, until in self._rejected if until > now
-        ]
+        is_kept = self._until > now
+        self._rejected = self._rejected and self._rejected.take(is_kept).moved(camera_motion)
+        self._until = self._until[is_kept]
 
     def replace(self, proposals: Proposals) -> None:
         """A rejected one is tried again early if it looks different, or more like an object."""
-        if self._rejected:
-            old = Proposals.joined([rows for rows, _ in self._rejected])
+        if old := self._rejected:
             is_known = (
                 (box_ious(proposals.corners, old.corners) > _SAME_BOX)
                 & (proposals.descriptors @ old.descriptors.T > _SAME_DESCRIPTOR)
@@ -47,5 +47,5 @@ class ProposalQueue:
         return taken if is_taken.any() else None
 
     def reject(self, proposals: Proposals, now: float) -> None:
-        if len(proposals.scores):
-            self._rejected.append((proposals, now + _REJECTED_SECONDS))
+        self._rejected = Proposals.joined([*filter(None, [self._rejected]), proposals])
+        self._until = np.append(self._until, [now + _REJECTED_SECONDS] * len(proposals.scores))

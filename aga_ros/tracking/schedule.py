@@ -44,10 +44,12 @@ def keeps_features(track: Track, region: Region, now: float) -> bool:
 
 def _is_urgent(track: Track, now: float) -> bool:
     """A named object that lay still is verified as soon as it changes, and a moving one by time."""
+    missing, untried = now - track.seen, now - track.tried_at
+    if not track.is_visible and _may_be_named(track):
+        return missing < CONFIG.carry_time or untried >= CONFIG.verify_period
     if not track.is_visible:
-        is_just_lost = now - track.seen < CONFIG.carry_time
-        is_due = is_just_lost or now - track.tried_at >= CONFIG.verify_period
-        return is_due and (_may_be_named(track) or (track.hits > 1 and not track.is_elusive))
+        # Pixels that match, and still give no mask, are tried ever more rarely.
+        return track.hits > 1 and not track.is_elusive and untried >= missing / 2
     is_due = track.identity.is_calm or now - track.described_at >= CONFIG.verify_period
     is_suspect = _may_be_named(track) and (track.has_changed or _is_doubtful(track))
     return track.is_elusive or (is_due and is_suspect)

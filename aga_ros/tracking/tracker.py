@@ -195,7 +195,7 @@ class Tracker:
             track.appearance.learn(claim.cells, sighting.region, elapsed)
 
     def _started(self, scene: Scene, pyramid: Pyramid, sighting: Sighting) -> Track:
-        cells = cells_around(self._networks, scene.picture, sighting.region.box.corners)
+        (cells,) = cells_around(self._networks, scene.picture, [sighting.region.box.corners])
         appearance = Appearance(self._reference, cells, sighting.region)
         identity = Identity.of(sighting, self._clock.now, displaced_name(sighting, self._tracks))
         self._tracks.append(Track(next(self._ids), sighting, identity, appearance, pyramid))

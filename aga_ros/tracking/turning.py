@@ -63,7 +63,7 @@ class Turn:
         self._clock.advance(scene)
         self._motion.step(picture.rgb)
         self._started = now = self._clock.now
-        cells = cells_around(networks, picture, region.box.corners)
+        (cells,) = cells_around(networks, picture, [region.box.corners])
         appearance = Appearance(second_moment(networks.weights["reference.cells"]), cells, region)
         identity = Identity({}, embedding, now, now, name=Name("", 1.0, embedding, (embedding,)))
         self._track = Track(0, sighting, identity, appearance, Pyramid(picture.rgb))

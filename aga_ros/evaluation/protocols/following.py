@@ -99,8 +99,8 @@ def _colours(view: Instance) -> Array:
 
 
 def _placed(image: Array) -> Array:
-    """Returns it in the middle of a larger picture, whose rest is like its top row."""
-    canvas = np.full((*_CANVAS, *image.shape[2:]), np.median(image[0], axis=0), image.dtype)
+    """Returns it in the middle of a larger picture, whose rest is like its corner."""
+    canvas = np.full((*_CANVAS, *image.shape[2:]), image[0, 0], image.dtype)
     top, left = np.subtract(_CANVAS, image.shape[:2]) // 2
     canvas[top : top + image.shape[0], left : left + image.shape[1]] = image
     return canvas

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 import onnx
 import onnxruntime
 
 from aga_ros.arrays import Array
 from aga_ros.errors import ModelError
-from aga_ros.networks.backends.batches import run_in_batches
+from aga_ros.networks.backends.batches import Runner, run_in_batches
+from aga_ros.networks.graphs import Graph
 
 # More crops leave the cache, and a session keeps the memory of its largest batch.
 CPU_BATCH = 4
+_CROP_PIXELS = 256**2  # up to which threads that share a layer only wait for each other
 
 
 class OnnxRunner:
@@ -40,3 +44,30 @@ class OnnxRunner:
 
     def _run_batch(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
         return dict(zip(self._outputs, self._session.run(self._outputs, inputs)))
+
+
+class CropRunner:
+    """Gives each thread crops of its own. All of them share the layers of a whole picture."""
+
+    def __init__(self, graph: Graph, threads: int) -> None:
+        self._one_thread, self._pool = (
+            OnnxRunner(graph.model, 1),
+            ThreadPoolExecutor(threads, "crop"),
+        )
+        takes_pictures = not _is_crop(graph.shapes["image"].most)
+        self._all_threads = OnnxRunner(graph.model, threads) if takes_pictures else None
+
+    def __call__(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
+        if self._all_threads and not _is_crop(inputs["image"].shape):
+            return self._all_threads(inputs)
+        return run_in_batches(self._one_thread, inputs, 1, self._pool.map)
+
+
+def cpu_runner(graph: Graph, threads: int) -> Runner:
+    if threads > 1 and _is_crop(graph.shapes["image"].least):
+        return CropRunner(graph, threads)
+    return OnnxRunner(graph.model, threads)
+
+
+def _is_crop(shape: tuple[int, ...]) -> bool:
+    return math.prod(shape[2:]) <= _CROP_PIXELS

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from aga_ros.errors import AgaError, BackendError
 from aga_ros.networks.backends import cuda, engines, tensorrt
 from aga_ros.networks.backends.batches import Runner
-from aga_ros.networks.backends.onnx_runtime import OnnxRunner
+from aga_ros.networks.backends.onnx_runtime import cpu_runner
 from aga_ros.networks.graphs import Graph
 from aga_ros.settings import Settings
 
@@ -53,5 +53,5 @@ def start_backend(
                 _log.warning(warning)
         else:
             return Backend(built, f"TensorRT {trt.__version__} on the {gpu.name}", is_on_cpu=False)
-    runners = [OnnxRunner(graph.model, settings.threads) for graph in graphs]
+    runners = [cpu_runner(graph, settings.threads) for graph in graphs]
     return Backend(runners, f"ONNX Runtime on the CPU{reason}", is_on_cpu=True, warning=warning)
