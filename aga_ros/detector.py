@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 
 from aga_ros.attention import pieces
-from aga_ros.attention.search import search, without_overlaps
+from aga_ros.attention.search import masks_of, without_overlaps
 from aga_ros.camera.depth import CONFIG as DEPTH
 from aga_ros.camera.scene import Scene
 from aga_ros.geometry.lengths import ends, length_in
@@ -46,8 +46,14 @@ class Detector:
         self._networks, self._index, self.threshold = networks, index, threshold
 
     def find(self, scene: Scene) -> list[Sighting]:
-        found = search(self._networks, scene.picture, self._index.filters)
+        """Returns one sighting for each object, not yet verified."""
+        found = masks_of(self._networks, scene.picture, self._index.propose(scene.picture))
         return self.chosen(scene, self.judged(scene, self.describe(scene, found)))
+
+    def detect(self, scene: Scene) -> list[Sighting]:
+        """The same, with the beliefs that a close look leaves."""
+        found = self.find(scene)
+        return self._index.verifier.verified(scene.picture, found, len(found))
 
     def describe(self, scene: Scene, candidates: Sequence[Candidate]) -> list[Sighting]:
         """Returns embeddings for these masks, not yet matched."""

@@ -120,3 +120,7 @@ def is_grey(rgb: Array) -> bool:
 
 def sigmoid(logits: Array) -> Array:
     return 0.5 + 0.5 * np.tanh(logits / 2)
+
+
+def logit(shares: Array) -> Array:
+    return np.log(shares / (1 - shares))

@@ -133,6 +133,29 @@ class Perceiver:
         shown = self._shown(frame, box, point, mask, include, exclude)
         return self._enrolled(name, shown, [View.of(self.scene, shown[0].region)], dry_run)
 
+    @one_blas_thread
+    def reject(
+        self, name: str, frame: Frame, *, dry_run: bool = False, **prompt: Any
+    ) -> Enrollment:
+        """Says "that is not it": stores a counterexample, which then does not get this name.
+
+        The prompt is as for `enroll`. `gallery.remove_view` takes it back.
+        """
+        entry = self.gallery.named(name)
+        if not entry.view_ids:
+            raise InputError(f"{entry.name!r} has only a description; enroll a view of it first")
+        shown = self._shown(frame, **prompt)
+        view = View.of(self.scene, shown[0].region)
+        stored = [] if dry_run else self._index.store(name, view, are_counterexamples=True)[1]
+        return Enrollment(
+            entry.name,
+            measured(Detection(shown[0].region), *shown),
+            next(iter(stored), None),
+            len(entry.counterexample_ids) + len(stored),
+            is_stored=not dry_run,
+            is_counterexample=True,
+        )
+
     def enroll_turning(
         self, name: str, frames: Iterable[Frame], *, dry_run: bool = False, **prompt: Any
     ) -> Enrollment:
@@ -185,7 +208,7 @@ class Perceiver:
         """The known and unknown objects of one frame. `masks` or `boxes` replace the search."""
         scene = self._scene(frame)
         given = prompts.given(self.networks, scene.picture, masks, boxes)
-        sightings = self._detector.find(scene) if given is None else self._given(scene, given)
+        sightings = self._detector.detect(scene) if given is None else self._given(scene, given)
         sightings = [sighting for sighting in sightings if self._detector.is_sure(sighting)]
         locations = self._locate(scene, sightings)
         detections = self._sizes.checked(scene, self._reporter.report(scene, sightings, locations))
@@ -324,7 +347,8 @@ class Perceiver:
         return self.scene
 
     def _given(self, scene: Scene, candidates: Sequence[Candidate]) -> list[Sighting]:
-        return self._detector.judged(scene, self._detector.describe(scene, candidates), True)
+        judged = self._detector.judged(scene, self._detector.describe(scene, candidates), True)
+        return self._index.verifier.verified(scene.picture, judged, found_masks=0)
 
     def _identified(self, scene: Scene, regions: Sequence[Region]) -> list[Detection]:
         sightings = self._given(scene, [Candidate(region) for region in regions])

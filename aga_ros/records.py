@@ -265,6 +265,7 @@ class Enrollment:
     description: str | None = None
     is_stored: bool = True
     turned: Turned | None = None
+    is_counterexample: bool = False
 
     def summary(self) -> str:
         """One line for a person to read."""
@@ -273,6 +274,12 @@ class Enrollment:
             verb = "enrolled" if self.is_stored else "would enroll"
             return f"{verb} {self.name} by description: {self.description}"
         verb = f"enrolled view {self.view_count} of" if self.is_stored else "would enroll"
+        if self.is_counterexample:
+            verb = (
+                f"stored counterexample {self.view_count} of"
+                if self.is_stored
+                else "would say that this is not"
+            )
         if turned := self.turned:
             some = f"{turned.views} view{'s' * (turned.views > 1)}"
             verb = f"{'enrolled' if self.is_stored else 'would enroll'} {some} of"

@@ -15,6 +15,8 @@ networks:
     published: mobilenet
     heads: [dense_features.onnx, mask_head.onnx]
   viewpoint_head: {graph: graphs/mobilenet_stages.onnx, published: mobilenet, heads: [poser.onnx]}
+  # For verification.
+  shape_embedder: {graph: graphs/dinov2_embedder.onnx, published: dinov2}
   # With `search_features: teacher`.
   teacher: {graph: graphs/dinov2_patches.onnx, published: dinov2}
   # For teaching.

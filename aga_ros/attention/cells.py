@@ -41,7 +41,7 @@ class Cells(NamedTuple):
         pixels = region.within(Box(*np.round(placed).astype(int))).astype(np.float32)
         cover = np.zeros((max(self.shape[0], bottom), max(self.shape[1], right)), np.float32)
         cover[top:bottom, left:right] = cv2.resize(
-            pixels, size.tolist(), interpolation=cv2.INTER_AREA
+            pixels, tuple(size.tolist()), interpolation=cv2.INTER_AREA
         )
         return cover[: self.shape[0], : self.shape[1]].ravel()
 

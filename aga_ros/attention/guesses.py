@@ -100,6 +100,7 @@ class Guesses(NamedTuple):
     def of_main_object(cls, networks: Networks, picture: Picture) -> Guesses:
         cells, proposals = _scanned(networks, picture)
         size, boxes = np.array(picture.rgb.shape[1::-1]), _prominent(picture, cells, proposals)
+        boxes = _distinct([*boxes, *proposals.corners[:1]], 5)  # the surest may be small and alone
         middles = [np.concatenate([size * margin, size * (1 - margin)]) for margin in (0.05, 0.22)]
         clicks = [np.array([[*size * [0.5, height], INCLUDED]]) for height in (0.4, 0.55)]
         segments = Segmentation(networks, picture).segments(

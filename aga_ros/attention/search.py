@@ -24,7 +24,11 @@ NO_FILTERS = np.empty((0, DENSE_FEATURES), np.float32)
 
 def search(networks: Networks, picture: Picture, filters: Array = NO_FILTERS) -> list[Candidate]:
     """Returns masks that may overlap, likeliest first. `filters` are those of the taught views."""
-    prompts = prompts_of(shortlist(visible_proposals(networks, picture, filters)))
+    return masks_of(networks, picture, visible_proposals(networks, picture, filters))
+
+
+def masks_of(networks: Networks, picture: Picture, proposals: Proposals) -> list[Candidate]:
+    prompts = prompts_of(shortlist(proposals))
     return distinct(list(filter(None, candidates_at(networks, picture, prompts))))
 
 
@@ -40,11 +44,7 @@ def visible_proposals(networks: Networks, picture: Picture, filters: Array) -> P
     taught = top_down(cells, filters, bottom_up)
     is_new = box_ious(bottom_up.corners, taught.corners).max(axis=1, initial=0) < CONFIG.same_prompt
     proposals = Proposals.joined([taught, bottom_up.take(is_new)])
-    if picture.ignore is None:
-        return proposals
-    last = np.subtract(picture.ignore.shape[::-1], 1)
-    columns, rows = np.minimum(proposals.points, last).astype(int).T
-    return proposals.take(~picture.ignore[rows, columns])
+    return proposals.take(~picture.is_ignored(proposals.points))
 
 
 def shortlist(proposals: Proposals, expected: Sequence[Array] = ()) -> Proposals:

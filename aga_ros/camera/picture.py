@@ -25,3 +25,9 @@ class Picture:
             return None
         scale = np.divide(self.depth.shape * 2, self.rgb.shape[:2] * 2)[::-1]
         return window(self.depth, corners * scale, side, np.nan, smooth=False)
+
+    def is_ignored(self, points: Array) -> Array:
+        if self.ignore is None:
+            return np.zeros(len(points), bool)
+        columns, rows = points.clip(0, np.subtract(self.ignore.shape[::-1], 1)).astype(int).T
+        return self.ignore[rows, columns]

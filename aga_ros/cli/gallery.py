@@ -40,7 +40,9 @@ def list_objects(forgotten: bool, as_json: bool, gallery: Path | None) -> None:
     width = max((len(entry.name) for entry in objects), default=0)
     for entry in objects:
         views = f"{len(entry.view_ids)} view{'' if len(entry.view_ids) == 1 else 's'}"
-        words = entry.description or ""
+        against = len(entry.counterexample_ids)
+        counted = f"{against} counterexample{'s' * (against > 1)}" if against else ""
+        words = "  ".join(filter(None, [entry.description, counted]))
         click.echo(
             json.dumps(asdict(entry))
             if as_json
@@ -103,7 +105,7 @@ def remove_view(view_id: str, gallery: Path | None) -> None:
     whole = [
         stored_id
         for entry in opened.objects()
-        for stored_id in entry.view_ids
+        for stored_id in entry.picture_ids
         if view_id and stored_id.startswith(view_id)
     ]
     view_id = whole[0] if len(whole) == 1 else view_id

@@ -51,6 +51,11 @@ def sheet(perceiver: Perceiver, pairs: Sequence[Confusion]) -> Array:
         for entry in objects.values()
         for view in entry.view_ids or [None]
     ]
+    views += [
+        tile(view, f"not {entry.name}", view[:8])
+        for entry in objects.values()
+        for view in entry.counterexample_ids
+    ]
     rows = _rows("Enrolled views, with the start of their ids", views)
     tiles = [
         picture

@@ -45,6 +45,9 @@ def new_picture(_context: object, option: click.Parameter, path: Path | None) ->
 turn_option = click.option(
     "--turn", type=float, metavar="SECONDS", help="Follow it while it is turned, for several views."
 )
+not_option = click.option(
+    "--not", "is_counterexample", is_flag=True, help="This is not NAME: store a counterexample."
+)
 preview_option = click.option(
     "--preview", type=PATH, metavar="PNG", callback=new_picture, help="Draw what was enrolled."
 )
@@ -227,3 +230,8 @@ def needing_ros() -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise InputError(f"{error.name} is missing; source your workspace's setup.bash") from error
+
+
+def require_one_picture(is_counterexample: bool, turn: float | None, words: str | None) -> None:
+    if is_counterexample and (turn is not None or words is not None):
+        raise InputError("--not takes one picture, and goes with neither --turn nor --description")

@@ -40,6 +40,7 @@ _log = logging.getLogger(__name__)
 )
 @click.option("--at", type=float, metavar="SECONDS", help="Counted from the bag's first frame.")
 @options.turn_option
+@options.not_option
 @rate_option
 @click.option("--description", metavar="WORDS", help='In place of a picture: "yellow, not metal".')
 @options.prompt_options
@@ -55,6 +56,7 @@ def enroll(
     bag: tuple[Path, ...],
     at: float | None,
     turn: float | None,
+    is_counterexample: bool,
     rate: float | None,
     description: str | None,
     prompt: Prompt,
@@ -66,6 +68,7 @@ def enroll(
     settings: Settings,
 ) -> None:
     """Store one view of an object, or its description. With no region, it is the main object."""
+    options.require_one_picture(is_counterexample, turn, description)
     if turn is not None and checked_seconds(turn) and (not bag or description is not None):
         raise InputError("--turn goes with --bag and --at, and with no --description")
     frame = None
@@ -83,6 +86,8 @@ def enroll(
         raise InputError("give an IMAGE, or --bag BAG and --at SECONDS, or --description WORDS")
     arguments, perceiver = prompt.arguments(), Perceiver(gallery, settings)
     enroll_it = partial(perceiver.enroll, name, frame, description=description, **arguments)
+    if frame and is_counterexample:
+        enroll_it = partial(perceiver.reject, name, frame, **arguments)
     with ExitStack() as undo:
         # The preview goes first, since a stored view cannot be taken back without a trace.
         if preview and (detection := enroll_it(dry_run=True).detection):

@@ -25,6 +25,7 @@ from aga_ros.tracking.turning import checked_seconds
     "--wait", type=click.FloatRange(0), default=3.0, help="Seconds to hold the object up."
 )
 @options.turn_option
+@options.not_option
 @options.preview_option
 @click.option("--dry-run", is_flag=True, help="Store nothing.")
 @click.option("--node", default="aga", show_default=True)
@@ -36,6 +37,7 @@ def teach(
     prompt: Prompt,
     wait: float,
     turn: float | None,
+    is_counterexample: bool,
     preview: Path | None,
     dry_run: bool,
     node: str,
@@ -58,6 +60,7 @@ def teach(
     clean_name(name)
     if track is not None and not 0 < track < 2**63:
         raise InputError(f"there is no track {track}: ids start at 1, as /aga/objects shows them")
+    options.require_one_picture(is_counterexample, turn, description)
     if turn is not None and checked_seconds(turn) and description is not None:
         raise InputError("a description cannot be turned")
     if description is not None:
@@ -69,5 +72,5 @@ def teach(
     with options.needing_ros():
         from aga_ros.ros import teacher
     kind, value = next(iter(prompts.items()), ("main", wait))
-    for line in teacher.teach(node, name, kind, value, dry_run, preview, turn):
+    for line in teacher.teach(node, name, kind, value, dry_run, preview, turn, is_counterexample):
         click.echo(line)

@@ -95,7 +95,7 @@ def _gallery(folder: Path | None) -> Finding:
         objects = gallery.objects()
     except GalleryError as error:
         return Finding(FAULT, "gallery", str(error), "restore a copy, or name another --gallery")
-    for view_id in (view for entry in objects for view in entry.view_ids):
+    for view_id in (view for entry in objects for view in entry.picture_ids):
         try:
             gallery.view(view_id)
         except GalleryError as error:

@@ -20,7 +20,7 @@ from aga_ros.gallery.store import MAX_OBJECTS, Arriving, Gallery, clean_name
 from aga_ros.gallery.views import View
 from aga_ros.paths import new_file
 
-FORMAT = 1
+FORMAT = 2
 _MANIFEST = "objects.json"
 _BLOBS = {"crop": "crop.png", "mask": "mask.png", "depth": "depth.zlib", "frame": "frame.jpg"}
 _FIELDS = ("id", "stamp", "crop_box", "frame_size", "intrinsics")
@@ -42,23 +42,19 @@ def export_objects(
     if Path(path).exists():
         raise InputError(f"{path} exists already")
     with new_file(Path(path)) as file, zipfile.ZipFile(file, "w") as archive:
-        entries = []
-        for entry in objects:
-            views = []
-            for row in map(gallery.view_row, entry.view_ids):
-                views.append({field: row[field] for field in _FIELDS})
-                for column, name in _BLOBS.items():
-                    if row[column] is not None:
-                        archive.writestr(f"{row['id']}/{name}", row[column])
-            entries.append(
-                {
-                    "id": entry.object_id,
-                    "name": entry.name,
-                    "description": entry.description,
-                    "views": views,
-                }
-            )
-        archive.writestr(_MANIFEST, json.dumps({"format": FORMAT, "objects": entries}, indent=1))
+        entries = [
+            {
+                "id": entry.object_id,
+                "name": entry.name,
+                "description": entry.description,
+                "views": _written(archive, gallery, entry.view_ids),
+                "counterexamples": _written(archive, gallery, entry.counterexample_ids),
+            }
+            for entry in objects
+        ]
+        # A robot that reads only format 1 would drop the counterexamples without a word.
+        needed = FORMAT if any(entry.counterexample_ids for entry in objects) else 1
+        archive.writestr(_MANIFEST, json.dumps({"format": needed, "objects": entries}, indent=1))
     return len(objects)
 
 
@@ -81,8 +77,20 @@ def import_objects(gallery: Gallery, path: str | os.PathLike[str], replace: bool
         raise InputError(f"cannot import {path}: {cause}") from error
 
 
+def _written(archive: zipfile.ZipFile, gallery: Gallery, view_ids: Sequence[str]) -> list[Any]:
+    """Writes the views' pictures, and returns their other fields."""
+    views = []
+    for row in map(gallery.view_row, view_ids):
+        views.append({field: row[field] for field in _FIELDS})
+        for column, name in _BLOBS.items():
+            if row[column] is not None:
+                archive.writestr(f"{row['id']}/{name}", row[column])
+    return views
+
+
 def _arriving(archive: zipfile.ZipFile, entry: Any) -> Arriving:
     words, views = entry["description"], entry["views"]
+    counterexamples = entry.get("counterexamples", [])
     if not (words or views):
         raise ValueError("an object in it has neither a view nor a description")
     return Arriving(
@@ -90,7 +98,8 @@ def _arriving(archive: zipfile.ZipFile, entry: Any) -> Arriving:
         _checked_id(entry["id"]),
         ", ".join(in_words(wishes_of(str(words)))) if words else None,
         tuple(_checked_id(view["id"]) for view in views),
-        _rows(archive, views),
+        _rows(archive, [*views, *counterexamples]),
+        tuple(_checked_id(view["id"]) for view in counterexamples),
     )
 
 

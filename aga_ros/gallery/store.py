@@ -9,6 +9,7 @@ import sqlite3
 import time
 import unicodedata
 import uuid
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
@@ -28,12 +29,19 @@ _MAX_PARAMETERS = 900  # SQLite before 3.32 takes 999 in a query
 # The owner of an import's views until it commits. It is as long as an id, so that SQLite can
 # hand a view over without rewriting its pictures.
 _STAGED = "staged".ljust(32, "-")
+_NOT = "not-"  # before an object's id, it owns that object's counterexamples
+_VIEWS_OF_OBJECTS = (
+    f"LEFT JOIN views v ON v.object_id IN (o.id, '{_NOT}' || o.id) AND v.deleted IS NULL"
+)
 _STAGED_BYTES = 4 * 2**20  # in one transaction
 
 
 @dataclass(frozen=True)
 class GalleryObject:
-    """Times are seconds since 1970. An object that was enrolled from words has no views."""
+    """Times are seconds since 1970. An object that was enrolled from words has no views.
+
+    Its counterexamples are views of things that it is not.
+    """
 
     name: str
     object_id: str
@@ -42,6 +50,11 @@ class GalleryObject:
     created: float
     deleted: float | None
     number: int
+    counterexample_ids: tuple[str, ...] = ()
+
+    @property
+    def picture_ids(self) -> tuple[str, ...]:
+        return self.view_ids + self.counterexample_ids
 
 
 class Arriving(NamedTuple):
@@ -52,6 +65,7 @@ class Arriving(NamedTuple):
     description: str | None
     view_ids: tuple[str, ...]
     rows: Iterable[dict[str, Any]]
+    counterexample_ids: tuple[str, ...] = ()
 
 
 class Erased(NamedTuple):
@@ -105,7 +119,7 @@ class Gallery:
     def content_hash(self) -> str:
         """The same for galleries that hold the same objects, on whichever robot."""
         content = sorted(
-            (entry.object_id, entry.name, entry.description or "", sorted(entry.view_ids))
+            (entry.object_id, entry.name, entry.description or "", sorted(entry.picture_ids))
             for entry in self.objects()
         )
         return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
@@ -126,7 +140,11 @@ class Gallery:
             raise GalleryError(f"view {view_id} in {self.path} is damaged: {error}") from error
 
     def add_views(
-        self, name: str, views: Sequence[tuple[Mapping[str, Any], bytes]], fingerprint: str
+        self,
+        name: str,
+        views: Sequence[tuple[Mapping[str, Any], bytes]],
+        fingerprint: str,
+        are_counterexamples: bool = False,
     ) -> tuple[str, list[str]]:
         """Takes each `View.to_row` with its features, and stores all or none.
 
@@ -134,9 +152,11 @@ class Gallery:
         """
         name, view_ids = clean_name(name), [uuid.uuid4().hex for _ in views]
         with self._file.change() as database:
-            object_id = _live_id(database, name) or _add_object(database, name, uuid.uuid4().hex)
+            if not (object_id := _live_id(database, name)) and are_counterexamples:
+                raise GalleryError(f"no enrolled object is named {name!r} in {self.folder}")
+            object_id = object_id or _add_object(database, name, uuid.uuid4().hex)
             for view_id, (row, features) in zip(view_ids, views):
-                _add_view(database, object_id, {**row, "id": view_id})
+                _add_view(database, _NOT * are_counterexamples + object_id, {**row, "id": view_id})
                 database.execute(
                     "INSERT INTO features VALUES (?, ?, ?)", (view_id, fingerprint, features)
                 )
@@ -161,11 +181,11 @@ class Gallery:
         return object_id
 
     def remove_view(self, view_id: str) -> None:
-        """Hides one view of an object that has another, or a description."""
-        owner = next((entry for entry in self.objects() if view_id in entry.view_ids), None)
+        """Hides a counterexample, or one view of an object that has another or a description."""
+        owner = next((entry for entry in self.objects() if view_id in entry.picture_ids), None)
         if owner is None:
             raise GalleryError(f"no enrolled object in {self.folder} has the view {view_id!r}")
-        if len(owner.view_ids) == 1 and not owner.description:
+        if owner.view_ids == (view_id,) and not owner.description:
             raise GalleryError(
                 f"that is the only view of {owner.name!r}; forget the object instead"
             )
@@ -273,14 +293,13 @@ class Gallery:
 
     def _objects(self, condition: str, *parameters: object) -> list[GalleryObject]:
         rows = self._file.read(
-            "SELECT o.*, v.id AS view_id FROM objects o"
-            " LEFT JOIN views v ON v.object_id = o.id AND v.deleted IS NULL"
+            f"SELECT o.*, v.id AS view_id, v.object_id AS owner FROM objects o {_VIEWS_OF_OBJECTS}"
             f" WHERE {condition} ORDER BY o.number, v.rowid",
             *parameters,
         )
-        views: dict[str, list[str]] = {row["id"]: [] for row in rows}
+        views: dict[str, list[str]] = defaultdict(list)
         for row in rows:
-            views[row["id"]] += [row["view_id"]] if row["view_id"] else []
+            views[row["owner"]].append(row["view_id"])
         return [
             GalleryObject(
                 row["name"],
@@ -290,6 +309,7 @@ class Gallery:
                 row["created"],
                 row["deleted"],
                 row["number"],
+                tuple(views[_NOT + key]),
             )
             for key, row in {row["id"]: row for row in rows}.items()
         ]
@@ -312,7 +332,7 @@ def _is_news(arrival: Arriving, here: GalleryObject | None) -> bool:
         here is None
         or here.name != arrival.name
         or arrival.description not in (None, here.description)
-        or not set(arrival.view_ids) <= set(here.view_ids)
+        or not {*arrival.view_ids, *arrival.counterexample_ids} <= set(here.picture_ids)
     )
 
 
@@ -346,11 +366,13 @@ def _admit(database: sqlite3.Connection, arrival: Arriving, replace: bool) -> No
         " WHERE id = ?",
         (name, arrival.description, object_id),
     )
-    for view_id in arrival.view_ids:
+    owners = [(view_id, object_id) for view_id in arrival.view_ids]
+    owners += [(view_id, _NOT + object_id) for view_id in arrival.counterexample_ids]
+    for view_id, owner in owners:
         if not database.execute(
             "UPDATE views SET object_id = :owner, deleted = NULL"
             " WHERE id = :view AND object_id IN (:owner, :staged)",
-            {"owner": object_id, "view": view_id, "staged": _STAGED},
+            {"owner": owner, "view": view_id, "staged": _STAGED},
         ).rowcount:
             raise GalleryError(
                 f"the view {view_id} of {name!r} is another object's, or was erased meanwhile"
@@ -361,9 +383,10 @@ def _delete_hidden(database: sqlite3.Connection, name: str | None) -> Erased:
     """With no name, what a killed import left goes too."""
     named = "SELECT id FROM objects WHERE name = coalesce(:name, name)"
     forgotten = f"{named} AND deleted IS NOT NULL"
+    owner = f"replace(object_id, '{_NOT}', '')"
     hidden = (
-        f"SELECT id FROM views WHERE object_id IN ({forgotten})"
-        f" OR (deleted IS NOT NULL AND object_id IN ({named}))"
+        f"SELECT id FROM views WHERE {owner} IN ({forgotten})"
+        f" OR (deleted IS NOT NULL AND {owner} IN ({named}))"
         " OR (:name IS NULL AND object_id = :staged)"
     )
     values = {"name": name, "staged": _STAGED}
@@ -390,8 +413,7 @@ def _require_room(database: sqlite3.Connection) -> None:
     """Refuses a transaction that has overfilled the gallery."""
     objects, views, most_of_one = database.execute(
         "SELECT count(*), total(views), max(views) FROM (SELECT count(v.id) AS views FROM objects o"
-        " LEFT JOIN views v ON v.object_id = o.id AND v.deleted IS NULL"
-        " WHERE o.deleted IS NULL GROUP BY o.id)"
+        f" {_VIEWS_OF_OBJECTS} WHERE o.deleted IS NULL GROUP BY o.id)"
     ).fetchone()
     if objects > MAX_OBJECTS:
         raise GalleryError(f"a gallery holds at most {MAX_OBJECTS} objects")

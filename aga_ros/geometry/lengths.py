@@ -7,7 +7,9 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.camera.depth import median_under
+from aga_ros.camera.picture import Picture
 from aga_ros.camera.scene import Scene
+from aga_ros.imaging import sampled
 from aga_ros.records import Region
 
 
@@ -23,6 +25,25 @@ def length_of(
 def length_in(scene: Scene, region: Region, min_coverage: float = 0.5) -> float:
     focal = scene.intrinsics.fx if scene.intrinsics else None
     return length_of(region, scene.picture.depth, focal, min_coverage)
+
+
+def spread_of(picture: Picture, region: Region) -> float:
+    """Returns the largest principal spread of the visible surface in metres, or NaN."""
+    depth, mask = picture.depth_within(region.box.corners, 32), sampled(region.pixels, (32, 32))
+    inner = cv2.erode(mask.view(np.uint8), np.ones((3, 3), np.uint8), borderValue=(0,)) > 0
+    if (
+        depth is None
+        or not picture.focal
+        or np.isfinite(depth[inner]).sum() < 0.5 * inner.sum() + 9
+    ):
+        return np.nan
+    middle = np.nanmedian(depth[inner])
+    rows, columns = np.nonzero(
+        inner & (np.abs(depth - middle) < middle * max(region.box[2:]) / picture.focal)
+    )
+    steps = np.array(region.box[2:]) / 32 * middle / picture.focal
+    points = np.array([columns * steps[0], rows * steps[1], depth[rows, columns]])
+    return float(np.sqrt(np.linalg.eigvalsh(np.cov(points))[-1])) if len(rows) > 9 else np.nan
 
 
 def depth_from(scene: Scene, length: float, region: Region) -> float | None:

@@ -11,8 +11,9 @@ import onnx
 from aga_ros.arrays import Array
 from aga_ros.networks.graphs import Graph
 from aga_ros.networks.manifest import Manifest
-from aga_ros.networks.tasks import DINO_PATCH, DINO_SIDE, TEACHER_SIZE
+from aga_ros.networks.tasks import DINO_PATCH, DINO_SIDE, SHAPE_SIDE, TEACHER_SIZE
 
+SIZES = {"teacher": TEACHER_SIZE, "shape_embedder": (SHAPE_SIDE, SHAPE_SIDE)}
 _PUBLISHED_GRID = 37
 _TIMM_WORDS = {
     "embeddings.patch_embeddings.projection": "patch_embed.proj",
@@ -31,9 +32,9 @@ def model(manifest: Manifest) -> onnx.ModelProto:
     return manifest.model("dinov2", timm_weights(manifest.published_weights("dinov2")))
 
 
-def teacher_graph(manifest: Manifest) -> Graph:
-    weights = timm_weights(manifest.published_weights("teacher"), TEACHER_SIZE)
-    return manifest.graph("teacher", weights)
+def graph(manifest: Manifest, task: str) -> Graph:
+    """Returns the graph of one of `SIZES`."""
+    return manifest.graph(task, timm_weights(manifest.published_weights(task), SIZES[task]))
 
 
 def timm_weights(
@@ -50,6 +51,8 @@ def timm_weights(
         weights[name] = values
     positions = published["embeddings.position_embeddings"][0]
     grid = positions[1:].reshape(_PUBLISHED_GRID, _PUBLISHED_GRID, -1)
-    grid = cv2.resize(grid, [side // DINO_PATCH for side in size], interpolation=cv2.INTER_CUBIC)
+    grid = cv2.resize(
+        grid, tuple(side // DINO_PATCH for side in size), interpolation=cv2.INTER_CUBIC
+    )
     weights["pos_embed"] = np.vstack([positions[:1], grid.reshape(-1, grid.shape[2])])[None]
     return weights

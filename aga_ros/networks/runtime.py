@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from aga_ros.arrays import Array
+from aga_ros.networks import dino
 from aga_ros.networks.backends.selection import start_backend
-from aga_ros.networks.dino import teacher_graph
 from aga_ros.networks.graphs import Graph
 from aga_ros.networks.manifest import Manifest, existing
 from aga_ros.networks.segmenter import GraphSegmenter
@@ -48,6 +48,7 @@ class Networks:
     mask_decoder: MaskDecoder
     viewpoint_head: ViewpointHead
     embedder: Embedder
+    shape_embedder: Embedder
     segmenter: Segmenter
     weights: Mapping[str, Array]
     fingerprint: str
@@ -65,8 +66,8 @@ def fetch_weights(settings: Settings) -> list[Path]:
 def load_graphs(settings: Settings, weights: Mapping[str, Array]) -> list[Graph]:
     manifest = Manifest(settings)
     return [
-        teacher_graph(manifest)
-        if task == "teacher"
+        dino.graph(manifest, task)
+        if task in dino.SIZES
         else manifest.graph(task, embedder_weights(weights) if task == "embedder" else None)
         for task in _per_frame_tasks(settings)
     ]

@@ -27,6 +27,7 @@ SEGMENTER_SIDE = 512
 EXCLUDED, INCLUDED, BOX_START, BOX_END = range(4)  # the labels of a segmenter's points
 DINO_SIDE = 224  # of the crops that the DINOv2 baseline takes
 DINO_PATCH = 14
+SHAPE_SIDE = CROP_SIDE // DINO_PATCH * DINO_PATCH  # of a crop, as the shape embedder sees it
 TEACHER_SIZE = (644, 476)  # width and height
 _ENGINE_BATCH = 8
 
@@ -176,6 +177,13 @@ class GraphEmbedder(GraphTask):
         return self.runner(crop_inputs(crops))["features"]
 
 
+class GraphShapeEmbedder(GraphEmbedder):
+    INPUTS: ClassVar = {
+        "image": _one_shape(3, CROP_SIDE, CROP_SIDE),
+        "mask": _one_shape(1, CROP_SIDE, CROP_SIDE),
+    }
+
+
 class GraphViewpointHead(GraphTask):
     def __call__(self, crops: Sequence[MaskedCrop]) -> ViewAngles:
         features = self.runner(crop_inputs(crops))["features"]
@@ -213,6 +221,7 @@ PER_FRAME_TASKS: Mapping[str, type[GraphTask]] = {
     "mask_decoder": GraphMaskDecoder,
     "viewpoint_head": GraphViewpointHead,
     "embedder": GraphEmbedder,
+    "shape_embedder": GraphShapeEmbedder,
 }
 TASKS: Mapping[str, type[GraphTask]] = {
     **PER_FRAME_TASKS,

@@ -23,6 +23,8 @@ SHARED_WEIGHT_FILES = (
     "dense_synthesizer.safetensors",
     "chooser.safetensors",
     "teacher.safetensors",
+    "shape.safetensors",
+    "verifier.safetensors",
 )
 
 

@@ -32,3 +32,48 @@ class RecognitionConfig:
 
 
 CONFIG = RecognitionConfig()
+
+
+@dataclass(frozen=True)
+class VerificationConfig:
+    """Lengths are pixels of a close-up. After a change, train the verifier again."""
+
+    close_up_side: int = 288
+    close_up_area: int = 48_000
+    max_zoom: float = 2.0
+    contrast: float = 60.0  # grey levels, to which a close-up's spread is brought
+    keypoint_margin: int = 24
+    keypoint_response: float = 2e-4
+    max_keypoints: int = 400
+    ratio: float = 0.85  # of the distances to the nearest descriptor and the next
+    min_matches: int = 4
+    min_inliers: int = 20  # fewer may be chance, or another side that is not flat
+    reaches: tuple[int, ...] = (24, 12)  # of a match from where the fit so far expects it
+    min_cosine: float = 0.8  # of its descriptors
+    error: float = 4.0  # of an inlier
+
+    # The search for prints.
+    picture_side: int = 384
+    picture_keypoints: int = 900
+    printed_keypoints: int = 60  # of a view that is looked for
+    search_score: float = 0.9  # of its proposals
+
+    # What is verified: a mask with this belief, or a clear and large one that corresponds.
+    min_belief: float = 0.04
+    min_objectness: float = 0.55
+    min_side: int = 56  # pixels of the picture
+    shortlist: int = 16  # views whose keypoints are matched
+    believed: int = 3  # objects that are verified for their beliefs,
+    matched: int = 3  # and for their matches,
+    min_putative: int = 7  # if they have so many
+
+    belief_range: tuple[float, float] = (0.02, 0.999)  # as a cue
+    print_belief: float = 0.9  # at most, since pooled features cannot read a word
+    many_masks: int = 6
+    same_kind: float = 0.6  # the cosine of class tokens, below which one object's views are rare
+    least_agreement: float = -5.0  # in log odds; a product may have been redesigned
+    noise: float = 0.003  # metres, in the spread of a mask's points
+    most_belief: float = 0.995  # a perfect copy cannot be told by any picture
+
+
+VERIFICATION = VerificationConfig()

@@ -52,11 +52,11 @@ def reduced(weights: Mapping[str, Array], raw: Array) -> Array:
     return (raw - weights["basis.mean"]) / weights["basis.spread"] @ weights["basis.directions"]
 
 
-def embed(weights: Mapping[str, Array], features: Array) -> Array:
+def embed(weights: Mapping[str, Array], features: Array, name: str = "metric") -> Array:
     """The learned metric: the dot product of two results says how alike the objects are."""
-    hidden = np.maximum(layer(weights, "metric.hidden", features), 0)
-    straight = np.tensordot(features, weights["metric.linear"], 1)
-    return unit(straight + layer(weights, "metric.output", hidden))
+    hidden = np.maximum(layer(weights, f"{name}.hidden", features), 0)
+    straight = np.tensordot(features, weights[f"{name}.linear"], 1)
+    return unit(straight + layer(weights, f"{name}.output", hidden))
 
 
 def layer(weights: Mapping[str, Array], name: str, inputs: Array) -> Array:

@@ -5,17 +5,20 @@ from __future__ import annotations
 import logging
 import time
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from safetensors import SafetensorError
 
 from aga_ros.arrays import Array
-from aga_ros.attention.search import NO_FILTERS
+from aga_ros.attention.proposals import Proposals
+from aga_ros.attention.search import NO_FILTERS, visible_proposals
 from aga_ros.attributes import semantic
 from aga_ros.attributes.vocabulary import WORDS, wishes_of
+from aga_ros.camera.picture import Picture
 from aga_ros.errors import FatalError, GalleryError
 from aga_ros.gallery.database import GalleryBusyError
 from aga_ros.gallery.store import Gallery, GalleryObject, clean_name
@@ -26,7 +29,9 @@ from aga_ros.networks.threads import one_blas_thread
 from aga_ros.recognition.config import CONFIG
 from aga_ros.recognition.matching import Found, Matcher
 from aga_ros.recognition.musl import metric_for
+from aga_ros.recognition.print_search import PrintSearch
 from aga_ros.recognition.templates import RECIPE, Template
+from aga_ros.recognition.verification import Verifier
 from aga_ros.records import Sighting
 
 _log = logging.getLogger(__name__)
@@ -35,6 +40,12 @@ _log = logging.getLogger(__name__)
 def fingerprint_of(networks: Networks) -> str:
     """What cached templates are kept under."""
     return f"{networks.fingerprint}/{RECIPE}"
+
+
+def _proposals(
+    networks: Networks, filters: Array, prints: PrintSearch, picture: Picture
+) -> Proposals:
+    return prints.added(picture, visible_proposals(networks, picture, filters))
 
 
 class GalleryIndex:
@@ -48,6 +59,8 @@ class GalleryIndex:
     objects: list[GalleryObject]
     by_id: dict[str, GalleryObject]
     filters: Array
+    propose: Callable[[Picture], Proposals]  # for the objects of now, and safe in any thread
+    verifier: Verifier
 
     def __init__(
         self,
@@ -96,7 +109,7 @@ class GalleryIndex:
     def learn(self, object_id: str | None = None) -> None:
         """Computes the features of the next pending view, or of this object's next one."""
         entry = self._stored.get(object_id or "")
-        wanted = self._pending if object_id is None else entry.view_ids if entry else ()
+        wanted = self._pending if object_id is None else entry.picture_ids if entry else ()
         view_id = next((view_id for view_id in wanted if view_id in self._pending), None)
         if view_id is None:
             return
@@ -158,14 +171,16 @@ class GalleryIndex:
             self._expectations[object_id] = semantic.expectations(shown, wishes)
         return self._expectations[object_id]
 
-    def store(self, name: str, *views: View) -> tuple[str, list[str]]:
+    def store(
+        self, name: str, *views: View, are_counterexamples: bool = False
+    ) -> tuple[str, list[str]]:
         """Returns the object's id and the views'."""
         # From each view as it is stored, so that a later recomputation gives the same result.
         rows = [view.to_row() for view in views]
         templates = [Template.of(self._networks, self.metric, View.from_row(row)) for row in rows]
         features = [template.to_bytes() for template in templates]
         object_id, view_ids = self._gallery.add_views(
-            name, list(zip(rows, features)), self._fingerprint
+            name, list(zip(rows, features)), self._fingerprint, are_counterexamples
         )
         self._templates.update(zip(view_ids, templates))
         return object_id, view_ids
@@ -195,7 +210,7 @@ class GalleryIndex:
     def _load(self, gallery: Gallery) -> None:
         """Reads the objects anew. If that fails, what was held stays."""
         revision, objects = gallery.revision(), gallery.objects()
-        view_ids = [view_id for entry in objects for view_id in entry.view_ids]
+        view_ids = [view_id for entry in objects for view_id in entry.picture_ids]
         held = self._templates
         held.update(self._cached(gallery, [key for key in view_ids if key not in held]))
         missing = [view_id for view_id in view_ids if view_id not in held]
@@ -217,7 +232,11 @@ class GalleryIndex:
         """Arranges the learned views for matching, and returns the objects with just those."""
         started, is_learned = time.monotonic(), self._templates.__contains__
         self.by_id = {
-            object_id: replace(entry, view_ids=tuple(filter(is_learned, entry.view_ids)))
+            object_id: replace(
+                entry,
+                view_ids=tuple(filter(is_learned, entry.view_ids)),
+                counterexample_ids=tuple(filter(is_learned, entry.counterexample_ids)),
+            )
             for object_id, entry in self._stored.items()
         }
         self._views = {
@@ -226,12 +245,19 @@ class GalleryIndex:
             if entry.view_ids
         }
         self._matcher = Matcher(self.metric, list(self._views.values()))
+        counterexamples = {
+            object_id: [self._templates[view_id] for view_id in entry.counterexample_ids]
+            for object_id, entry in self.by_id.items()
+        }
+        self.verifier = Verifier(self._networks, self._views, counterexamples)
         unseen = {key: words for key, words in self._wishes.items() if key not in self._views}
         self._columns = [*self._views, *unseen]
         self._unseen = np.reshape(list(unseen.values()), (-1, len(WORDS)))
         self._expectations: dict[str, Array] = {}
-        filters = [template.filter for template in self._templates.values()]
+        taught = [view for views in self._views.values() for view in views]
+        filters = [view.filter for view in taught]
         self.filters = np.array(filters, np.float32) if filters else NO_FILTERS
+        self.propose = partial(_proposals, self._networks, self.filters, PrintSearch(taught))
         self._next_rebuild = started + (time.monotonic() - started) / CONFIG.rebuild_share
         return list(self.by_id.values())
 

@@ -39,7 +39,8 @@ class Reporter:
         )
         if object_id is None:
             return Detection(region)
-        name, score = known[object_id].name, beliefs[object_id]
+        # Rounded, since the last digits depend on the number of threads.
+        name, score = known[object_id].name, float(f"{beliefs[object_id]:.4g}")
         if score < self.threshold:
             return Detection(region, nearest=name, score=score)
         source = "view" if known[object_id].view_ids else "description"

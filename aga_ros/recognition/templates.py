@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -17,13 +18,15 @@ from aga_ros.geometry.boxes import diameter_of, surface_points
 from aga_ros.geometry.lengths import length_of
 from aga_ros.networks.runtime import Networks
 from aga_ros.recognition.config import CONFIG
+from aga_ros.recognition.correspondences import CloseUp
 from aga_ros.recognition.embedding import describe, described, embed
+from aga_ros.recognition.portraits import Portrait, portraits
 from aga_ros.recognition.similarity import Metric
 from aga_ros.recognition.view_filters import filter_of
 from aga_ros.records import Box
 
 # Raise this when the code that makes templates changes, so that cached ones are recomputed.
-RECIPE = 5
+RECIPE = 6
 
 
 class Template(NamedTuple):
@@ -40,6 +43,7 @@ class Template(NamedTuple):
     diameter: Array
     rivals: Array
     attributes: Array
+    portrait: Portrait | None = None
 
     @classmethod
     def of(cls, networks: Networks, metric: Metric, view: View) -> Template:
@@ -49,7 +53,15 @@ class Template(NamedTuple):
         filter = filter_of(networks, view)
         rivals = _rivals(networks, view, filter, bare.embeddings)
         length, diameter = np.array(_sizes(view))[:, None]
-        return bare._replace(filter=filter, length=length, diameter=diameter, rivals=rivals)
+        picture = Picture(view.rgb, view.depth, view.intrinsics.fx if view.intrinsics else 0)
+        (portrait,) = portraits(networks, picture, [region])
+        return bare._replace(
+            filter=filter,
+            length=length,
+            diameter=diameter,
+            rivals=rivals,
+            portrait=portrait.packed(),
+        )
 
     @classmethod
     def from_features(cls, metric: Metric, features: Array) -> Template:
@@ -61,11 +73,18 @@ class Template(NamedTuple):
         return cls(NO_FILTER, embeddings, crowding, unknown, unknown, rivals, np.empty(0))
 
     def to_bytes(self) -> bytes:
-        return bytes(safetensors.numpy.save(self._asdict()))
+        *columns, portrait = self
+        assert portrait
+        *looks, close_up = portrait
+        arrays = {str(n): array for n, array in enumerate([*columns, *looks, *close_up])}
+        return bytes(safetensors.numpy.save(arrays))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Template:
-        return cls(**safetensors.numpy.load(data))
+        stored = safetensors.numpy.load(data)
+        arrays = (stored[str(number)] for number in range(len(stored)))
+        columns, looks = (list(islice(arrays, len(kind._fields) - 1)) for kind in (cls, Portrait))
+        return cls._make([*columns, Portrait._make([*looks, CloseUp._make(arrays)])])
 
 
 def _sizes(view: View) -> tuple[float, float]:

@@ -1,9 +1,10 @@
-"""Binds the enroll and forget services, and the clicks. A refusal is a reply that says why."""
+"""Binds the enroll, reject and forget services, and the clicks. A refusal says why."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from copy import copy
+from functools import partial
 from math import nan
 from typing import Any
 
@@ -38,6 +39,7 @@ class Enrolling:
         rospy.Subscriber("~exclude_point", PointStamped, self._correct, False, queue_size=10)
         rospy.Service("~forget", srv.Forget, self._forget)
         CancellableService("~enroll", srv.Enroll, self._enroll)
+        CancellableService("~reject", srv.Enroll, partial(self._enroll, is_counterexample=True))
         CancellableService("~enroll_turning", srv.EnrollTurning, self._enroll_turning)
 
     def _in_image(self, point: Any) -> None:
@@ -49,8 +51,15 @@ class Enrolling:
     def _correct(self, clicked: Any, is_included: bool) -> None:
         self._enroller.correct(_click(clicked), is_included)
 
-    def _enroll(self, request: Any, is_cancelled: Callable[[], bool]) -> Any:
-        plain = _plain(request, description=request.description, stamp_ns=request.stamp.to_nsec())
+    def _enroll(
+        self, request: Any, is_cancelled: Callable[[], bool], is_counterexample: bool = False
+    ) -> Any:
+        plain = _plain(
+            request,
+            description=request.description,
+            stamp_ns=request.stamp.to_nsec(),
+            is_counterexample=is_counterexample,
+        )
         try:
             stored, header = self._enroller.enroll(plain, is_cancelled)
         except AgaError as error:

@@ -34,12 +34,14 @@ def teach(
     dry_run: bool,
     preview: Path | None,
     turn: float | None,
+    is_counterexample: bool,
 ) -> Iterator[str]:
     """Yields lines for the user. `value` goes with the prompt; for `main` it is seconds to wait."""
     with ExitStack() as files:
         # First, so that nothing is enrolled if it cannot be written.
         file = _reserved(preview, files) if preview else None
-        reply = yield from _enroll(node, name, prompt, value, dry_run, turn)
+        service = "enroll_turning" if turn else "reject" if is_counterexample else "enroll"
+        reply = yield from _enroll(f"{node}/{service}", name, prompt, value, dry_run, turn)
         if reply.mask.data and (region := Region.from_mask(decode_values(reply.mask))):
             yield from _outline(region)
         yield reply.message
@@ -61,13 +63,12 @@ def _reserved(path: Path, files: ExitStack) -> BinaryIO:
 
 
 def _enroll(
-    node: str, name: str, prompt: str, value: Any, dry_run: bool, turn: float | None
+    service: str, name: str, prompt: str, value: Any, dry_run: bool, turn: float | None
 ) -> Generator[str, None, Any]:
     """Yields what the user should do, and returns the node's reply."""
     join_graph("aga_teach")
-    service, kind = (
-        (f"{node}/enroll_turning", srv.EnrollTurning) if turn else (f"{node}/enroll", srv.Enroll)
-    )
+    kind = srv.EnrollTurning if turn else srv.Enroll
+    shown = f"what is not {name}" if service.endswith("/reject") else name
     try:
         rospy.wait_for_service(service, 10)
     except rospy.ROSException as error:
@@ -75,10 +76,10 @@ def _enroll(
     request = srv.EnrollTurningRequest(seconds=turn) if turn else srv.EnrollRequest()
     request.name, request.prompt, request.dry_run = name, prompt, dry_run
     if prompt == "main":
-        yield f"Hold {name} up to the camera; the view is taken in {value:g} s."
+        yield f"Hold {shown} up to the camera; the view is taken in {value:g} s."
         time.sleep(value)
     elif prompt == "click":
-        yield f"Click on {name}, with RViz's Publish Point or in rqt_image_view."
+        yield f"Click on {shown}, with RViz's Publish Point or in rqt_image_view."
     elif prompt == "point":
         request.point = Point(*value, 0)
     elif prompt == "box":

@@ -1,4 +1,4 @@
-"""The requests that change the gallery: enroll, by a prompt or a click, and forget."""
+"""The requests that change the gallery: enroll or reject, by a prompt or a click, and forget."""
 
 from __future__ import annotations
 
@@ -40,6 +40,7 @@ class EnrollRequest:
     stamp_ns: int = 0
     dry_run: bool = False
     turn: float | None = None  # seconds for which the object is followed
+    is_counterexample: bool = False
 
     def arguments(self) -> dict[str, Any]:
         """Returns its region or words as arguments of `Perceiver.enroll`."""
@@ -63,6 +64,8 @@ class EnrollRequest:
             raise InputError(f"the prompt is {kind}, but no {kind} is given: it is empty or all 0")
         if self.turn is not None and checked_seconds(self.turn) and kind == "description":
             raise InputError("a description cannot be turned")
+        if self.is_counterexample and kind == "description":
+            raise InputError("a counterexample is a picture, not a description")
         if self.track_id < 0:
             raise InputError(f"track ids start at 1, so there is no track {self.track_id}")
         return {kind: values[kind]} if kind in ("point", "box", "description") else {}
@@ -86,6 +89,7 @@ class _Taught(NamedTuple):
     view_id: str
     synced: SyncedMessages
     arguments: dict[str, Any]
+    is_counterexample: bool
     time: float
 
 
@@ -134,7 +138,7 @@ class Enroller:
         def in_worker(point: tuple[float, float]) -> None:
             last, key = self._correctable(), "include" if is_included else "exclude"
             arguments = {**last.arguments, key: [*last.arguments.get(key, ()), point]}
-            stored = self._stored(last.name, last.synced, arguments, dry_run=False)
+            stored = self._stored(last.name, last.synced, arguments, last.is_counterexample)
             self._perceiver.gallery.remove_view(last.view_id)
             _log.info("corrected the last view of %s", stored.name)
 
@@ -171,7 +175,9 @@ class Enroller:
             require_wanted(is_cancelled)
             if not arrival:
                 return Enrolled(self._perceiver.enroll(name, dry_run=request.dry_run, **arguments))
-            stored = self._stored(name, arrival.synced, arguments, request.dry_run)
+            stored = self._stored(
+                name, arrival.synced, arguments, request.is_counterexample, request.dry_run
+            )
             assert stored.detection
             detection = replace(stored.detection, track_id=request.track_id or None)
             return Enrolled(replace(stored, detection=detection), arrival.synced.header)
@@ -209,14 +215,22 @@ class Enroller:
         return Enrolled(stored, first.synced.header)
 
     def _stored(
-        self, name: str, synced: SyncedMessages, arguments: dict[str, Any], dry_run: bool
+        self,
+        name: str,
+        synced: SyncedMessages,
+        arguments: dict[str, Any],
+        is_counterexample: bool,
+        dry_run: bool = False,
     ) -> Enrollment:
-        stored = self._perceiver.enroll(name, synced.frame(), dry_run=dry_run, **arguments)
+        store = self._perceiver.reject if is_counterexample else self._perceiver.enroll
+        stored = store(name, synced.frame(), dry_run=dry_run, **arguments)
         assert stored.detection
         self._show(synced.header, annotated(self._perceiver.scene.picture.rgb, [stored.detection]))
         view_id = stored.view_id
         self._last = (
-            _Taught(name, view_id, synced, arguments, time.monotonic()) if view_id else None
+            _Taught(name, view_id, synced, arguments, is_counterexample, time.monotonic())
+            if view_id
+            else None
         )
         return stored
 
@@ -224,7 +238,7 @@ class Enroller:
         last = self._last
         if last is None or time.monotonic() - last.time > CONFIG.click_wait:
             raise InputError(f"nothing was taught in the last {CONFIG.click_wait:g} s")
-        if last.view_id not in self._perceiver.gallery.named(last.name).view_ids:
+        if last.view_id not in self._perceiver.gallery.named(last.name).picture_ids:
             raise InputError(f"the last view of {last.name} has been removed")
         return last
 

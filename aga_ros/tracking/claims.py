@@ -13,6 +13,7 @@ from aga_ros.tracking.association import is_another
 from aga_ros.tracking.config import CONFIG
 from aga_ros.tracking.identity import Identity
 from aga_ros.tracking.track import Track
+from aga_ros.tracking.verdicts import Verdict
 
 
 @dataclass(eq=False)
@@ -29,6 +30,7 @@ class Claim:
     cells: Cells | None = None
     is_searched: bool = False  # in a whole search of this very frame
     is_too_long: bool = False  # for its track's name
+    verdict: Verdict | None = None  # if it was verified in this frame
 
     def identity(self, track: Track, now: float) -> Identity:
         """Returns the track's identity as it would be with this mask."""
@@ -36,13 +38,17 @@ class Claim:
             return track.identity.unchanged(now) if track.has_same_pixels else track.identity
         displacement = track.displacement(self.sighting)
         return track.identity.after(
-            self.sighting,
+            self.believed(track),
             now,
             has_same_pixels=track.has_same_pixels and not displacement,
             displacement=displacement * track.is_visible,
             is_weak=self.is_weak(track),
             is_searched=self.is_searched,
         )
+
+    def believed(self, track: Track) -> Sighting:
+        """Returns its sighting with the beliefs that the track's last verification allows."""
+        return track.verdict.applied(self.sighting) if track.verdict else self.sighting
 
     def is_weak(self, track: Track) -> bool:
         return self.is_too_long or track.is_weak(self.sighting)

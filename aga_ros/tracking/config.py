@@ -42,10 +42,12 @@ class TrackerConfig:
     max_share: float = 0.4  # of one frame in the evidence
     # Times the odds of a name, after its object has changed suddenly: followed, and in a search.
     doubt: float = 0.02
-    searched_doubt: float = 0.6
+    searched_doubt: float = 0.2
     appeal_period: float = 2.0  # of the searches that a doubted name asks for
-    verify_period: float = 0.09  # of a named object that keeps changing
-    possible: float = 0.2  # the evidence from which a track is verified like a named one
+    check_period: float = 0.09  # at which a named object that keeps changing is matched again
+    doubt_period: float = 0.4  # at which one without a sure name is verified, if it has changed,
+    recheck_period: float = 2.0  # and any other
+    possible: float = 0.2  # the evidence from which a track is checked like a named one
     contradiction: float = 0.3  # between a mask's score and the evidence
     sure: float = 0.75  # the evidence from which continuity carries a name
     min_step: float = 0.06  # between frames, that is always one object

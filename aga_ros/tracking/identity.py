@@ -131,6 +131,7 @@ class Identity(NamedTuple):
             return self
         if name and name.object_id != best:
             return Identity.of(sighting, self.judged_at)
+        name = None if best == self.doubted else name  # its old score may be another thing's
         # What the picture's edge cuts may be a part of anything.
         if score >= (name.score if name else CONFIG.sure) and not sighting.region.reaches_edge:
             name = Name(best, score, sighting.embedding, name.sides if name else ())

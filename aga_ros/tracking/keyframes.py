@@ -13,7 +13,7 @@ from aga_ros.camera.picture import Picture
 from aga_ros.imaging import box_ious
 from aga_ros.networks.runtime import Networks
 from aga_ros.records import Candidate, Region
-from aga_ros.tracking.background_search import BackgroundSearch
+from aga_ros.tracking.background_search import BackgroundSearch, Proposer
 from aga_ros.tracking.config import CONFIG
 from aga_ros.tracking.proposal_queue import ProposalQueue
 from aga_ros.tracking.track import Track
@@ -24,7 +24,7 @@ class KeyframeScheduler:
 
     def __init__(self, networks: Networks, threads: int) -> None:
         # A GPU's one stream belongs to the calling thread.
-        self._background_search = BackgroundSearch(networks, threads > 1 and networks.is_on_cpu)
+        self._background_search = BackgroundSearch(threads > 1 and networks.is_on_cpu)
         self._queue, self._camera_motion = ProposalQueue(), np.eye(2, 3)
         self._networks = networks
         self._searched_at = self._appealed_at = -np.inf
@@ -61,18 +61,18 @@ class KeyframeScheduler:
         self._queue.advance(camera_motion, now)
 
     def search(
-        self, picture: Picture, filters: Array, tracks: Sequence[Track], now: float
+        self, picture: Picture, propose: Proposer, tracks: Sequence[Track], now: float
     ) -> Proposals | None:
         """Returns a search's proposals in the frames in which there are any."""
         if self.is_afresh:
             self._queue = ProposalQueue()
         if self.is_afresh or self._surprise > CONFIG.surprise:
             self._searched_at = now
-            return self._background_search.search(picture, filters)
+            return self._background_search.search(picture, propose)
         proposals = self._background_search.collect(self._camera_motion, now)
         if self.is_due(tracks, now):
             self._searched_at = now
-            self._background_search.start(picture, filters, now)
+            self._background_search.start(picture, propose, now)
         return proposals
 
     def enqueue(

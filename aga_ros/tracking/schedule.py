@@ -1,10 +1,10 @@
-"""When a track gets a new mask, and when that mask is described anew."""
+"""When a track gets a new mask, and when that mask is described or verified anew."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from aga_ros.records import Region
+from aga_ros.records import Region, Sighting
 from aga_ros.tracking.config import CONFIG
 from aga_ros.tracking.track import Track
 
@@ -35,22 +35,38 @@ def keeps_features(track: Track, region: Region, now: float) -> bool:
     if not track.is_visible:
         return False
     if track.has_changed:
-        return not track.identity.is_calm and age < CONFIG.verify_period
+        return not track.identity.is_calm and age < CONFIG.check_period
     is_young = now - track.born < 2 * CONFIG.decode_period
     is_stale = is_young or _is_doubtful(track) or age >= CONFIG.describe_period
     is_same = track.propagated is not None and region.iou(track.propagated) > CONFIG.same_mask
     return is_same and not is_stale
 
 
+def needs_verifying(track: Track, sighting: Sighting, now: float) -> bool:
+    """With a newly described mask. What lay still and has changed may have been replaced."""
+    if track.verdict is None:
+        return True
+    if sighting.score > CONFIG.possible and sighting.nearest not in track.verdict.beliefs:
+        return True  # as when that object has only just been learned
+    age, difference = now - track.verdict.time, track.verdict.difference(sighting)
+    if not (_may_be_named(track) or sighting.score > CONFIG.possible):
+        return difference > CONFIG.same_side and age >= CONFIG.recheck_period
+    if not track.has_same_pixels and track.is_visible and track.identity.is_calm:
+        return True
+    is_unsure = not (track.identity.name and track.identity.is_linked and track.is_visible)
+    period = CONFIG.doubt_period if is_unsure else CONFIG.recheck_period
+    return age >= period and (difference > CONFIG.min_step or not track.is_visible)
+
+
 def _is_urgent(track: Track, now: float) -> bool:
-    """A named object that lay still is verified as soon as it changes, and a moving one by time."""
+    """A named object that lay still is checked as soon as it changes, and a moving one by time."""
     missing, untried = now - track.seen, now - track.tried_at
     if not track.is_visible and _may_be_named(track):
-        return missing < CONFIG.carry_time or untried >= CONFIG.verify_period
+        return missing < CONFIG.carry_time or untried >= CONFIG.check_period
     if not track.is_visible:
         # Pixels that match, and still give no mask, are tried ever more rarely.
         return track.hits > 1 and not track.is_elusive and untried >= missing / 2
-    is_due = track.identity.is_calm or now - track.described_at >= CONFIG.verify_period
+    is_due = track.identity.is_calm or now - track.described_at >= CONFIG.check_period
     is_suspect = _may_be_named(track) and (track.has_changed or _is_doubtful(track))
     return track.is_elusive or (is_due and is_suspect)
 
@@ -63,7 +79,7 @@ def _is_due(track: Track, now: float) -> bool:
     period = CONFIG.edge_period if track.sighting.region.reaches_edge else CONFIG.decode_period
     period = CONFIG.still_period if track.is_still else period
     is_suspect = track.has_changed or not (track.is_backed or _may_be_named(track))
-    return now - track.decoded_at >= (CONFIG.verify_period if is_suspect else period)
+    return now - track.decoded_at >= (CONFIG.check_period if is_suspect else period)
 
 
 def _may_be_named(track: Track) -> bool:

@@ -13,6 +13,7 @@ from aga_ros.tracking.config import CONFIG
 from aga_ros.tracking.identity import Identity
 from aga_ros.tracking.placement import Placement
 from aga_ros.tracking.propagation import MaskPropagator, Pyramid
+from aga_ros.tracking.verdicts import Verdict
 
 
 class Track:
@@ -40,6 +41,7 @@ class Track:
         self.hits, self.is_visible, self.proposal_score = 1, True, sighting.objectness
         self.corners, self.velocity = sighting.region.box.corners, np.zeros(2)
         self.embedding, self.attributes = sighting.embedding, sighting.attributes
+        self.verdict: Verdict | None = None
         self.identity, self.placement = identity, Placement()
         self.change, self.has_same_pixels, self.is_still = 0.0, True, False
         self.diagonal = float(np.hypot(*sighting.region.box[2:]))

@@ -25,8 +25,15 @@ from aga_ros.tracking.identity import Identity
 from aga_ros.tracking.keyframes import KeyframeScheduler
 from aga_ros.tracking.motion import CameraMotion
 from aga_ros.tracking.propagation import Pyramid
-from aga_ros.tracking.schedule import appeals, due_tracks, eludes_search, keeps_features
+from aga_ros.tracking.schedule import (
+    appeals,
+    due_tracks,
+    eludes_search,
+    keeps_features,
+    needs_verifying,
+)
 from aga_ros.tracking.track import Track
+from aga_ros.tracking.verdicts import Verdict
 
 
 class Tracker:
@@ -39,6 +46,7 @@ class Tracker:
         self._tracks: list[Track] = []
         self._ids, self._objects = count(1), index.objects
         self._clock, self._refitted_at = StreamClock(), -np.inf
+        self._is_asked_anew = False
 
     @property
     def searches_next(self) -> bool:
@@ -47,6 +55,7 @@ class Tracker:
     def start_over(self) -> None:
         """The next frame is searched whole, and every object in it is verified. Ids are kept."""
         self._scheduler.start_over()
+        self._is_asked_anew = True
 
     def step(self, scene: Scene, given: Sequence[Candidate] | None = None) -> list[Track]:
         """Returns the tracks that this frame shows. `given` masks replace the search."""
@@ -58,8 +67,10 @@ class Tracker:
             described = self._detector.describe(scene, given)
             judged = self._detector.judged(scene, described, were_given=True)
             claims = [Claim(sighting, is_searched=True) for sighting in judged]
-            self.start_over()
-        shown = self._updated(scene, pyramid, claims)
+            self._scheduler.start_over()
+        free = self._associated(claims)
+        self._verify(scene, claims, len(claims) if given is None else 0)
+        shown = self._updated(scene, pyramid, claims, free)
         self._scheduler.conclude([track.sighting.region for track in shown], self._clock.now)
         if any(map(appeals, shown)):
             self._scheduler.appeal(self._clock.now)
@@ -108,7 +119,7 @@ class Tracker:
     def _claims(self, scene: Scene) -> list[Claim]:
         """Returns the tracks' masks, and those of a few proposals."""
         picture, now, is_afresh = scene.picture, self._clock.now, self._scheduler.is_afresh
-        proposals = self._scheduler.search(picture, self._index.filters, self._tracks, now)
+        proposals = self._scheduler.search(picture, self._index.propose, self._tracks, now)
         if is_afresh:
             due, budget, kept = [*filter(eludes_search, self._tracks)], MOST_CLEAR, []
         else:
@@ -158,8 +169,8 @@ class Tracker:
                 taken.append(region)
         return claims
 
-    def _updated(self, scene: Scene, pyramid: Pyramid, claims: list[Claim]) -> list[Track]:
-        """A doubtful mask can continue a track, but not start one."""
+    def _associated(self, claims: list[Claim]) -> list[Track]:
+        """Gives tracks to the claims that have none, and returns the tracks that are left."""
         now, loose = self._clock.now, [claim for claim in claims if not claim.track]
         free = [
             track for track in self._tracks if all(claim.track is not track for claim in claims)
@@ -167,23 +178,51 @@ class Tracker:
         for row, track in associate([claim.sighting for claim in loose], free, now).items():
             loose[row].track = track
             free.remove(track)
-        shown = []
         for claim in claims:
             if claim.track and claim.is_described and (old := former_track(claim.track, free, now)):
                 self._tracks.remove(claim.track)
                 free.remove(old)
                 claim.track = old
+        return free
+
+    def _verify(self, scene: Scene, claims: list[Claim], found_masks: int) -> None:
+        """A given mask is verified only as often as a followed one."""
+        now, is_asked = self._clock.now, self._is_asked_anew
+        due = [
+            claim
+            for claim in claims
+            if claim.is_described
+            and (is_asked or not claim.track or needs_verifying(claim.track, claim.sighting, now))
+        ]
+        sightings = [claim.sighting for claim in due]
+        verified = self._index.verifier.verified(scene.picture, sightings, found_masks)
+        for claim, sighting in zip(due, verified):
+            claim.sighting, claim.verdict = (
+                sighting,
+                Verdict(sighting.beliefs, sighting.embedding, now),
+            )
+        self._is_asked_anew = False
+
+    def _updated(
+        self, scene: Scene, pyramid: Pyramid, claims: list[Claim], free: list[Track]
+    ) -> list[Track]:
+        """A doubtful mask can continue a track, but not start one."""
+        shown = []
+        for claim in claims:
             if claim.track:
                 self._absorb(scene, pyramid, claim.track, claim)
             elif self._detector.is_sure(claim.sighting):
                 claim.track = self._started(scene, pyramid, claim.sighting)
+                claim.track.verdict = claim.verdict
             shown += [claim.track] if claim.track else []
         for track in free:
             track.is_visible = False
         return shown
 
     def _absorb(self, scene: Scene, pyramid: Pyramid, track: Track, claim: Claim) -> None:
-        now, sighting, elapsed = self._clock.now, claim.sighting, self._clock.now - track.decoded_at
+        track.verdict = claim.verdict or track.verdict
+        now, sighting = self._clock.now, claim.believed(track)
+        elapsed = now - track.decoded_at
         track.identity, is_weak = claim.identity(track, now), claim.is_weak(track)
         track.move(sighting, now)
         if claim.is_decoded:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from aga_ros.networks.tasks import CROP_SIDE, TEACHER_SIZE
+from aga_ros.networks.tasks import CROP_SIDE, DINO_PATCH, SHAPE_SIDE, TEACHER_SIZE
 from aga_ros.training.backbones import Backbone, MobileNet, Response, normalised
 from aga_ros.training.timm_models import timm_model
 
@@ -117,24 +117,44 @@ class PatchTeacher(nn.Module):
         self.timm = timm_model("vit_small_patch14_dinov2", img_size=TEACHER_SIZE[::-1])
 
     def forward(self, image: Tensor) -> Tensor:
-        """As timm's, but with fixed shapes and no batch, which TensorRT needs for FP16."""
-        dino = self.timm
-        patches = dino.patch_embed.proj(normalised(image)).reshape(dino.embed_dim, -1).T
-        cls_token, positions = (
-            values.reshape(-1, dino.embed_dim) for values in (dino.cls_token, dino.pos_embed)
-        )
-        tokens = torch.cat([cls_token, patches]) + positions
-        for block in dino.blocks:
-            heads, width = block.attn.num_heads, block.attn.head_dim
-            parts = (
-                block.attn.qkv(block.norm1(tokens)).reshape(-1, 3 * heads, width).transpose(0, 1)
-            )
-            query, key, value = (parts[n * heads : (n + 1) * heads] for n in range(3))
-            attention = (query * block.attn.scale @ key.transpose(1, 2)).softmax(2)
-            mixed = (attention @ value).transpose(0, 1).reshape(-1, dino.embed_dim)
-            tokens = tokens + block.ls1(block.attn.proj(mixed))
-            tokens = tokens + block.ls2(block.mlp(block.norm2(tokens)))
-        return dino.norm(tokens)[1:]
+        *_, tokens = _dino_tokens(self.timm, image)
+        return self.timm.norm(tokens)[1:]
+
+
+class DinoEmbedder(nn.Module):
+    """Gives DINOv2's class token of one masked crop, and its object's mean patch at four depths."""
+
+    OUTPUTS = ("features",)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.timm = timm_model("vit_small_patch14_dinov2", img_size=SHAPE_SIDE)
+
+    def forward(self, image: Tensor, mask: Tensor) -> Tensor:
+        image, mask = (crop[..., 1 : 1 + SHAPE_SIDE, 1 : 1 + SHAPE_SIDE] for crop in (image, mask))
+        cover = F.avg_pool2d(mask, DINO_PATCH).reshape(1, -1) + 1e-4
+        depths = list(_dino_tokens(self.timm, 120 + (image - 120) * F.max_pool2d(mask, 3, 1, 1)))
+        normed = [self.timm.norm(tokens) for tokens in depths[2::3]]
+        means = [cover / cover.sum() @ tokens[1:] for tokens in normed]
+        return torch.cat([normed[-1][:1], *means], 1)
+
+
+def _dino_tokens(dino: Any, image: Tensor) -> Iterator[Tensor]:
+    """Yields each block's. As in timm, but with fixed shapes and no batch, for TensorRT's FP16."""
+    patches = dino.patch_embed.proj(normalised(image)).reshape(dino.embed_dim, -1).T
+    cls_token, positions = (
+        values.reshape(-1, dino.embed_dim) for values in (dino.cls_token, dino.pos_embed)
+    )
+    tokens = torch.cat([cls_token, patches]) + positions
+    for block in dino.blocks:
+        heads, width = block.attn.num_heads, block.attn.head_dim
+        parts = block.attn.qkv(block.norm1(tokens)).reshape(-1, 3 * heads, width).transpose(0, 1)
+        query, key, value = (parts[n * heads : (n + 1) * heads] for n in range(3))
+        attention = (query * block.attn.scale @ key.transpose(1, 2)).softmax(2)
+        mixed = (attention @ value).transpose(0, 1).reshape(-1, dino.embed_dim)
+        tokens = tokens + block.ls1(block.attn.proj(mixed))
+        tokens = tokens + block.ls2(block.mlp(block.norm2(tokens)))
+        yield tokens
 
 
 class WithHeads(nn.Module):

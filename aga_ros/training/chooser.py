@@ -17,7 +17,7 @@ from aga_ros.camera.picture import Picture
 from aga_ros.imaging import resized, window
 from aga_ros.networks.runtime import Networks
 from aga_ros.records import Region
-from aga_ros.training.data import augment
+from aga_ros.training.data import augment, look_alikes
 from aga_ros.training.data.collages import Collages
 from aga_ros.training.data.photos import Scene
 from aga_ros.training.fitting import Weights, as_array, optimise
@@ -59,6 +59,9 @@ def choices(collages: Collages, networks: Networks, scenes: int, seed: int = 0) 
             picture = augment.any_camera(rng, scene, 0.5)
             for truth in _objects(rng, scene, 500)[:clicks]:
                 yield clicked(picture, truth)
+        lone = look_alikes.lone(rng, collages)
+        for truth in _objects(rng, lone, 100):
+            yield rated("main", Guesses.of_main_object(networks, Picture(lone.rgb)), truth)
         rgb, truth = _portrait(rng, collages)
         picture = Picture(augment.any_light(rng, rgb, 0.4))
         yield rated("main", Guesses.of_main_object(networks, picture), truth)
@@ -117,7 +120,7 @@ def _portrait(rng: np.random.Generator, collages: Collages) -> tuple[Array, Regi
         objects = [
             region
             for region in _objects(rng, scene, 4000)
-            if not region.reaches_edge and region.pixels.mean() > 0.55
+            if not region.reaches_edge and region.pixels.mean() > rng.choice([0.2, 0.55])
         ]
         if not objects:
             continue

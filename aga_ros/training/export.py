@@ -17,6 +17,7 @@ from aga_ros.networks.graphs import IR_VERSION, OPSET
 from aga_ros.networks.tasks import CROP_SIDE, DINO_SIDE, TASKS
 from aga_ros.paths import TRAINED_MODELS, write_atomically
 from aga_ros.training.architectures import (
+    DinoEmbedder,
     EvidenceRanker,
     MaskedEmbedder,
     PatchTeacher,
@@ -64,6 +65,7 @@ WEIGHTLESS = {
         {},
     ),
     "dinov2_patches": Export(PatchTeacher, _shapes_of("teacher"), {}),
+    "dinov2_embedder": Export(DinoEmbedder, _shapes_of("shape_embedder"), {}),
     "sam_encoder": Export(SamEncoder, _shapes_of("segmenter_encoder"), {}),
     "sam_decoder": Export(
         SamDecoder, _shapes_of("segmenter_decoder"), {1: "points"}, ("points", "labels")

@@ -30,10 +30,12 @@ from aga_ros.training import (
     ranker,
     recogniser,
     semantic,
+    shape_metric,
     teachers,
+    verifier,
     viewpoint_head,
 )
-from aga_ros.training.data import specimens
+from aga_ros.training.data import look_alikes, specimens
 from aga_ros.training.data.collages import Collages
 from aga_ros.training.data.dataset import Dataset
 from aga_ros.training.data.examples import CLUTTERED_SCENES, CropStore, Examples
@@ -41,8 +43,19 @@ from aga_ros.training.data.real_photos import RealPhotos
 from aga_ros.training.fitting import Weights, copy_models, save_weights
 from aga_ros.training.hints import imagenet_hints
 
-SHARED_STAGES = ("render", "teachers", "dense", "finder", "cutter", "chooser", "poser", "rankers")
+SHARED_STAGES = (
+    "render",
+    "teachers",
+    "dense",
+    "finder",
+    "cutter",
+    "chooser",
+    "poser",
+    "rankers",
+    "shape",
+)
 BACKBONE_STAGES = ("masking", "metric", "synthesizer", "attributes", "musl", "calibration")
+STAGES = (*SHARED_STAGES, *BACKBONE_STAGES, "verifier")  # that is shared, but needs a backbone
 
 
 def run(
@@ -54,13 +67,13 @@ def run(
     photos: Path | None = None,
 ) -> None:
     """`out` starts as a copy of the shipped models, so any stage can be run alone."""
-    for name in set(names) - {*SHARED_STAGES, *BACKBONE_STAGES}:
-        known = ", ".join([*SHARED_STAGES, *BACKBONE_STAGES])
+    for name in set(names) - set(STAGES):
+        known = ", ".join(STAGES)
         raise InputError(f"unknown stage {name!r}; known: {known}")
     copy_models(TRAINED_MODELS, out)
     for number, backbone in enumerate(backbones or BACKBONES):
         trainer = Trainer(data, cache, Settings(backbone=backbone, trained=str(out)), photos)
-        for name in BACKBONE_STAGES if number else (*SHARED_STAGES, *BACKBONE_STAGES):
+        for name in BACKBONE_STAGES if number else STAGES:
             if name in names or not names:
                 getattr(trainer, name)()
 
@@ -152,6 +165,16 @@ class Trainer:
     def poser(self) -> None:
         viewpoint_head.train(self.store(0).examples, self.settings)
 
+    def shape(self) -> None:
+        fitted = shape_metric.fit(shape_metric.examples(self.store(0), self.settings))
+        save_weights(self.settings.trained_folder, fitted)
+
+    def verifier(self) -> None:
+        sets = [*map(look_alikes.scenes_in, sorted(self.photos[0].folder.glob("objects/*")))]
+        networks = self._networks(before=None)
+        cases = verifier.cases(self.collages(1), sets, networks, verifier.ROUNDS)
+        save_weights(self.settings.trained_folder, verifier.fit(list(cases)))
+
     def masking(self) -> None:
         gates = masking.fixed_gates(self.store(0), self.settings)
         blend = masking.train(self.store(0), self.settings, gates, 5 if self._is_slow else 1)
@@ -196,8 +219,10 @@ class Trainer:
     def _specimens(self) -> specimens.Specimen:
         return specimens.training_specimens(self._data, self._cache, self._networks(before="basis"))
 
-    def _networks(self, before: str) -> Networks:
+    def _networks(self, before: str | None) -> Networks:
         settings = replace(self.settings, runtime="onnxruntime", threads=torch.get_num_threads())
         return load_networks(
-            settings, needed=WEIGHT_FILES[: WEIGHT_FILES.index(before)], may_download=True
+            settings,
+            needed=WEIGHT_FILES[: WEIGHT_FILES.index(before) if before else None],
+            may_download=True,
         )

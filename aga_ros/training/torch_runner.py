@@ -10,13 +10,14 @@ import torch
 from torch import Tensor, nn
 
 from aga_ros.arrays import Array
+from aga_ros.networks import dino
 from aga_ros.networks.backends.batches import run_in_batches
 from aga_ros.networks.backends.onnx_runtime import CPU_BATCH, OnnxRunner
 from aga_ros.networks.manifest import Manifest
 from aga_ros.networks.tasks import PER_FRAME_TASKS, GraphEmbedder
 from aga_ros.networks.weights import embedder_weights
 from aga_ros.settings import Settings
-from aga_ros.training.architectures import MaskedEmbedder, Stages, WithHeads
+from aga_ros.training.architectures import DinoEmbedder, MaskedEmbedder, Stages, WithHeads
 from aga_ros.training.backbones import BACKBONES, with_weights
 from aga_ros.training.heads import HEADS, AngleHead, DenseHead
 
@@ -26,17 +27,18 @@ _GPU_BATCH = 32
 class TorchRunner:
     """Runs a network on torch's default device, with its inputs in the order of its arguments."""
 
-    def __init__(self, network: nn.Module, outputs: Sequence[str]) -> None:
+    def __init__(self, network: nn.Module, outputs: Sequence[str], batch_size: int = 0) -> None:
         self._network, self._outputs = network.eval(), outputs
+        self._batch_size = batch_size or (CPU_BATCH if _is_on_cpu() else _GPU_BATCH)
 
     def __call__(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
-        return run_in_batches(self._run_batch, inputs, CPU_BATCH if _is_on_cpu() else _GPU_BATCH)
+        return run_in_batches(self._run_batch, inputs, self._batch_size)
 
     def _run_batch(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
         with torch.inference_mode():
             results = self._network(*map(torch.as_tensor, inputs.values()))
         results = [results] if isinstance(results, Tensor) else results
-        return {name: values.cpu().numpy() for name, values in zip(self._outputs, results)}
+        return {name: values.float().cpu().numpy() for name, values in zip(self._outputs, results)}
 
 
 def embedder_for(settings: Settings, weights: Mapping[str, Array]) -> GraphEmbedder:
@@ -57,6 +59,12 @@ def torch_embedder(settings: Settings, weights: Mapping[str, Array]) -> TorchRun
     return TorchRunner(network, network.OUTPUTS)
 
 
+def torch_shape_embedder(settings: Settings) -> TorchRunner:
+    published = Manifest(settings).published_weights("shape_embedder")
+    weights = dino.timm_weights(published, dino.SIZES["shape_embedder"])
+    return TorchRunner(with_weights(DinoEmbedder(), weights), DinoEmbedder.OUTPUTS, 1)
+
+
 @contextmanager
 def eager_networks(
     settings: Settings, weights: Mapping[str, Array], on_gpu: bool
@@ -65,7 +73,10 @@ def eager_networks(
     torch.set_num_threads(settings.threads)
     with torch.device("cuda" if on_gpu else "cpu"):
         stages = with_weights(Stages(), Manifest(settings).published_weights("proposal_network"))
-        runners = {"embedder": torch_embedder(settings, weights)}
+        runners = {
+            "embedder": torch_embedder(settings, weights),
+            "shape_embedder": torch_shape_embedder(settings),
+        }
         for name, head in HEADS.items():
             if task := PER_FRAME_TASKS.get(name):
                 heads = [head()] if head is AngleHead else [DenseHead(), head()]

@@ -6,59 +6,83 @@ conveyor:
   count: {aga_ros: {track ids: 1, false labels: 0}}
 search:
   share: 0.15
-  percent: {aga_ros: {F1: 63.3, precision: 72.7, recall: 56.0}}
-  error: {aga_ros: {ghosts a frame: 0.04}}
+  percent: {aga_ros: {F1: 66.4, precision: 74.1, recall: 60.2}}
+  error: {aga_ros: {ghosts a frame: 0}}
+search_synthesis:
+  share: 0.15
+  percent: {aga_ros: {AP: 54.4}}
 twins:
   share: 0.25
-  percent: {aga_ros: {both found %: 73.3}}
-  error: {aga_ros: {false a scene: 0.13}}
+  percent: {aga_ros: {both found %: 93.3}}
+  error: {aga_ros: {false a scene: 0}}
 discovery:
   share: 0.25
-  percent: {aga_ros: {F1: 87.1}}
+  percent: {aga_ros: {F1: 92.7}}
 click:
   share: 0.08
-  fraction: {aga_ros: {mean IoU: 0.81}, aga_ros without depth: {mean IoU: 0.74}}
+  fraction: {aga_ros: {mean IoU: 0.81}, aga_ros without depth: {mean IoU: 0.71}}
+held:
+  share: 0.25
+  fraction: {aga_ros: {mean IoU: 0.81}, aga_ros with no prompt: {mean IoU: 0.91}}
 depth:
   share: 1
   percent: {aga_ros: {within 3%: 88.1}}
   percent error: {aga_ros: {no answer: 8.3, over 10% off: 1.0}}
 solids:
   share: 0.15
-  percent: {aga_ros: {located %: 86.8, in 95% ellipsoid %: 87.0}}
-  percent error: {aga_ros: {size %: 13.2, long axis degrees: 1.7}}
-  centimetres: {aga_ros: {centre cm: 1.9}}
+  percent: {aga_ros: {located %: 84.9, in 95% ellipsoid %: 88.9}}
+  percent error: {aga_ros: {size %: 14.9, long axis degrees: 1.2}}
+  centimetres: {aga_ros: {centre cm: 1.99}}
 shelf:
   share: 1
-  percent: {aga_ros: {found %: 85.7, placed %: 76.8, upright %: 100}}
-  centimetres: {aga_ros: {"spread cm, median": 1.47, "spread cm, 95th percentile": 3.18}}
-  count: {aga_ros: {false labels: 0}}
+  percent: {aga_ros: {found %: 85.7, placed %: 80.4, upright %: 100}}
+  centimetres: {aga_ros: {"spread cm, median": 1.35, "spread cm, 95th percentile": 5.19}}
+  count: {aga_ros: {false labels: 1}}
 kitchen:
   share: 1
-  percent: {aga_ros: {found %: 91.5, placed %: 91.5, upright %: 100}}
-  centimetres: {aga_ros: {"spread cm, median": 1.37, "spread cm, 95th percentile": 3.06}}
+  percent: {aga_ros: {found %: 91.5, placed %: 90.1, upright %: 100}}
+  centimetres: {aga_ros: {"spread cm, median": 1.29, "spread cm, 95th percentile": 2.81}}
+  count: {aga_ros: {false labels: 0}}
 tracking:
   share: 0.15
-  percent: {aga_ros: {IDF1: 98.9, right label %: 100}}
+  percent: {aga_ros: {IDF1: 99.8, right label %: 100}}
+handheld:
+  share: 0.3
+  percent: {aga_ros: {found %: 96.3}, aga_ros at 10 Hz: {found %: 100}}
+  count: {aga_ros: {false frames: 0}, aga_ros at 10 Hz: {false frames: 0}}
+swaps:
+  share: 0.1
+  count:
+    aga_ros at 10 Hz: {most frames with the old name: 0}
+    aga_ros at 2 Hz: {most frames with the old name: 0}
+grocery:
+  share: 0.15
+  percent: {aga_ros: {right nearest %: 92.6, right label %: 37}}
+  percent error: {aga_ros: {strangers named %: 18.5}}
+toys:
+  share: 0.5
+  percent: {aga_ros: {right label %: 86.8}}
+  percent error: {aga_ros: {strangers named %: 0}}
 photos:
   share: 0.5
-  percent: {aga_ros: {right nearest %: 95.2, right label %: 90.5}}
+  percent: {aga_ros: {right nearest %: 100, right label %: 95.2}}
 coil:
   share: 0.2
-  percent: {aga_ros: {unchanged: 100, far: 99.7, rolled: 99.7, relit: 100}}
+  percent: {aga_ros: {unchanged: 99.1, far: 99.1, rolled: 100, relit: 100}}
 lmo:
   share: 0.12
-  percent: {aga_ros: {unchanged: 90.7}}
+  percent: {aga_ros: {unchanged: 95.6}}
 strangers:
   share: 0.3
-  percent: {aga_ros: {right label %: 90.6}}
-  percent error: {aga_ros: {strangers named %: 0.7}}
-  error: {aga_ros: {calibration error: 0.05}}
+  percent: {aga_ros: {right label %: 94.5}}
+  percent error: {aga_ros: {strangers named %: 0.5}}
+  error: {aga_ros: {calibration error: 0.06}}
 galleries:
   share: 0.1
   percent:
-    1 enrolled: {right label %: 99.1}
-    10 enrolled: {right label %: 94.3}
-    100 enrolled: {right label %: 85.2}
+    1 enrolled: {right label %: 96.4}
+    10 enrolled: {right label %: 93.2}
+    100 enrolled: {right label %: 90.9}
   percent error: {10 enrolled: {strangers named %: 0}, 100 enrolled: {strangers named %: 0}}
 viewpoint:
   share: 0.1
@@ -69,8 +93,8 @@ viewpoint:
     roll, COIL turned: {regressor: 65.9}
   error: {"range, scans": {regressor: 0.13}}
 estimated:
-  share: 0.15
-  percent error: {aga_ros: {median error %: 11.0, 90th percentile error %: 29.2}}
+  share: 0.5
+  percent error: {aga_ros: {median error %: 5.7, 90th percentile error %: 27.1}}
 synthesis:
   share: 0.1
   percent: {synthetic: {"nearer than the source, features %": 92.1}}
@@ -81,10 +105,10 @@ attributes:
   fraction: {aga_ros: {colour: 0.99, shape: 0.95, material: 0.88, parts: 0.92}}
 words:
   share: 0.3
-  percent: {aga_ros: {top-1 %: 56.2}, best detection: {top-1 %: 68.7}}
+  percent: {aga_ros: {top-1 %: 62.5}, best detection: {top-1 %: 56.2}}
 unusual:
   share: 0.15
-  percent: {aga_ros: {right %: 100}, stained: {with a report %: 77.8}}
+  percent: {aga_ros: {right %: 100}, stained: {with a report %: 50}}
   percent error: {unchanged: {with a report %: 0}}
 ranking:
   share: 0.25
@@ -96,4 +120,4 @@ musl:
   percent: {"known: MuSL": {K = 1: 56.6, K = 3: 59.7}}
 matchers:
   share: 0.1
-  percent: {musl: {COIL top-1 %: 100, LM-O top-1 %: 95.4}}
+  percent: {musl: {COIL top-1 %: 100, LM-O top-1 %: 94.3}}

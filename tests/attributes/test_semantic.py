@@ -9,6 +9,7 @@ from support import PROMPTS, labels, true_box
 from aga_ros import Frame, InputError
 from aga_ros.attributes.vocabulary import WORDS, in_words, wishes_of
 from aga_ros.io.pictures import encode_picture
+from aga_ros.records import Box
 
 
 @pytest.mark.parametrize(
@@ -71,7 +72,9 @@ def test_words_do_not_join_two_neighbours(perceiver, frames):
 
 
 def test_a_stain_and_a_missing_attribute_are_unusual(perceiver, frames):
-    mask = perceiver.enroll("banana", frames[0], box=PROMPTS["banana"]).detection.mask
+    box = Box(*PROMPTS["banana"])
+    mask = max(perceiver.detect(frames[0]), key=lambda found: found.box.iou(box)).mask
+    perceiver.enroll("banana", frames[0], mask=mask)
     assert perceiver.identify(frames[0], [mask])[0].unusual == ()
     rgb, rows = frames[0].rgb.copy(), np.indices(mask.shape)[0]
     stain = mask & (rows > np.percentile(rows[mask], 62))

@@ -65,9 +65,8 @@ class Client:
         return self
 
     def call(self, service, **request):
-        return rospy.ServiceProxy(
-            f"/{self.name}/{service}", getattr(srv, service.title().replace("_", ""))
-        )(**request)
+        kind = getattr(srv, service.replace("reject", "enroll").title().replace("_", ""))
+        return rospy.ServiceProxy(f"/{self.name}/{service}", kind)(**request)
 
     def next_objects(self):
         seen = len(self.arrays)

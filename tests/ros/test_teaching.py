@@ -88,3 +88,16 @@ def test_teaching_by_turning(ros, graph, camera, tmp_path):
     )
     assert reply.success and reply.view_count > len(reply.view_ids) > 0
     assert "mug" in {found.label for found in node.next_objects()}
+
+
+def test_a_counterexample_is_stored_by_the_service_and_by_teach(ros, graph, camera, tmp_path):
+    node = ros.launch(gallery="G", image="image_rect", max_rate=2).ready()
+    banana = {"name": "mug", "prompt": "box", "box": roi(PROMPTS["banana"])}
+    assert "no enrolled object" in node.call("reject", **banana).message
+    assert node.call("enroll", name="mug", prompt="box", box=roi(PROMPTS["mug"])).success
+    assert "stored counterexample 1" in node.call("reject", **banana).message
+    teach = "aga", "teach", "--node", f"/{node.name}", "mug", "--not"
+    assert graph.start(*teach, "--box", *PROMPTS["power_drill"]).wait(120) == 0
+    entry = Gallery(tmp_path / "G").named("mug")
+    assert (len(entry.view_ids), len(entry.counterexample_ids)) == (1, 2)
+    assert [found.label for found in node.next_objects() if found.label] == ["mug"]

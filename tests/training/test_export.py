@@ -151,7 +151,7 @@ def test_the_exported_teacher_is_timms(frames):
     weights = dino.timm_weights(manifest.published_weights("teacher"), TEACHER_SIZE)
     model.load_state_dict({name: torch.tensor(weights[name]) for name in model.state_dict()})
     image = network_input(resized(frames[0].rgb, TEACHER_SIZE)[None])
-    ours = OnnxRunner(dino.teacher_graph(manifest).model, 1)({"image": image})["features"]
+    ours = OnnxRunner(dino.graph(manifest, "teacher").model, 1)({"image": image})["features"]
     with torch.no_grad():
         assert agree(ours, model.forward_features(preprocessed(model, image))[0, 1:])
 
@@ -176,13 +176,17 @@ def test_a_saved_ranker_scores_as_it_did_in_training(crops, tmp_path):
 def test_the_eager_baseline_does_each_task(networks, crops):
     images, hints = np.stack([crop for crop, _ in crops]), np.zeros((2, 6, 64, 64), np.float32)
     calls = {
-        "proposal_network": (images[0], hints[0, :4]),
+        "proposal_network": (images[:1], hints[:1, :4]),
         "mask_decoder": (images, hints, np.zeros((2, 96), np.float32)),
         "viewpoint_head": (crops,),
         "embedder": (crops,),
+        "shape_embedder": (crops,),
     }
     with eager_networks(Settings(threads=1), networks.weights, on_gpu=False) as eager:
         for task, arguments in calls.items():
             results = (network(*arguments) for network in (eager[task], getattr(networks, task)))
-            ours, theirs = ([part.shape for part in result] for result in results)
+            ours, theirs = (
+                [part.shape for part in (result[0] if isinstance(result, list) else result)]
+                for result in results
+            )
             assert ours == theirs

@@ -29,8 +29,10 @@ from aga_ros.training import (
     ranker,
     recogniser,
     semantic,
+    shape_metric,
     stages,
     synthesizer,
+    verifier,
     viewpoint_head,
 )
 from aga_ros.training.data import crops, dataset, real_photos, specimens
@@ -146,6 +148,10 @@ def test_every_stage_runs_and_leaves_models_that_load(data, frames, tmp_path, mo
         (semantic, "SPLITS_TRIED", 50),
         (chooser, "SCENES", 1),
         (chooser, "STEPS", 2),
+        (shape_metric, "STEPS", 2),
+        (verifier, "ROUNDS", 1),
+        (verifier, "STEPS", 2),
+        (verifier, "_ASKED", 6),
         (dense_synthesizer, "LESSONS", 2),
         (dense_synthesizer, "STEPS", 2),
         (dense_features, "REFERENCE_SCENES", 3),
@@ -170,10 +176,11 @@ def test_every_stage_runs_and_leaves_models_that_load(data, frames, tmp_path, mo
         ["render", "teachers", "dense"],
         ["finder", "cutter"],
         ["chooser", "poser", "rankers"],
+        ["shape", "verifier"],
     ):
         before = {path.name: path.read_bytes() for path in TRAINED_MODELS.glob("*.*")}
         stages.run(names, small, cache, models, ["mobilenet"], photos)
-        assert len(load_graphs(settings, shipped)) == 4
+        assert len(load_graphs(settings, shipped)) == 5
         trained = [
             path.name for path in models.glob("*.*") if path.read_bytes() != before[path.name]
         ]

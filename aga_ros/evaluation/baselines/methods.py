@@ -52,7 +52,8 @@ class SiftDetector:
                 region = Region.from_mask(
                     cv2.warpPerspective(mask.view(np.uint8), warp, frame.rgb.shape[1::-1])
                 )
-                found += [Detection(region, name, score=1.0)] if region else []
+                score = float(inliers.sum() / (inliers.sum() + 6))
+                found += [Detection(region, name, nearest=name, score=score)] if region else []
         return found
 
     def _keypoints(self, rgb: Array, mask: Array) -> tuple[Array, Array]:

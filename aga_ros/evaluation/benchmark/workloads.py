@@ -15,16 +15,15 @@ from aga_ros.attention.filters import fit_filter
 from aga_ros.camera.frame import Frame
 from aga_ros.camera.model import Camera
 from aga_ros.camera.rectification import rectified_left
+from aga_ros.evaluation.fillers import filler
 from aga_ros.evaluation.protocols.streams import CONVEYOR_VIEW
 from aga_ros.evaluation.trial import Trial, middle_of
 from aga_ros.imaging import resized
 from aga_ros.io.bags import Recording
 from aga_ros.paths import DEMO_BAG
 from aga_ros.perceiver import Perceiver
-from aga_ros.recognition.embedding import describe
 from aga_ros.recognition.index import fingerprint_of
 from aga_ros.recognition.similarity import Metric
-from aga_ros.recognition.templates import Template
 from aga_ros.recognition.view_filters import object_cells
 from aga_ros.records import Box
 from aga_ros.training.data.labelled import folder_instances
@@ -96,9 +95,8 @@ def enlarged(trial: Trial, workload: Workload, size: int) -> Workload:
     photos = folder_instances(trial.folder("categories/caltech"))[::2][: size - ENROLLED]
     for number, photo in enumerate(photos):
         rgb = photo.frame().rgb
-        (features,) = describe(trial.networks, rgb, [middle_of(rgb)])
         cells = object_cells(trial.networks.proposal_network, rgb, middle_of(rgb))
-        template = Template.from_features(metric, features)._replace(
+        template = filler(trial.networks, metric, rgb)._replace(
             filter=fit_filter(*cells, trial.networks.weights["reference.cells"])
         )
         perceiver.gallery.add_views(f"photo {number}", [(row, template.to_bytes())], fingerprint)

@@ -74,7 +74,7 @@ def matchers(trial: Trial) -> Outcome:
         for name, exam in exams.items():
             candidate = candidates[name]
             candidate.metric = musl.metric_for(matcher, trial.networks.weights)
-            figures[f"{name} top-1 %"] = mean_of(exam.marks(candidate.probabilities))
+            figures[f"{name} top-1 %"] = mean_of(exam.marks(candidate.matched))
         metric, features = candidate.metric, trial.networks.weights["metric.strangers"]
         seen, packed = metric.seen(features[-10:]), metric.packed(metric.enrolled(features[:1000]))
         started = time.perf_counter()

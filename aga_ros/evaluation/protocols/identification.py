@@ -6,20 +6,27 @@ It is what `Perceiver.identify` computes, with each picture described once for a
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from aga_ros.arrays import Array
+from aga_ros.camera.picture import Picture
 from aga_ros.evaluation.baselines import methods
+from aga_ros.evaluation.fillers import filler
 from aga_ros.evaluation.one_view import Exam, coil_exam, lmo_exam, mean_of
-from aga_ros.evaluation.trial import PRODUCT, Outcome, Trial, middle_of, region_of
+from aga_ros.evaluation.trial import PRODUCT, Outcome, Trial, region_of
 from aga_ros.gallery.views import View
 from aga_ros.io.pictures import read_picture
+from aga_ros.networks.tasks import MaskedCrop
+from aga_ros.recognition.config import CONFIG
 from aga_ros.recognition.embedding import describe
 from aga_ros.recognition.matching import Matcher
 from aga_ros.recognition.musl import metric_for
 from aga_ros.recognition.templates import Template
+from aga_ros.recognition.verification import Verifier
+from aga_ros.records import Sighting
 
 _GALLERY_SIZES = (1, 10, 100, 1000)
 _SCORE_BINS = 10
@@ -29,40 +36,64 @@ class Candidate:
     """The product, sitting an exam."""
 
     def __init__(self, trial: Trial, exam: Exam) -> None:
-        self._networks, self._instances = trial.networks, exam.instances
+        self._networks, self._exam = trial.networks, exam
         self.metric = metric_for(trial.settings.matcher, trial.networks.weights)
         self._templates: dict[int, Template] = {}
+        self._shapes: dict[int, Array] = {}
         self._seen = self.metric.seen(
             exam.described(lambda rgb, region: describe(trial.networks, rgb, [region])[0])
         )
 
-    def probabilities(self, gallery: Array, others: Sequence[Template] = ()) -> Array:
-        """(conditions, instances, objects)."""
-        objects = [[self._template(row) for row in views] for views in gallery]
-        matcher = Matcher(self.metric, [*objects, *([template] for template in others)])
-        weights, lengths = self._networks.weights, np.full(len(self._instances), np.nan)
+    def matched(self, gallery: Array, others: Sequence[Template] = ()) -> Array:
+        """Returns (conditions, instances, objects) probabilities, before verification."""
+        matcher = Matcher(self.metric, self._objects(gallery, others))
+        weights, lengths = self._networks.weights, np.full(len(self._exam.instances), np.nan)
         return np.array(
             [matcher.probabilities(weights, seen, lengths, None) for seen in self._seen]
         )
 
+    def probabilities(self, gallery: Array, others: Sequence[Template] = ()) -> Array:
+        """Returns the same after it."""
+        views = {str(column): views for column, views in enumerate(self._objects(gallery, others))}
+        networks = replace(self._networks, shape_embedder=self._shape_features)
+        verifier, table = Verifier(networks, views, {}), self.matched(gallery, others)
+        for condition, rows, embeddings in zip(self._exam.conditions, table, self._seen):
+            for (rgb, region), row, seen in zip(self._exam.pictures(condition), rows, embeddings):
+                beliefs = {str(n): row[n] for n in np.argsort(-row)[: CONFIG.beliefs_kept]}
+                sighting = Sighting(region, 1.0, None, seen, seen, np.empty(0), beliefs)
+                (sighting,) = verifier.verified(Picture(rgb), [sighting], found_masks=0)
+                row[:] = 0
+                row[list(map(int, sighting.beliefs))] = list(sighting.beliefs.values())
+        return table
+
+    def _shape_features(self, crops: Sequence[MaskedCrop]) -> Array:
+        """Of one crop, which every episode asks about."""
+        if (key := hash(np.dstack(crops[0]).tobytes())) not in self._shapes:
+            self._shapes[key] = self._networks.shape_embedder(crops)
+        return self._shapes[key]
+
+    def _objects(self, gallery: Array, others: Sequence[Template]) -> list[list[Template]]:
+        objects = [[self._template(row) for row in views] for views in gallery]
+        return [*objects, *([template] for template in others)]
+
     def _template(self, row: int) -> Template:
         if row not in self._templates:
-            instance = self._instances[row]
+            instance = self._exam.instances[row]
             view = View.capture(instance.frame().rgb, region_of(instance.mask()), None, None, None)
             self._templates[row] = Template.of(self._networks, self.metric, view)
         return self._templates[row]
 
 
 def coil(trial: Trial) -> Outcome:
-    return _identified(trial, coil_exam(trial), "COIL")
+    return _identified(trial, coil_exam(trial)._replace(episodes=trial.count(3)), "COIL")
 
 
 def lmo(trial: Trial) -> Outcome:
-    return _identified(trial, lmo_exam(trial), "LM-O")
+    return _identified(trial, lmo_exam(trial)._replace(episodes=trial.count(8)), "LM-O")
 
 
 def strangers(trial: Trial) -> Outcome:
-    outcome, exam = Outcome("Strangers, COIL, half enrolled"), _unaltered_coil(trial)
+    outcome, exam = Outcome("Strangers, COIL, half enrolled"), _unaltered_coil(trial, 4)
     half = len(set(exam.names)) // 2
     outcome.figures[PRODUCT] = _open_set(trial, exam, Candidate(trial, exam), half, [], outcome)
     return outcome
@@ -70,13 +101,11 @@ def strangers(trial: Trial) -> Outcome:
 
 def galleries(trial: Trial) -> Outcome:
     """Up to half of COIL is enrolled, and the middles of Caltech's photos fill the gallery up."""
-    outcome, exam = Outcome("The default threshold, by gallery size"), _unaltered_coil(trial)
+    outcome, exam = Outcome("The default threshold, by gallery size"), _unaltered_coil(trial, 1)
     candidate, others = Candidate(trial, exam), []
     photos = sorted(trial.folder("categories/caltech").glob("*/*"))
     for path in trial.slice(photos[::2][: max(_GALLERY_SIZES)]):
-        rgb = read_picture(path)
-        (features,) = describe(trial.networks, rgb, [middle_of(rgb)])
-        others.append(Template.from_features(candidate.metric, features))
+        others.append(filler(trial.networks, candidate.metric, read_picture(path)))
     for size in _GALLERY_SIZES:
         known = min(size, len(set(exam.names)) // 2)
         filling = others[: size - known]
@@ -90,9 +119,9 @@ def nearest_view(vectors: Array, gallery: Array) -> Array:
     return np.tensordot(vectors, vectors[0, gallery], (-1, -1)).max(axis=-1)
 
 
-def _unaltered_coil(trial: Trial) -> Exam:
+def _unaltered_coil(trial: Trial, episodes: int) -> Exam:
     exam = coil_exam(trial)
-    return exam._replace(conditions=exam.conditions[:1])
+    return exam._replace(conditions=exam.conditions[:1], episodes=trial.count(episodes))
 
 
 def _identified(trial: Trial, exam: Exam, title: str) -> Outcome:

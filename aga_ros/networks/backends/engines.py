@@ -110,6 +110,8 @@ def probe_inputs(graph: Graph) -> dict[str, Array]:
 def check_agreement(name: str, outputs: Mapping[str, Array], truth: Mapping[str, Array]) -> None:
     for output, expected in truth.items():
         usual = expected.mean(axis=(0, *range(2, expected.ndim)), keepdims=True)
+        if usual.size == expected.size:  # one row varies only along itself
+            usual = expected.mean()
         error = np.linalg.norm(outputs[output] - expected) / np.linalg.norm(expected - usual)
         if not error <= _MOST_ERROR:
             raise ModelError(f"the {name} engine's {output} is {error:.0%} off the FP32 reference")

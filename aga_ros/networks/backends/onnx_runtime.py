@@ -38,9 +38,11 @@ class OnnxRunner:
                 f"ONNX Runtime cannot load a model of the manifest: {cause}"
             ) from error
         self._outputs = [output.name for output in self._session.get_outputs()]
+        rows = self._session.get_inputs()[0].shape[0]
+        self._batch_size = rows if isinstance(rows, int) else CPU_BATCH
 
     def __call__(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
-        return run_in_batches(self._run_batch, inputs, CPU_BATCH)
+        return run_in_batches(self._run_batch, inputs, self._batch_size)
 
     def _run_batch(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
         return dict(zip(self._outputs, self._session.run(self._outputs, inputs)))

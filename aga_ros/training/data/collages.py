@@ -40,12 +40,12 @@ class Collages:
         views: dict[str, list[Array]] = defaultdict(list)
         for number in tqdm(range(len(dataset)), desc="cut-outs", mininterval=5):
             _add_cut_outs(views, dataset.scene(number), 1000)
-        self._rendered = sorted(name for name in views if len(views[name]) > 1)
-        self._turned = []
+        self.rendered = sorted(name for name in views if len(views[name]) > 1)
+        self.turned = []
         for name in dataset.real_objects():
             sprites = dataset.sprites(name)
             views[name] = [_cut_out(sprite.rgb, sprite.mask) for sprite in sprites]
-            self._turned.append(name)
+            self.turned.append(name)
         known = set(views)
         for scene in self.photos:
             _add_cut_outs(views, scene, 400)
@@ -167,7 +167,7 @@ class Collages:
 
     def any_names(self, rng: np.random.Generator, count: int, painted: float = 0.22) -> list[str]:
         """A name may end in a paint, which most objects of one picture then share."""
-        pools = [pool for pool in (self._rendered, self._turned, self._photographed) if pool]
+        pools = [pool for pool in (self.rendered, self.turned, self._photographed) if pool]
         paints = rng.integers(len(PAINTS), size=3)
         names = []
         for _ in range(count):

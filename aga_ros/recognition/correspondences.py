@@ -1,0 +1,144 @@
+"""Local features of one object, and the points that two pictures of it have in common."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.imaging import resized, scaled_size, unit
+from aga_ros.recognition.config import VERIFICATION as CONFIG
+from aga_ros.records import Region
+
+_DESCRIPTOR = 64
+
+
+class CloseUp(NamedTuple):
+    """An object at a usual size. Its pixel p is at `origin + p / scale` in the picture.
+
+    `points` and `descriptors` are its keypoints'.
+    """
+
+    rgb: Array
+    mask: Array
+    origin: Array
+    scale: Array
+    points: Array
+    descriptors: Array
+
+    @classmethod
+    def of(cls, rgb: Array, region: Region) -> CloseUp:
+        box = region.box.grown(2, region.image_shape)
+        scale = min(
+            CONFIG.close_up_side / max(box[2:]),
+            np.sqrt(CONFIG.close_up_area / (box.w * box.h)),
+            CONFIG.max_zoom,
+        )
+        size = scaled_size((box.h, box.w), scale)
+        pixels = resized(rgb[box.slices], size)
+        mask = resized(region.within(box).view(np.uint8) * 255, size) > 127
+        place = np.array(box[:2], np.float32), np.divide(size, box[2:], dtype=np.float32)
+        return cls(pixels, mask, *place, *_keypoints(pixels, mask, CONFIG.max_keypoints))
+
+    @classmethod
+    def of_picture(cls, rgb: Array) -> CloseUp:
+        size = scaled_size(rgb.shape, min(CONFIG.picture_side / max(rgb.shape), CONFIG.max_zoom))
+        pixels, mask = resized(rgb, size), np.ones(size[::-1], bool)
+        place = np.zeros(2), np.divide(size, rgb.shape[1::-1])
+        return cls(pixels, mask, *place, *_keypoints(pixels, mask, CONFIG.picture_keypoints))
+
+    def packed(self) -> CloseUp:
+        """A fifth of the size, for a large gallery. Its keypoints can still be matched."""
+        rgb = cv2.imencode(".jpg", self.rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 95])[1].ravel()
+        mask = cv2.imencode(".png", self.mask.view(np.uint8))[1].ravel()
+        return self._replace(rgb=rgb, mask=mask, descriptors=self.descriptors.astype(np.float16))
+
+    def unpacked(self) -> CloseUp:
+        rgb = cv2.cvtColor(cv2.imdecode(self.rgb, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
+        mask = cv2.imdecode(self.mask, cv2.IMREAD_GRAYSCALE) > 0
+        return self._replace(rgb=rgb, mask=mask, descriptors=self.descriptors.astype(np.float32))
+
+
+class Correspondences(NamedTuple):
+    """(N, 2) points of two close-ups, and the homography that takes the first's to the second's."""
+
+    taught: Array
+    seen: Array
+    homography: Array
+
+
+def putative(taught: CloseUp, seen: CloseUp) -> tuple[Array, Array]:
+    """Returns the rows of the keypoints that are each other's clearly best match."""
+    return _mutual(taught.descriptors.astype(np.float32) @ seen.descriptors.T, CONFIG.ratio)
+
+
+def correspond(taught: CloseUp, seen: CloseUp) -> Correspondences | None:
+    """A few sure matches give a rough fit, near which many less sure ones are then taken."""
+    first, second = putative(taught, seen)
+    if len(first) < CONFIG.min_matches:
+        return None
+    rough, is_near = cv2.estimateAffinePartial2D(
+        taught.points[first], seen.points[second], ransacReprojThreshold=CONFIG.reaches[0] / 2
+    )
+    if rough is None or is_near.sum() < CONFIG.min_matches:
+        return None
+    homography, cosines = np.vstack([rough, [0, 0, 1]]), taught.descriptors @ seen.descriptors.T
+    for reach in CONFIG.reaches:
+        expected = cv2.perspectiveTransform(taught.points[None], homography)[0]
+        across, down = (expected[:, None, axis] - seen.points[:, axis] for axis in (0, 1))
+        is_allowed = (across**2 + down**2 < reach**2) & (cosines > CONFIG.min_cosine)
+        first, second = _mutual(cosines * is_allowed, 1)
+        if not (found := _fitted(taught.points[first], seen.points[second], taught.mask.shape)):
+            return None
+        homography = found.homography
+    return found if found and len(found.seen) >= CONFIG.min_inliers else None
+
+
+def _keypoints(rgb: Array, mask: Array, most: int) -> tuple[Array, Array]:
+    """AKAZE's, which every OpenCV has. It finds none near an edge, hence the margin."""
+    grey, margin = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), CONFIG.keypoint_margin
+    inside = grey[mask] if mask.any() else grey
+    gain = CONFIG.contrast / max(inside.std(), CONFIG.contrast / 3)
+    levelled = np.where(mask, 0.5 + (grey - inside.mean()) * gain / 255, 0.5).astype(np.float32)
+    inner = cv2.erode(mask.view(np.uint8), np.ones((5, 5), np.uint8), borderValue=(0,))
+    detector = cv2.AKAZE.create(cv2.AKAZE_DESCRIPTOR_KAZE, threshold=CONFIG.keypoint_response)
+    found, descriptors = detector.detectAndCompute(
+        np.pad(levelled, margin, constant_values=0.5), np.pad(inner, margin)
+    )
+    if not found:
+        return np.empty((0, 2), np.float32), np.empty((0, _DESCRIPTOR), np.float32)
+    strongest = np.argsort([-point.response for point in found])[:most]
+    points = np.array([point.pt for point in found], np.float32) - margin
+    return points[strongest], unit(descriptors[strongest])
+
+
+def _mutual(cosines: Array, ratio: float) -> tuple[Array, Array]:
+    """Each must be nearer than `ratio` times the second nearest."""
+    if min(cosines.shape) < 2:
+        return np.empty(0, int), np.empty(0, int)
+    rows, columns = np.arange(len(cosines)), cosines.argmax(axis=1)
+    best, rest = cosines[rows, columns], cosines.copy()
+    rest[rows, columns] = 0
+    is_clear = 1 - best < ratio**2 * (1 - rest.max(axis=1))
+    is_kept = is_clear & (best >= cosines.max(axis=0)[columns])
+    return rows[is_kept], columns[is_kept]
+
+
+def _fitted(taught: Array, seen: Array, shape: tuple[int, ...]) -> Correspondences | None:
+    """A homography, unless too few points hold it, or no camera would see a face so."""
+    corners = np.array([[[0, 0], [1, 0], [1, 1], [0, 1]]], np.float32) * shape[::-1]
+    for fit, least in ((cv2.findHomography, 12), (cv2.estimateAffine2D, CONFIG.min_matches)):
+        if len(taught) < least:
+            continue
+        warp, is_inlier = fit(taught, seen, method=cv2.RANSAC, ransacReprojThreshold=CONFIG.error)
+        if warp is None or is_inlier.sum() < least:
+            continue
+        warp, rows = np.vstack([warp, [0, 0, 1]])[:3], is_inlier.ravel() > 0
+        depths = np.column_stack([corners[0], np.ones(4)]) @ warp[2]
+        outline = cv2.perspectiveTransform(corners, warp)[0].astype(np.float32)
+        growth = cv2.contourArea(outline, oriented=True) / (shape[0] * shape[1])
+        if depths.min() > depths.max() / 2.5 and 0.08 < growth < 12:
+            return Correspondences(taught[rows], seen[rows], warp)
+    return None

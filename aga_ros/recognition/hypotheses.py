@@ -1,0 +1,126 @@
+"""The evidence for and against each object that a mask may show."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.attributes.vocabulary import WORDS
+from aga_ros.imaging import logit
+from aga_ros.recognition import differences
+from aga_ros.recognition.config import VERIFICATION as CONFIG
+from aga_ros.recognition.correspondences import Correspondences, correspond
+from aga_ros.recognition.differences import Overlay
+from aga_ros.recognition.embedding import layer
+from aga_ros.recognition.portraits import Portrait
+from aga_ros.recognition.templates import Template
+from aga_ros.records import Sighting
+
+CUES = (
+    "belief",
+    "was_given",
+    "masks_beaten",
+    "shape",
+    "other_kind",
+    "is_aligned",
+    "has_size",
+    "other_length",
+    "agreement",
+    "only_rival_aligned",
+    "shape_lead",
+    "print_lead",
+)
+
+
+class Hypothesis(NamedTuple):
+    """That a mask shows this object, or else one of its counterexamples.
+
+    `shape` is that of the most similar view. `correspondences` are with the view `aligned`.
+    """
+
+    object_id: str
+    is_counterexample: bool
+    cues: Array
+    shape: Array
+    aligned: Template
+    correspondences: Correspondences | None
+    overlay: Overlay | None
+
+    @classmethod
+    def of(
+        cls,
+        object_id: str,
+        is_counterexample: bool,
+        views: Sequence[Template],
+        aligned: Template,
+        sighting: Sighting,
+        seen: Portrait,
+        found_masks: int,
+    ) -> Hypothesis:
+        """A belief rewards the best of the `found_masks`, which means less if they are few."""
+        taught = [view.portrait for view in views if view.portrait]
+        nearest = max(taught, key=lambda portrait: portrait.shape @ seen.shape)
+        assert aligned.portrait
+        close_up = aligned.portrait.close_up.unpacked()
+        found = correspond(close_up, seen.close_up)
+        laid = found and differences.overlay(close_up, seen.close_up, found)
+        kind = max(portrait.kind @ seen.kind for portrait in taught)
+        (growth,) = np.log((seen.spread + CONFIG.noise) / (nearest.spread + CONFIG.noise))
+        belief = np.clip(sighting.beliefs.get(object_id, 0), *CONFIG.belief_range)
+        if laid and printedness(aligned) > 0.5:
+            belief, found_masks = min(belief, CONFIG.print_belief), 1  # the print decides
+        cues = [
+            logit(belief),
+            found_masks == 0,
+            np.log(np.clip(found_masks, 1, CONFIG.many_masks)),
+            nearest.shape @ seen.shape,
+            0 if laid else max(CONFIG.same_kind - kind, 0),
+            bool(laid),
+            np.isfinite(growth),
+            min(abs(np.nan_to_num(growth)), 1),
+        ]
+        return cls(
+            object_id,
+            is_counterexample,
+            np.array(cues, np.float32),
+            nearest.shape,
+            aligned,
+            found,
+            laid,
+        )
+
+
+def printedness(view: Template) -> float:
+    """The probability that it shows text."""
+    return float(view.attributes[WORDS.index("text")])
+
+
+def all_cues(weights: Mapping[str, Array], rivals: Sequence[Hypothesis], shape: Array) -> Array:
+    """Returns (hypotheses, cues). The last two are how far it trails a rival where they differ."""
+    rows = []
+    for ours in rivals:
+        others = [other for other in rivals if other is not ours]
+        shapes = [
+            shape @ (ours.shape - other.shape) / (1.1 - ours.shape @ other.shape)
+            for other in others
+        ]
+        prints = [
+            differences.lead(ours.overlay, other.overlay)
+            for other in others
+            if ours.overlay and other.overlay
+        ]
+        agreement = differences.agreement(weights, ours.overlay)[0] if ours.overlay else 0
+        # A solid that has turned differs from any flat overlay, so only a print can say no.
+        if agreement < 0:
+            agreement = printedness(ours.aligned) * max(agreement, CONFIG.least_agreement)
+        is_outdone = not ours.overlay and any(other.overlay for other in others)
+        rows.append([*ours.cues, agreement, is_outdone, min([0, *shapes]), min([0, *prints])])
+    return np.reshape(rows, (-1, len(CUES))).astype(np.float32)
+
+
+def log_odds(weights: Mapping[str, Array], cues: Array) -> Array:
+    """Of each hypothesis against a stranger."""
+    return layer(weights, "verifier.odds", cues)[..., 0]
