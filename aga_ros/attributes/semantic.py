@@ -76,6 +76,11 @@ def unusual(expected: Array, attributes: Array) -> tuple[str, ...]:
     return in_words(np.where(seen * expected < 0, seen, 0))
 
 
+def printedness(attributes: Array) -> float:
+    """The probability that an object shows text."""
+    return float(attributes[WORDS.index("text")])
+
+
 def by_name(attributes: Array) -> dict[str, float]:
     rounded = attributes.astype(float).round(3).tolist()
     return {word: value for word, value in zip(WORDS, rounded) if value >= 0}

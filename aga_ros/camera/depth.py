@@ -41,14 +41,12 @@ CONFIG = DepthConfig()
 class Surface(NamedTuple):
     """`depths` spans the object's box at a reduced size, with NaN outside its mask.
 
-    `depth` is their median and `error` its standard deviation, in metres. `coverage` is the share
-    of them that were measured and not filled in.
+    `depth` is their median and `error` its standard deviation, in metres.
     """
 
     depths: Array
     depth: float
     error: float
-    coverage: float
 
 
 class Depth(Protocol):
@@ -215,7 +213,6 @@ def _surface(
     size = scaled_size(region.pixels.shape, min(1, CONFIG.surface_side / max(region.box[2:])))
     inside, depths = sampled(region.pixels, size), sampled(depths, size)
     known = inside & np.isfinite(depths)
-    coverage = known.sum() / max(inside.sum(), 1)
     inner = known & (cv2.erode(inside.view(np.uint8), _NEIGHBOURS, borderValue=(0,)) > 0)
     if inner.sum() > known.sum() / 2:
         known = inner
@@ -226,4 +223,4 @@ def _surface(
     )
     filled = np.where(inside, depths[known][nearest - 1], np.float32(np.nan))
     depth = median(filled[inside])
-    return Surface(filled, depth, error, coverage) if limits[0] <= depth <= limits[1] else None
+    return Surface(filled, depth, error) if limits[0] <= depth <= limits[1] else None

@@ -35,10 +35,9 @@ class BoxConfig:
     # No side is longer than the taught diameter times this, plus the noise. One view hides a side.
     diameter_margin: float = 1.15
     diameter_noise: float = 0.01  # metres
-    # A box gets its far end from the taught diameter if all three of these say that it lacks one:
-    well_measured: float = 0.8  # a smaller share of the mask gave its own depth
-    short: float = 0.75  # the box's diagonal is a smaller share of that diameter
-    receding: float = 0.25  # and its side along the line of sight is a larger share
+    # A box gets its far end from the taught diameter if both of these say that it lacks one:
+    short: float = 0.75  # its diagonal is a smaller share of that diameter,
+    receding: float = 0.15  # and its side along the line of sight is a larger share
 
 
 CONFIG = BoxConfig()
@@ -77,7 +76,7 @@ def fit_box(
 ) -> OrientedBox:
     """Its z is `up` if that is known, unless the object stands on a slope.
 
-    The taught size drops a few points that lie beyond it, and adds a far end that gave no depth.
+    The taught size drops a few points that lie beyond it, and adds a far end that was not measured.
     """
     points = surface_points(surface, region.box, intrinsics)
     support = support_of(points, planes, up)
@@ -95,9 +94,8 @@ def fit_box(
         foot = axes @ [*(low[:2] + high[:2]) / 2, low[2]]
         gap = float(support.heights(foot))
         low[2] -= gap if gap < CONFIG.contact else 0
-    measured = surface.coverage * len(points) / np.count_nonzero(np.isfinite(surface.depths))
     added = np.zeros(3)
-    if measured < CONFIG.well_measured and not region.reaches_edge:
+    if not region.reaches_edge:
         added = _far_end(high - low, points.mean(axis=0) @ axes, taught_diameter)
         low, high = low + np.minimum(added, 0), high + np.maximum(added, 0)
     size = np.maximum(high - low, CONFIG.min_side)
@@ -200,7 +198,7 @@ def _within_diameter(coordinates: Array, taught_diameter: float) -> Array | None
 
 
 def _far_end(size: Array, sight: Array, taught_diameter: float) -> Array:
-    """Returns what to add to the box's sides, signed. Depth fails on a side seen at a graze."""
+    """Returns what to add to the box's sides, signed. A side seen at a graze is easily lost."""
     side, added = int(np.abs(sight).argmax()), np.zeros(3)
     is_short = np.linalg.norm(size) < CONFIG.short * taught_diameter
     if is_short and size[side] > CONFIG.receding * taught_diameter:

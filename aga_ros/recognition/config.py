@@ -24,8 +24,8 @@ class RecognitionConfig:
     max_too_short: float = 0.8
 
     beliefs_kept: int = 3  # objects for each mask
-    words_objectness: float = 0.4  # below it, no description fits
-    words_objectness_span: float = 0.25  # and this far above it, one counts in full
+    words_objectness: float = 0.55  # below it, no description fits
+    words_objectness_span: float = 0.3  # and this far above it, one counts in full
     max_roll_doubt: float = 20.0  # degrees; elevation shows only where top and bottom are clear
     lock_timeout: float = 0.02  # seconds that a frame waits for a gallery that another writes
     rebuild_share: float = 0.05  # of the time while views are learned, which keeps that time linear
@@ -58,9 +58,10 @@ class VerificationConfig:
     printed_keypoints: int = 60  # of a view that is looked for
     search_score: float = 0.9  # of its proposals
 
-    # What is verified: a mask with this belief, or a clear and large one that corresponds.
+    # What is verified: a mask with this belief, or a clear, large and printed one that corresponds.
     min_belief: float = 0.04
     min_objectness: float = 0.55
+    min_printedness: float = 0.25  # of a view that is looked for, too
     min_side: int = 56  # pixels of the picture
     shortlist: int = 16  # views whose keypoints are matched
     believed: int = 3  # objects that are verified for their beliefs,

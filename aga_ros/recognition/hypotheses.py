@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.attributes.vocabulary import WORDS
+from aga_ros.attributes.semantic import printedness
 from aga_ros.imaging import logit
 from aga_ros.recognition import differences
 from aga_ros.recognition.config import VERIFICATION as CONFIG
@@ -70,7 +70,7 @@ class Hypothesis(NamedTuple):
         kind = max(portrait.kind @ seen.kind for portrait in taught)
         (growth,) = np.log((seen.spread + CONFIG.noise) / (nearest.spread + CONFIG.noise))
         belief = np.clip(sighting.beliefs.get(object_id, 0), *CONFIG.belief_range)
-        if laid and printedness(aligned) > 0.5:
+        if laid and printedness(aligned.attributes) > 0.5:
             belief, found_masks = min(belief, CONFIG.print_belief), 1  # the print decides
         cues = [
             logit(belief),
@@ -93,11 +93,6 @@ class Hypothesis(NamedTuple):
         )
 
 
-def printedness(view: Template) -> float:
-    """The probability that it shows text."""
-    return float(view.attributes[WORDS.index("text")])
-
-
 def all_cues(weights: Mapping[str, Array], rivals: Sequence[Hypothesis], shape: Array) -> Array:
     """Returns (hypotheses, cues). The last two are how far it trails a rival where they differ."""
     rows = []
@@ -115,7 +110,9 @@ def all_cues(weights: Mapping[str, Array], rivals: Sequence[Hypothesis], shape: 
         agreement = differences.agreement(weights, ours.overlay)[0] if ours.overlay else 0
         # A solid that has turned differs from any flat overlay, so only a print can say no.
         if agreement < 0:
-            agreement = printedness(ours.aligned) * max(agreement, CONFIG.least_agreement)
+            agreement = printedness(ours.aligned.attributes) * max(
+                agreement, CONFIG.least_agreement
+            )
         is_outdone = not ours.overlay and any(other.overlay for other in others)
         rows.append([*ours.cues, agreement, is_outdone, min([0, *shapes]), min([0, *prints])])
     return np.reshape(rows, (-1, len(CUES))).astype(np.float32)

@@ -9,6 +9,7 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.attention.proposals import Proposals
+from aga_ros.attributes.semantic import printedness
 from aga_ros.camera.picture import Picture
 from aga_ros.networks.tasks import DENSE_FEATURES
 from aga_ros.recognition.config import VERIFICATION as CONFIG
@@ -22,7 +23,9 @@ class PrintSearch:
         printed = [
             (view.portrait.close_up, view.filter[:DENSE_FEATURES])
             for view in views
-            if view.portrait and len(view.portrait.close_up.points) >= CONFIG.printed_keypoints
+            if view.portrait
+            and len(view.portrait.close_up.points) >= CONFIG.printed_keypoints
+            and printedness(view.attributes) >= CONFIG.min_printedness
         ]
         self._close_ups = [close_up for close_up, _ in printed]
         self._filters = np.reshape([filter for _, filter in printed], (-1, DENSE_FEATURES))

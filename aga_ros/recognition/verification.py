@@ -6,6 +6,7 @@ from typing import Mapping, Sequence
 
 import numpy as np
 
+from aga_ros.attributes.semantic import printedness
 from aga_ros.camera.picture import Picture
 from aga_ros.networks.runtime import Networks
 from aga_ros.recognition.config import VERIFICATION as CONFIG
@@ -45,9 +46,7 @@ class Verifier:
         close_ups = {}
         for row, sighting in enumerate(sightings):
             is_believed = bool(self._believed(sighting))
-            is_large = max(sighting.region.box[2:]) >= CONFIG.min_side
-            is_clear = is_large and sighting.objectness >= CONFIG.min_objectness
-            if is_believed or (self._rows and is_clear):
+            if is_believed or (self._rows and _is_legible(sighting)):
                 close_up = CloseUp.of(picture.rgb, sighting.region)
                 if is_believed or self._corresponds(sighting, close_up):
                     close_ups[row] = close_up
@@ -130,3 +129,11 @@ class Verifier:
 
 def _nearest(views: Sequence[Template], sighting: Sighting) -> Template:
     return max(views, key=lambda view: view.embeddings[0] @ sighting.embedding)
+
+
+def _is_legible(sighting: Sighting) -> bool:
+    return (
+        max(sighting.region.box[2:]) >= CONFIG.min_side
+        and sighting.objectness >= CONFIG.min_objectness
+        and printedness(sighting.attributes) >= CONFIG.min_printedness
+    )

@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from aga_ros.arrays import Array
 from aga_ros.attention.mask_decoding import Prompt, decode_masks
+from aga_ros.attributes.semantic import printedness
 from aga_ros.camera import scene as scenes
 from aga_ros.camera.frame import Frame
 from aga_ros.camera.model import Camera
@@ -23,7 +24,7 @@ from aga_ros.gallery.views import View
 from aga_ros.imaging import sampled
 from aga_ros.networks.runtime import Networks
 from aga_ros.recognition.differences import PLACE_CUES, SHARPNESS, Overlay
-from aga_ros.recognition.hypotheses import CUES, Hypothesis, all_cues, printedness
+from aga_ros.recognition.hypotheses import CUES, Hypothesis, all_cues
 from aga_ros.recognition.index import GalleryIndex
 from aga_ros.records import Candidate, Region
 from aga_ros.settings import Settings
@@ -90,7 +91,11 @@ def fit(examples: Sequence[Case]) -> Weights:
         for hypothesis, is_right in zip(case.hypotheses, case.is_right)
         # A solid that has turned would teach it to overlook differences.
         if hypothesis.overlay
-        and (printedness(hypothesis.aligned) > 0.5 or case.shows_taught_side or not is_right)
+        and (
+            printedness(hypothesis.aligned.attributes) > 0.5
+            or case.shows_taught_side
+            or not is_right
+        )
     ]
     weights = _fit_agreement(pairs)
     examples = [case for case in examples if case.hypotheses]

@@ -12,6 +12,7 @@ from functools import partial
 import numpy as np
 
 from aga_ros.arrays import Array
+from aga_ros.attributes.vocabulary import WORDS
 from aga_ros.camera.picture import Picture
 from aga_ros.evaluation.baselines import methods
 from aga_ros.evaluation.fillers import filler
@@ -21,7 +22,7 @@ from aga_ros.gallery.views import View
 from aga_ros.io.pictures import read_picture
 from aga_ros.networks.tasks import MaskedCrop
 from aga_ros.recognition.config import CONFIG
-from aga_ros.recognition.embedding import describe
+from aga_ros.recognition.embedding import described
 from aga_ros.recognition.matching import Matcher
 from aga_ros.recognition.musl import metric_for
 from aga_ros.recognition.templates import Template
@@ -40,9 +41,11 @@ class Candidate:
         self.metric = metric_for(trial.settings.matcher, trial.networks.weights)
         self._templates: dict[int, Template] = {}
         self._shapes: dict[int, Array] = {}
-        self._seen = self.metric.seen(
-            exam.described(lambda rgb, region: describe(trial.networks, rgb, [region])[0])
+        rows = exam.described(
+            lambda rgb, region: np.hstack(described(trial.networks, rgb, [region]))[0]
         )
+        features, self._attributes = np.split(rows, [-len(WORDS)], axis=-1)
+        self._seen = self.metric.seen(features)
 
     def matched(self, gallery: Array, others: Sequence[Template] = ()) -> Array:
         """Returns (conditions, instances, objects) probabilities, before verification."""
@@ -57,10 +60,10 @@ class Candidate:
         views = {str(column): views for column, views in enumerate(self._objects(gallery, others))}
         networks = replace(self._networks, shape_embedder=self._shape_features)
         verifier, table = Verifier(networks, views, {}), self.matched(gallery, others)
-        for condition, rows, embeddings in zip(self._exam.conditions, table, self._seen):
-            for (rgb, region), row, seen in zip(self._exam.pictures(condition), rows, embeddings):
+        for condition, *columns in zip(self._exam.conditions, table, self._seen, self._attributes):
+            for (rgb, region), row, seen, words in zip(self._exam.pictures(condition), *columns):
                 beliefs = {str(n): row[n] for n in np.argsort(-row)[: CONFIG.beliefs_kept]}
-                sighting = Sighting(region, 1.0, None, seen, seen, np.empty(0), beliefs)
+                sighting = Sighting(region, 1.0, None, seen, seen, words, beliefs)
                 (sighting,) = verifier.verified(Picture(rgb), [sighting], found_masks=0)
                 row[:] = 0
                 row[list(map(int, sighting.beliefs))] = list(sighting.beliefs.values())
