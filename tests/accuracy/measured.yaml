@@ -36,7 +36,7 @@ solids:
 shelf:
   share: 1
   percent: {aga_ros: {found %: 85.7, placed %: 80.4, upright %: 100}}
-  centimetres: {aga_ros: {"spread cm, median": 1.35, "spread cm, 95th percentile": 5.19}}
+  centimetres: {aga_ros: {"spread cm, median": 1.3, "spread cm, 95th percentile": 3.44}}
   count: {aga_ros: {false labels: 1}}
 kitchen:
   share: 1
