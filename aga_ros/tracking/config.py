@@ -46,7 +46,7 @@ class TrackerConfig:
     appeal_period: float = 2.0  # of the searches that a doubted name asks for
     check_period: float = 0.09  # at which a named object that keeps changing is matched again
     doubt_period: float = 0.4  # at which one without a sure name is verified, if it has changed,
-    recheck_period: float = 2.0  # and any other
+    recheck_period: float = 2.0  # and a stranger that shows another side
     possible: float = 0.2  # the evidence from which a track is checked like a named one
     contradiction: float = 0.3  # between a mask's score and the evidence
     sure: float = 0.75  # the evidence from which continuity carries a name

@@ -53,9 +53,9 @@ def needs_verifying(track: Track, sighting: Sighting, now: float) -> bool:
         return difference > CONFIG.same_side and age >= CONFIG.recheck_period
     if not track.has_same_pixels and track.is_visible and track.identity.is_calm:
         return True
-    is_unsure = not (track.identity.name and track.identity.is_linked and track.is_visible)
-    period = CONFIG.doubt_period if is_unsure else CONFIG.recheck_period
-    return age >= period and (difference > CONFIG.min_step or not track.is_visible)
+    if track.identity.name and track.identity.is_linked and track.is_visible:
+        return False
+    return age >= CONFIG.doubt_period and (difference > CONFIG.min_step or not track.is_visible)
 
 
 def _is_urgent(track: Track, now: float) -> bool:

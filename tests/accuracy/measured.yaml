@@ -40,8 +40,8 @@ shelf:
   count: {aga_ros: {false labels: 1}}
 kitchen:
   share: 1
-  percent: {aga_ros: {found %: 91.5, placed %: 90.1, upright %: 100}}
-  centimetres: {aga_ros: {"spread cm, median": 1.29, "spread cm, 95th percentile": 2.81}}
+  percent: {aga_ros: {found %: 92.6, placed %: 90.8, upright %: 100}}
+  centimetres: {aga_ros: {"spread cm, median": 1.21, "spread cm, 95th percentile": 2.82}}
   count: {aga_ros: {false labels: 0}}
 tracking:
   share: 0.15

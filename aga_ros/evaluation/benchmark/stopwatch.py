@@ -15,24 +15,27 @@ from aga_ros.attention import search
 from aga_ros.camera import stereo
 from aga_ros.networks.runtime import Networks
 from aga_ros.networks.tasks import PER_FRAME_TASKS
-from aga_ros.recognition import reporting
-from aga_ros.tracking import keyframes, propagation, tracker
+from aga_ros.recognition import print_search, reporting, verification
+from aga_ros.tracking import motion, propagation, tracker
 
 NETWORKS = tuple(PER_FRAME_TASKS)
 BARE_CALLS = (*NETWORKS, "stereo matcher")
 _STAGES = (
     ("stereo matcher", stereo, "bare_match"),
     ("rectify, coarse depth", perceiver, "observe"),
-    ("camera motion", tracker.Tracker, "advance"),
+    ("camera motion", motion.CameraMotion, "step"),
     ("propagate masks", propagation.MaskPropagator, "find"),
     ("propose", search, "propose"),
     ("top-down search", search, "top_down"),
-    ("shortlist", keyframes.KeyframeScheduler, "_queue"),
+    ("print search", print_search.PrintSearch, "added"),
+    ("follow", tracker, "follow"),
     ("decode masks", search, "candidates_at"),
     ("features, attributes", detector.Detector, "describe"),
-    ("match", detector.Detector, "settled"),
-    ("assign tracks", tracker.Tracker, "update"),
-    ("depth, boxes", keyframes.KeyframeScheduler, "_located"),
+    ("match", tracker, "settled"),
+    ("verify", verification.Verifier, "verified"),
+    ("assign tracks", tracker, "associate"),
+    ("update tracks", tracker.Tracker, "_updated"),
+    ("depth, boxes", tracker.Tracker, "locations"),
     ("report", reporting.Reporter, "report"),
     ("semantic attributes", reporting.semantic, "probabilities"),  # type: ignore[attr-defined]
 )
