@@ -110,9 +110,8 @@ def all_cues(weights: Mapping[str, Array], rivals: Sequence[Hypothesis], shape: 
         agreement = differences.agreement(weights, ours.overlay)[0] if ours.overlay else 0
         # A solid that has turned differs from any flat overlay, so only a print can say no.
         if agreement < 0:
-            agreement = printedness(ours.aligned.attributes) * max(
-                agreement, CONFIG.least_agreement
-            )
+            agreement = max(agreement, CONFIG.least_agreement)
+            agreement *= printedness(ours.aligned.attributes)
         is_outdone = not ours.overlay and any(other.overlay for other in others)
         rows.append([*ours.cues, agreement, is_outdone, min([0, *shapes]), min([0, *prints])])
     return np.reshape(rows, (-1, len(CUES))).astype(np.float32)

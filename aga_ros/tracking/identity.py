@@ -26,7 +26,8 @@ class Identity(NamedTuple):
 
     A sighting is linked if it differs from that no more than the track's `usual_step` explains.
     So an object that is turned in a hand may change fast, and one that lay still may not change.
-    If it does, what is there is likely another thing, and the old name is `doubted`.
+    If it does, what is there is likely another thing, and the old name is `doubted`, until it is
+    earned anew or the `undoubted` embedding from before the change is back.
     """
 
     evidence: dict[str, float]
@@ -36,6 +37,7 @@ class Identity(NamedTuple):
     usual_step: float = 0.0
     name: Name | None = None
     doubted: str | None = None
+    undoubted: Array | None = None
 
     @classmethod
     def of(cls, sighting: Sighting, now: float, doubted: str | None = None) -> Identity:
@@ -106,16 +108,22 @@ class Identity(NamedTuple):
             and now - self.linked_at <= CONFIG.max_gap
         )
         doubted = self.object_id if is_sudden else self.doubted
+        undoubted = self.undoubted if self.doubted else self.embedding
+        if undoubted is not None and _is_among(sighting.embedding, (undoubted,), CONFIG.min_step):
+            doubted = None
         evidence = _discounted(sighting.beliefs, doubted, is_searched)
         if is_continuous and self.is_linked and self.evidence and not doubted:
             share = min(_share(now - self.judged_at, CONFIG.evidence_time), CONFIG.max_share)
             # What other pixels said counts for little.
             evidence = _blended(self.evidence, evidence, min(share + step / CONFIG.max_step, 1))
-        judged = self._replace(evidence=evidence, judged_at=now, doubted=doubted)
+        judged = self._replace(
+            evidence=evidence, judged_at=now, doubted=doubted, undoubted=undoubted
+        )
         if name and evidence.get(name.object_id, 0) < 0.5:
             if is_weak or not (is_continuous or _is_among(sighting.embedding, name.sides)):
-                is_over = now - self.linked_at > CONFIG.timeout
-                return Identity.of(sighting, now, doubted) if is_over else judged._renamed(sighting)
+                if now - self.linked_at > CONFIG.timeout:
+                    return Identity.of(sighting, now, doubted)._replace(undoubted=undoubted)
+                return judged._renamed(sighting)
             risk = step**3 / 2 if is_continuous and not has_same_pixels else 0
             judged = judged._replace(name=_with_side(name, sighting.embedding, risk))
         usual_step = self.unchanged(now).usual_step
@@ -131,7 +139,8 @@ class Identity(NamedTuple):
             return self
         if name and name.object_id != best:
             return Identity.of(sighting, self.judged_at)
-        name = None if best == self.doubted else name  # its old score may be another thing's
+        if name and best == self.doubted:  # its old score may be another thing's
+            name = name._replace(score=min(name.score, sighting.beliefs.get(best, 0)))
         # What the picture's edge cuts may be a part of anything.
         if score >= (name.score if name else CONFIG.sure) and not sighting.region.reaches_edge:
             name = Name(best, score, sighting.embedding, name.sides if name else ())

@@ -102,6 +102,7 @@ def test_a_track_is_verified_once_and_again_when_its_object_is_swapped(perceiver
 
 def test_a_counterexample_is_kept_carried_and_taken_back(perceiver, networks, tmp_path):
     teach(perceiver, "whole", carton())
+    assert answers(perceiver, carton(note="no sugar")) == (["whole"], ["whole"])
     before, (frame, mask, _) = perceiver.gallery.content_hash(), shown(carton(note="no sugar"))
     assert not perceiver.reject("whole", frame, mask=mask, dry_run=True).view_id
     assert perceiver.gallery.content_hash() == before

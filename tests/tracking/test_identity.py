@@ -52,7 +52,15 @@ def test_after_a_sudden_change_a_weak_match_is_not_enough():
     calm = [sighting(mug=0.99)] * 5
     assert after([*calm, *[sighting(40, mug=0.7)] * 40]).beliefs["mug"] < 0.5
     assert after([*calm, sighting(40, mug=0.995)]).beliefs["mug"] > 0.9
-    assert after([*calm, sighting(40, mug=0.7)], is_searched=True).beliefs["mug"] > 0.5
+    assert after([*calm, sighting(40, mug=0.7)], is_searched=True).beliefs["mug"] < 0.5
+    assert 0.5 < after([*calm, sighting(40, mug=0.9)], is_searched=True).beliefs["mug"] <= 0.9
+
+
+@pytest.mark.parametrize("belief", [0.6, 0.78])
+@pytest.mark.parametrize("frames", [3, 40])
+def test_the_doubt_ends_when_the_object_looks_as_it_did(belief, frames):
+    calm = [sighting(mug=belief)] * 5
+    assert after([*calm, *[sighting(40, mug=0.3)] * frames, *calm]).beliefs["mug"] > 0.5
 
 
 def test_a_carried_name_yields_to_another_objects_and_to_a_second_look():
