@@ -30,7 +30,7 @@ from aga_ros.recognition.config import CONFIG
 from aga_ros.recognition.matching import Found, Matcher
 from aga_ros.recognition.musl import metric_for
 from aga_ros.recognition.print_search import PrintSearch
-from aga_ros.recognition.templates import RECIPE, Template
+from aga_ros.recognition.templates import RECIPE, Template, most_similar
 from aga_ros.recognition.verification import Verifier
 from aga_ros.records import Sighting
 
@@ -191,21 +191,14 @@ class GalleryIndex:
     def filter_for(self, object_id: str, sighting: Sighting) -> Array | None:
         """Returns the filter, on the student's features, of the object's most similar view."""
         views = self.templates_of(object_id)
-        nearest = max(views, key=lambda view: view.embeddings[0] @ sighting.embedding, default=None)
-        return None if nearest is None else nearest.filter[:DENSE_FEATURES]
+        return most_similar(views, sighting).filter[:DENSE_FEATURES] if views else None
 
     def length(self, object_id: str, sighting: Sighting) -> float:
         """That of the most similar view that has one, or NaN."""
         measured = [
             template for template in self.templates_of(object_id) if np.isfinite(template.length[0])
         ]
-        if not measured:
-            return np.nan
-        return float(
-            max(measured, key=lambda template: template.embeddings[0] @ sighting.embedding).length[
-                0
-            ]
-        )
+        return float(most_similar(measured, sighting).length[0]) if measured else np.nan
 
     def _load(self, gallery: Gallery) -> None:
         """Reads the objects anew. If that fails, what was held stays."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -43,13 +43,9 @@ def portraits(
     if not regions:
         return []
     crops = [masked_crop(picture.rgb, region) for region in regions]
-    shapes, kinds = shapes_of(networks.weights, networks.shape_embedder(crops))
+    weights, features = networks.weights, networks.shape_embedder(crops)
+    reduced = (features - weights["shape.mean"]) @ weights["shape.directions"]
+    shapes, kinds = embed(weights, reduced, "shape.metric"), unit(features[:, :_CLASS_TOKEN])
     spreads = np.array([[spread_of(picture, region)] for region in regions])
     close_ups = close_ups or [CloseUp.of(picture.rgb, region) for region in regions]
     return list(map(Portrait, shapes, kinds, spreads, close_ups))
-
-
-def shapes_of(weights: Mapping[str, Array], features: Array) -> tuple[Array, Array]:
-    """Returns each row's shape and kind."""
-    reduced = (features - weights["shape.mean"]) @ weights["shape.directions"]
-    return embed(weights, reduced, "shape.metric"), unit(features[:, :_CLASS_TOKEN])

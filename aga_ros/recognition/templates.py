@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ from aga_ros.recognition.embedding import describe, described, embed
 from aga_ros.recognition.portraits import Portrait, portraits
 from aga_ros.recognition.similarity import Metric
 from aga_ros.recognition.view_filters import filter_of
-from aga_ros.records import Box
+from aga_ros.records import Box, Sighting
 
 # Raise this when the code that makes templates changes, so that cached ones are recomputed.
 RECIPE = 6
@@ -85,6 +86,10 @@ class Template(NamedTuple):
         arrays = (stored[str(number)] for number in range(len(stored)))
         columns, looks = (list(islice(arrays, len(kind._fields) - 1)) for kind in (cls, Portrait))
         return cls._make([*columns, Portrait._make([*looks, CloseUp._make(arrays)])])
+
+
+def most_similar(views: Sequence[Template], sighting: Sighting) -> Template:
+    return max(views, key=lambda view: view.embeddings[0] @ sighting.embedding)
 
 
 def _sizes(view: View) -> tuple[float, float]:

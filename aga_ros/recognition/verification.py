@@ -13,7 +13,7 @@ from aga_ros.recognition.config import VERIFICATION as CONFIG
 from aga_ros.recognition.correspondences import CloseUp, correspond, putative
 from aga_ros.recognition.hypotheses import Hypothesis, all_cues, log_odds
 from aga_ros.recognition.portraits import Portrait, portraits
-from aga_ros.recognition.templates import Template
+from aga_ros.recognition.templates import Template, most_similar
 from aga_ros.records import Sighting
 
 Templates = Mapping[str, Sequence[Template]]  # by their objects' ids
@@ -89,7 +89,7 @@ class Verifier:
                 key,
                 is_counterexample,
                 views,
-                (not is_counterexample and matched.get(key)) or _nearest(views, sighting),
+                (not is_counterexample and matched.get(key)) or most_similar(views, sighting),
                 sighting,
                 portrait,
                 found_masks,
@@ -125,10 +125,6 @@ class Verifier:
             if view.portrait
         )
         return any(found)
-
-
-def _nearest(views: Sequence[Template], sighting: Sighting) -> Template:
-    return max(views, key=lambda view: view.embeddings[0] @ sighting.embedding)
 
 
 def _is_legible(sighting: Sighting) -> bool:
