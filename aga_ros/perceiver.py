@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import os
+import uuid
+from aga_ros.recognition.posing import Poser
+from aga_ros.recognition.registration import Registrar, registrar_of
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -19,7 +22,7 @@ from aga_ros.camera.rectification import rectified_left
 from aga_ros.camera.scene import Scene, observe
 from aga_ros.detector import Detector
 from aga_ros.errors import InputError
-from aga_ros.gallery.store import Gallery, clean_name
+from aga_ros.gallery.store import Gallery, GalleryObject, clean_name
 from aga_ros.gallery.views import View
 from aga_ros.geometry.locating import Location, locate
 from aga_ros.networks.runtime import Networks, load_networks
@@ -124,14 +127,14 @@ class Perceiver:
             words = ", ".join(in_words(wishes_of(description)))
             if not dry_run:
                 self.gallery.describe(name, words)
-            view_count = len(self._stored_views(name)[1])
+            view_count = len(earlier.view_ids) if (earlier := self._namesake(name)) else 0
             return Enrollment(
                 name, None, None, view_count, description=words, is_stored=not dry_run
             )
         if frame is None:
             raise InputError("enrolling needs a frame or a description")
         shown = self._shown(frame, box, point, mask, include, exclude)
-        return self._enrolled(name, shown, [View.of(self.scene, shown[0].region)], dry_run)
+        return self._enrolled(name, shown, [(View.of(self.scene, shown[0].region), None)], dry_run)
 
     @one_blas_thread
     def reject(
@@ -145,8 +148,8 @@ class Perceiver:
         if not entry.view_ids:
             raise InputError(f"{entry.name!r} has only a description; enroll a view of it first")
         shown = self._shown(frame, **prompt)
-        view = View.of(self.scene, shown[0].region)
-        stored = [] if dry_run else self._index.store(name, view, are_counterexamples=True)[1]
+        row = View.of(self.scene, shown[0].region).to_row()
+        stored = [] if dry_run else self._index.store(name, [row], are_counterexamples=True)[1]
         return Enrollment(
             entry.name,
             measured(Detection(shown[0].region), *shown),
@@ -211,7 +214,7 @@ class Perceiver:
         sightings = self._detector.detect(scene) if given is None else self._given(scene, given)
         sightings = [sighting for sighting in sightings if self._detector.is_sure(sighting)]
         locations = self._locate(scene, sightings)
-        detections = self._sizes.checked(scene, self._reporter.report(scene, sightings, locations))
+        detections = self._reported(scene, sightings, locations)
         return self._wanted(scene, detections, locations, given is not None)
 
     @one_blas_thread
@@ -233,10 +236,12 @@ class Perceiver:
         self._monitor.expect(
             (location.depth for location in locations), self._tracker.searches_next
         )
-        reported = self._reporter.report(scene, sightings, locations)
-        detections = [
-            replace(found, track_id=track.track_id) for found, track in zip(reported, tracks)
-        ]
+        detections = []
+        for track, found, location in zip(
+            tracks, self._reporter.report(scene, sightings, locations), locations
+        ):
+            poser = Poser(self._index, scene, replace(found, track_id=track.track_id), track.sighting)
+            detections.append(poser.posed(self._tracker.pose(scene, track, poser), location))
         detections = self._sizes.checked(scene, detections, in_stream=True)
         return self._wanted(scene, detections, locations, given is not None)
 
@@ -314,32 +319,37 @@ class Perceiver:
         self,
         name: str,
         shown: tuple[Sighting, Location],
-        views: Sequence[View],
+        views: Sequence[tuple[View, Array | None]],
         dry_run: bool,
         turn: Turn | None = None,
     ) -> Enrollment:
-        (object_id, earlier), sighting = self._stored_views(name), shown[0]
+        """Each view comes with how the object has moved since the first, if that is known."""
+        earlier, (sighting, location) = self._namesake(name), shown
+        object_id = earlier.object_id if earlier else None
         rivals = {key: belief for key, belief in sighting.beliefs.items() if key != object_id}
         rival = self._reporter.named(sighting.region, rivals)
-        object_id, view_ids = (object_id, []) if dry_run else self._index.store(name, *views)
+        rows = [{**view.to_row(), "id": uuid.uuid4().hex} for view, _ in views]
+        registrar = registrar_of(self.gallery, earlier) if earlier else Registrar()
+        pose = registrar.add_together(rows, [motion for _, motion in views], location.box)
+        view_ids: list[str] = []
+        if not dry_run:
+            object_id, view_ids = self._index.store(name, rows, False, registrar.registration)
         stored = Detection(
-            sighting.region, name, object_id, nearest=name, score=1.0, match_source="view"
+            sighting.region, name, object_id, name, 1.0, match_source="view", pose=pose
         )
         return Enrollment(
             name,
             measured(stored, *shown),
             next(iter(view_ids), None),
-            len(earlier) + len(view_ids),
+            len(earlier.view_ids if earlier else ()) + len(view_ids),
             rival.nearest,
             rival.score,
             is_stored=not dry_run,
             turned=Turned(len(views), tuple(view_ids), turn.lost_after) if turn else None,
         )
 
-    def _stored_views(self, name: str) -> tuple[str | None, Sequence[str]]:
-        """Returns the id of the object of this name, and those of its views."""
-        namesake = next((entry for entry in self.gallery.objects() if entry.name == name), None)
-        return (namesake.object_id, namesake.view_ids) if namesake else (None, ())
+    def _namesake(self, name: str) -> GalleryObject | None:
+        return next((entry for entry in self.gallery.objects() if entry.name == name), None)
 
     def _scene(self, frame: Frame, monitor: StereoMonitor | None = None) -> Scene:
         self._index.refresh()
@@ -352,8 +362,15 @@ class Perceiver:
 
     def _identified(self, scene: Scene, regions: Sequence[Region]) -> list[Detection]:
         sightings = self._given(scene, [Candidate(region) for region in regions])
-        detections = self._reporter.report(scene, sightings, self._locate(scene, sightings))
-        return self._sizes.checked(scene, detections)
+        return self._reported(scene, sightings, self._locate(scene, sightings))
+
+    def _reported(
+        self, scene: Scene, sightings: Sequence[Sighting], locations: Sequence[Location]
+    ) -> list[Detection]:
+        named = self._reporter.report(scene, sightings, locations)
+        posers = [Poser(self._index, scene, *pair) for pair in zip(named, sightings)]
+        posed = [poser.posed(poser.search(), place) for poser, place in zip(posers, locations)]
+        return self._sizes.checked(scene, posed)
 
     def _locate(self, scene: Scene, sightings: Sequence[Sighting]) -> list[Location]:
         diameters = [self._detector.taught_size(sighting).diameter for sighting in sightings]

@@ -130,6 +130,10 @@ class Intrinsics(NamedTuple):
     cx: float
     cy: float
 
+    @property
+    def matrix(self) -> Array:
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
+
     def resized(self, scale_x: float, scale_y: float) -> Intrinsics:
         cx, cy = (self.cx + 0.5) * scale_x - 0.5, (self.cy + 0.5) * scale_y - 0.5
         return Intrinsics(self.fx * scale_x, self.fy * scale_y, cx, cy)
@@ -216,6 +220,9 @@ class Detection:
     viewpoint: Viewpoint | None = None
     attributes: dict[str, float] = field(default_factory=dict)
     unusual: tuple[str, ...] = ()
+    pose: Array | None = field(default=None, repr=False)
+    pose_covariance: Array | None = field(default=None, repr=False)
+    pose_ambiguous: bool | None = None
 
     @property
     def box(self) -> Box:
@@ -229,7 +236,8 @@ class Detection:
     def to_json(self) -> dict[str, Any]:
         values = {name: value for name, value in vars(self).items() if name != "region"}
         viewpoint = self.viewpoint._asdict() if self.viewpoint else None
-        return {**values, "box": list(self.box), "viewpoint": viewpoint}
+        lists = {name: value.tolist() for name, value in values.items() if isinstance(value, np.ndarray)}
+        return {**values, **lists, "box": list(self.box), "viewpoint": viewpoint}
 
 
 class Ranked(NamedTuple):
@@ -287,6 +295,8 @@ class Enrollment:
         parts.append(f"{found.depth:.2f} m away" if found.depth else "no depth")
         if found.size:
             parts.append(" x ".join(f"{100 * side:.0f}" for side in found.size) + " cm")
+        if found.position and found.pose is None and not self.is_counterexample:
+            parts.append("no pose, as it shares too little with the earlier views")
         if self.confused_with:
             parts.append(f"most like {self.confused_with} (score {self.confusion:.2f})")
         if turned and turned.lost_after is not None:

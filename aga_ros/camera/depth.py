@@ -113,8 +113,14 @@ class StereoDepth:
             bool(expected),
         )
         self.coarse = self._metres(self._disparity)
+        self._surfaces: dict[Region, Surface | None] = {}
 
     def measure(self, region: Region) -> Surface | None:
+        if region not in self._surfaces:
+            self._surfaces[region] = self._measured(region)
+        return self._surfaces[region]
+
+    def _measured(self, region: Region) -> Surface | None:
         best = self._best_match(region)
         if best is None:
             return None

@@ -89,7 +89,6 @@ def _view(
     noise = cv2.GaussianBlur(rng.normal(0, 0.01, slope.shape), (0, 0), 2) * shot.depth
     depth = np.where((slope < 3) & (shot.drawn != blind_label), shot.depth + noise, 0)
     depth[::4], depth[:, ::4] = 0, 0
-    pose = np.eye(4)
-    pose[:3] = np.column_stack([camera.rotation.as_matrix(), camera.position])
+    pose = camera.matrix
     frame = Frame(shot.frame.rgb, depth=depth, camera=shot.frame.camera, up=pose[2, :3])
     return PosedFrame(frame, pose), shot.drawn

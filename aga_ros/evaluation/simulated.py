@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -21,10 +22,13 @@ from aga_ros.training.simulation.simulator import Pose, Simulator, look_at, stan
 _TABLES = 12
 _SECONDS, _RATE = 5, 10
 _SCREEN_SIZE = np.array([0.04, 0.16, 0.34])
+_TURN_FRAMES = 48
+# A turn leaves these looking nearly the same, by their shape and their colours.
+_SYMMETRIC = re.compile(r"marbles|ball|^bowl|^plate$|dice|lemon|^orange$|screwdriver|foam_brick")
 
 
 class Truth(NamedTuple):
-    """The smallest upright box around the object, in the optical frame."""
+    """The smallest upright box around the object, and its mesh's `pose`, in the optical frame."""
 
     name: str
     region: Region
@@ -32,6 +36,7 @@ class Truth(NamedTuple):
     centre: Array
     axes: Array
     size: Array
+    pose: Array
 
 
 class SimulatedFrame(NamedTuple):
@@ -133,6 +138,42 @@ class SimulatedScenes:
             takes.append(take._replace(frame=replace(take.frame, stamp=100 + time)))
         return takes
 
+    def moved_object(
+        self, number: int, moves: int, is_turned: bool = False
+    ) -> tuple[list[SimulatedFrame], list[SimulatedFrame]]:
+        """Frames that teach an asymmetric object, and frames of it among others on other tables.
+
+        It is seen at any roll, and from up to 45 degrees off the taught side. One that `is_turned`
+        is taught through a whole turn about the vertical, and then seen from any side of it.
+        """
+        rng = np.random.default_rng([5, number])
+        options = [shape for shape in self._objects if not _SYMMETRIC.search(shape.name)]
+        shape, setting, yaw = options[number % len(options)], self._set(rng, number), _yaw(rng)
+        camera = _camera(rng, setting.azimuth, rng.uniform(0.45, 0.65))
+        lesson = []
+        for step in range(_TURN_FRAMES if is_turned else 1):
+            turned = Rotation.from_euler("z", 2 * np.pi * step / _TURN_FRAMES) * yaw
+            take = self._take(rng, setting, {shape.name: standing(shape, turned, 0, 0)}, camera)
+            lesson.append(take._replace(frame=replace(take.frame, stamp=100 + step / _RATE)))
+        moved: list[SimulatedFrame] = []
+        while len(moved) < moves:
+            setting = self._set(rng, int(rng.integers(_TABLES)))
+            side = camera.rotation.inv() * (_yaw(rng) if is_turned else yaw)
+            tilt = rng.uniform(0, np.radians(20 if is_turned else 45))
+            axis, roll = rng.uniform(0, 2 * np.pi, 2)
+            turn = Rotation.from_euler("zxz", [axis, tilt, roll])
+            later = _camera(rng, setting.azimuth, rng.uniform(0.5, 0.8))
+            others = [other for other in self._some(rng, 3) if other is not shape]
+            poses = {shape.name: standing(shape, later.rotation * turn * side, 0, 0)}
+            for other, bearing in zip(others, rng.uniform(0, 7) + np.arange(3) * 2.1):
+                reach = 0.5 * (shape.sides[0] + other.sides[0])
+                x, y = reach * np.cos(bearing), reach * np.sin(bearing)
+                poses[other.name] = standing(other, _yaw(rng), x, y)
+            take = self._take(rng, setting, poses, later)
+            if any(seen.name == shape.name and seen.visibility >= 0.7 for seen in take.objects):
+                moved.append(take)
+        return lesson, moved
+
     def _some(self, rng: np.random.Generator, count: int) -> list[Shape]:
         return [self._objects[i] for i in rng.permutation(len(self._objects))[:count]]
 
@@ -161,7 +202,8 @@ class SimulatedScenes:
                 shape = self._simulator.shapes[name]
                 world = pose.rotation.apply(shape.vertices) + pose.position
                 visibility = region.area / _whole_area(shape, world, camera, setting.focal)
-                objects.append(Truth(name, region, visibility, *_upright_box(world, camera)))
+                seen = np.linalg.solve(camera.matrix, pose.matrix)
+                objects.append(Truth(name, region, visibility, *_upright_box(world, camera), seen))
         return SimulatedFrame(shot.frame, objects)
 
 

@@ -16,6 +16,7 @@ from typing import Any
 
 from aga_ros.attributes.vocabulary import in_words, wishes_of
 from aga_ros.errors import GalleryError, InputError
+from aga_ros.gallery.object_frames import ObjectFrame, Registration, checked_pose
 from aga_ros.gallery.store import MAX_OBJECTS, Arriving, Gallery, clean_name
 from aga_ros.gallery.views import View
 from aga_ros.paths import new_file
@@ -49,11 +50,12 @@ def export_objects(
                 "description": entry.description,
                 "views": _written(archive, gallery, entry.view_ids),
                 "counterexamples": _written(archive, gallery, entry.counterexample_ids),
+                "frame": _frame(gallery.registration(entry.object_id), entry.view_ids),
             }
             for entry in objects
         ]
-        # A robot that reads only format 1 would drop the counterexamples without a word.
-        needed = FORMAT if any(entry.counterexample_ids for entry in objects) else 1
+        # A robot that reads only format 1 would drop these without a word.
+        needed = FORMAT if any(entry["counterexamples"] or entry["frame"] for entry in entries) else 1
         archive.writestr(_MANIFEST, json.dumps({"format": needed, "objects": entries}, indent=1))
     return len(objects)
 
@@ -88,6 +90,18 @@ def _written(archive: zipfile.ZipFile, gallery: Gallery, view_ids: Sequence[str]
     return views
 
 
+def _frame(registration: Registration | None, view_ids: Sequence[str]) -> dict[str, Any] | None:
+    if registration is None:
+        return None
+    poses = {key: pose for key in view_ids if (pose := registration.poses.get(key)) is not None}
+    return {**registration.frame.to_json(), "views": {key: poses[key].tolist() for key in poses}}
+
+
+def _registration(frame: Any) -> Registration:
+    poses = dict(frame["views"])
+    return Registration(ObjectFrame.from_json(frame), {key: checked_pose(poses[key]) for key in poses})
+
+
 def _arriving(archive: zipfile.ZipFile, entry: Any) -> Arriving:
     words, views = entry["description"], entry["views"]
     counterexamples = entry.get("counterexamples", [])
@@ -100,6 +114,7 @@ def _arriving(archive: zipfile.ZipFile, entry: Any) -> Arriving:
         tuple(_checked_id(view["id"]) for view in views),
         _rows(archive, [*views, *counterexamples]),
         tuple(_checked_id(view["id"]) for view in counterexamples),
+        _registration(entry["frame"]) if entry.get("frame") else None,
     )
 
 

@@ -18,6 +18,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from aga_ros.errors import GalleryError, InputError
+from aga_ros.gallery import object_frames
+from aga_ros.gallery.object_frames import Registration
 from aga_ros.gallery.database import GalleryFile
 from aga_ros.gallery.views import View
 from aga_ros.paths import default_gallery
@@ -66,6 +68,7 @@ class Arriving(NamedTuple):
     view_ids: tuple[str, ...]
     rows: Iterable[dict[str, Any]]
     counterexample_ids: tuple[str, ...] = ()
+    registration: Registration | None = None
 
 
 class Erased(NamedTuple):
@@ -145,12 +148,13 @@ class Gallery:
         views: Sequence[tuple[Mapping[str, Any], bytes]],
         fingerprint: str,
         are_counterexamples: bool = False,
+        registration: Registration | None = None,
     ) -> tuple[str, list[str]]:
-        """Takes each `View.to_row` with its features, and stores all or none.
+        """Takes each `View.to_row`, which may have an `id`, with its features, and stores all or none.
 
         Returns the object's id and the views', once they are on disk.
         """
-        name, view_ids = clean_name(name), [uuid.uuid4().hex for _ in views]
+        name, view_ids = clean_name(name), [row.get("id") or uuid.uuid4().hex for row, _ in views]
         with self._file.change() as database:
             if not (object_id := _live_id(database, name)) and are_counterexamples:
                 raise GalleryError(f"no enrolled object is named {name!r} in {self.folder}")
@@ -161,7 +165,19 @@ class Gallery:
                     "INSERT INTO features VALUES (?, ?, ?)", (view_id, fingerprint, features)
                 )
             _require_room(database)
+            if registration:
+                object_frames.write(database, object_id, registration)
         return object_id, view_ids
+
+    def registration(self, object_id: str) -> Registration | None:
+        """Returns the object's own frame and its views' poses, once it has a frame."""
+        with self._file.transaction(write=False) as database:
+            return object_frames.read(database, object_id)
+
+    def register(self, object_id: str, registration: Registration) -> None:
+        """Adds what is new. An object's frame is never replaced."""
+        with self._file.change(is_visible=False) as database:
+            object_frames.write(database, object_id, registration)
 
     def describe(self, name: str, description: str) -> None:
         """Creates the object, or replaces its description."""
@@ -227,7 +243,7 @@ class Gallery:
         written first, in short transactions, so that others can use the gallery meanwhile.
         """
         known = {entry.object_id: entry for entry in self.objects()}
-        news = [entry for entry in arrivals if _is_news(entry, known.get(entry.object_id))]
+        news = [entry for entry in arrivals if self._is_news(entry, known.get(entry.object_id))]
         if not news:
             return 0
         staged: list[str] = []
@@ -314,6 +330,15 @@ class Gallery:
             for key, row in {row["id"]: row for row in rows}.items()
         ]
 
+    def _is_news(self, arrival: Arriving, here: GalleryObject | None) -> bool:
+        return (
+            here is None
+            or here.name != arrival.name
+            or arrival.description not in (None, here.description)
+            or not {*arrival.view_ids, *arrival.counterexample_ids} <= set(here.picture_ids)
+            or bool(arrival.registration and not self.registration(here.object_id))
+        )
+
     def _stage(self, rows: Iterable[dict[str, Any]], staged: list[str]) -> None:
         """Writes views where no reader sees them, and lists their ids in `staged`."""
         for batch in _batches(rows):
@@ -325,15 +350,6 @@ class Gallery:
                     ).fetchone():
                         staged.append(row["id"])
                         _add_view(database, _STAGED, row)
-
-
-def _is_news(arrival: Arriving, here: GalleryObject | None) -> bool:
-    return (
-        here is None
-        or here.name != arrival.name
-        or arrival.description not in (None, here.description)
-        or not {*arrival.view_ids, *arrival.counterexample_ids} <= set(here.picture_ids)
-    )
 
 
 def _batches(rows: Iterable[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
@@ -377,6 +393,8 @@ def _admit(database: sqlite3.Connection, arrival: Arriving, replace: bool) -> No
             raise GalleryError(
                 f"the view {view_id} of {name!r} is another object's, or was erased meanwhile"
             )
+    if arrival.registration:
+        object_frames.write(database, object_id, arrival.registration)
 
 
 def _delete_hidden(database: sqlite3.Connection, name: str | None) -> Erased:
@@ -393,6 +411,7 @@ def _delete_hidden(database: sqlite3.Connection, name: str | None) -> Erased:
     database.execute(f"DELETE FROM features WHERE view_id IN ({hidden})", values)
     views = database.execute(f"DELETE FROM views WHERE id IN ({hidden})", values).rowcount
     objects = database.execute(f"DELETE FROM objects WHERE id IN ({forgotten})", values).rowcount
+    object_frames.delete_orphans(database)
     return Erased(objects, views)
 
 

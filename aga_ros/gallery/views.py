@@ -12,6 +12,8 @@ import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
+from aga_ros.camera.depth import ImageDepth
+from aga_ros.camera.picture import Picture
 from aga_ros.camera.scene import Scene
 from aga_ros.imaging import encoded_size, resized, sampled, scaled_size
 from aga_ros.records import MAX_IMAGE_SIDE, Box, Intrinsics, Region
@@ -79,6 +81,12 @@ class View:
         if region is None:
             raise ValueError("the mask is empty")
         return region
+
+    @property
+    def scene(self) -> Scene:
+        """The crop as a frame of its own."""
+        depth = None if self.depth is None else ImageDepth(self.depth, 0, np.inf)
+        return Scene(Picture(self.rgb), depth, None, self.intrinsics, None, self.stamp, (0, np.inf))
 
     @property
     def region_in_frame(self) -> Region:

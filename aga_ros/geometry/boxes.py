@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
@@ -38,6 +37,7 @@ class BoxConfig:
     # A box gets its far end from the taught diameter if both of these say that it lacks one:
     short: float = 0.75  # its diagonal is a smaller share of that diameter,
     receding: float = 0.15  # and its side along the line of sight is a larger share
+    outline_slack: float = 0.015  # metres by which what is seen may exceed a posed model
 
 
 CONFIG = BoxConfig()
@@ -57,13 +57,6 @@ class OrientedBox(NamedTuple):
     covariance: Array
     yaw_ambiguous: bool
     is_flat: bool
-
-    @property
-    def quaternion(self) -> tuple[float, ...]:
-        """xyzw. SciPy's conversion would take as long as propagating the mask does."""
-        turn = cv2.Rodrigues(self.axes)[0].ravel()
-        half = float(np.linalg.norm(turn)) / 2
-        return (*(turn * np.sinc(half / np.pi) / 2).tolist(), float(np.cos(half)))
 
 
 def fit_box(
@@ -86,7 +79,7 @@ def fit_box(
     if (inliers := _within_diameter(points @ axes, taught_diameter)) is not None:
         points = points[inliers]
         axes = _upright_axes(points, up)
-    low, high = _extent(points @ axes)
+    low, high = extent_of(points @ axes)
     # The samples are pixel centres, so the outline lies half a sample farther out.
     margin = 0.5 * surface.depth * region.box.w / surface.depths.shape[1] / intrinsics.fx
     low, high = low - margin, high + margin
@@ -115,6 +108,27 @@ def fit_box(
     return OrientedBox(
         centre, axes, size, covariance, bool(size[1] > CONFIG.square * size[0]), is_flat
     )
+
+
+def completed(seen: OrientedBox, corners: Array, covariance: Array, diameter: float) -> OrientedBox:
+    """Returns the box around a posed model's (8, 3) corners, standing as the `seen` one does.
+
+    It grows by what is seen beyond them, unless that contradicts the taught diameter.
+    """
+    up, edges = seen.axes[:, 2], corners[[4, 2, 1]] - corners[0]
+    level = edges - np.outer(edges @ up, up)
+    x = unit(level[np.linalg.norm(level, axis=1).argmax()])
+    x = x if x @ seen.axes[:, 0] >= 0 else -x
+    axes = np.stack([x, np.cross(up, x), up], axis=1)
+    coordinates = corners @ axes
+    if seen.size.max() <= longest_side(diameter):
+        # Its faces' middles, since its corners are mostly empty.
+        reach = (seen.axes * np.maximum(seen.size / 2 - CONFIG.outline_slack, 0)).T
+        coordinates = np.vstack([coordinates, (seen.centre + np.vstack([reach, -reach])) @ axes])
+    low, high = coordinates.min(axis=0), coordinates.max(axis=0)
+    centre, size = axes @ (low + high) / 2, high - low
+    covariance = covariance + _covariance(centre, size, 0, supported=True)
+    return OrientedBox(centre, axes, size, covariance, bool(size[1] > CONFIG.square * size[0]), False)
 
 
 def nearest_equivalent(box: OrientedBox, axes: Array, was_ambiguous: bool = False) -> OrientedBox:
@@ -187,7 +201,7 @@ def _within_diameter(coordinates: Array, taught_diameter: float) -> Array | None
     """Returns which points to keep, or None if they all fit or too many do not."""
     if taught_diameter == np.inf:
         return None
-    low, high = _extent(coordinates)
+    low, high = extent_of(coordinates)
     inliers = np.ones(len(coordinates), bool)
     for values in coordinates.T[high - low > longest_side(taught_diameter)]:
         ordered = np.sort(values)
@@ -207,7 +221,8 @@ def _far_end(size: Array, sight: Array, taught_diameter: float) -> Array:
     return added
 
 
-def _extent(coordinates: Array) -> Array:
+def extent_of(coordinates: Array) -> Array:
+    """Returns the lowest and the highest of (N, 3) coordinates, less the stray ones."""
     return _quantiles(coordinates, CONFIG.trim, 100 - CONFIG.trim)
 
 

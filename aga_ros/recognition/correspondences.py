@@ -49,6 +49,10 @@ class CloseUp(NamedTuple):
         place = np.zeros(2), np.divide(size, rgb.shape[1::-1])
         return cls(pixels, mask, *place, *_keypoints(pixels, mask, CONFIG.picture_keypoints))
 
+    def in_picture(self) -> Array:
+        """Returns where its keypoints lie in the whole picture."""
+        return self.origin + (self.points + 0.5) / self.scale - 0.5
+
     def packed(self) -> CloseUp:
         """A fifth of the size, for a large gallery. Its keypoints can still be matched."""
         rgb = cv2.imencode(".jpg", self.rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 95])[1].ravel()

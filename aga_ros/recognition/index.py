@@ -5,7 +5,10 @@ from __future__ import annotations
 import logging
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+from aga_ros.gallery.object_frames import Registration
+from aga_ros.recognition.registration import ObjectModels
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -72,6 +75,7 @@ class GalleryIndex:
         self._gallery, self._networks, self._waits = gallery, networks, wait_for_features
         self._impatient = gallery.with_lock_timeout(CONFIG.lock_timeout)
         self._source = gallery if wait_for_features else self._impatient
+        self.models = ObjectModels(self._source)
         self.metric = metric_for(matcher, networks.weights)
         self._fingerprint = fingerprint_of(networks)
         self._templates: dict[str, Template] = {}
@@ -172,15 +176,18 @@ class GalleryIndex:
         return self._expectations[object_id]
 
     def store(
-        self, name: str, *views: View, are_counterexamples: bool = False
+        self,
+        name: str,
+        rows: Sequence[Mapping[str, Any]],
+        are_counterexamples: bool = False,
+        registration: Registration | None = None,
     ) -> tuple[str, list[str]]:
-        """Returns the object's id and the views'."""
+        """Takes each `View.to_row`. Returns the object's id and the views'."""
         # From each view as it is stored, so that a later recomputation gives the same result.
-        rows = [view.to_row() for view in views]
         templates = [Template.of(self._networks, self.metric, View.from_row(row)) for row in rows]
         features = [template.to_bytes() for template in templates]
         object_id, view_ids = self._gallery.add_views(
-            name, list(zip(rows, features)), self._fingerprint, are_counterexamples
+            name, list(zip(rows, features)), self._fingerprint, are_counterexamples, registration
         )
         self._templates.update(zip(view_ids, templates))
         return object_id, view_ids

@@ -84,8 +84,11 @@ class SizeCheck:
         doubted = [
             detection
             for detection, size in sizes.items()
-            if max(detection.size or [0]) > longest_side(size.diameter)
-            or excesses.get(detection, 1) < CONFIG.too_small
+            if detection.pose is None
+            and (
+                max(detection.size or [0]) > longest_side(size.diameter)
+                or excesses.get(detection, 1) < CONFIG.too_small
+            )
         ]
         scene.problems += [
             Problem(
@@ -136,4 +139,7 @@ def _without_3d(detection: Detection) -> Detection:
         orientation=None,
         yaw_ambiguous=None,
         size=None,
+        pose=None,
+        pose_covariance=None,
+        pose_ambiguous=None,
     )

@@ -9,6 +9,8 @@ import numpy as np
 
 from aga_ros.attributes import semantic
 from aga_ros.camera.scene import Scene
+from aga_ros.geometry.boxes import OrientedBox
+from aga_ros.geometry.rigid import quaternion_of
 from aga_ros.geometry.lengths import depth_from
 from aga_ros.geometry.locating import Location
 from aga_ros.networks.runtime import Networks
@@ -83,13 +85,15 @@ def measured(detection: Detection, sighting: Sighting, location: Location) -> De
         depth=location.depth,
         depth_source=None if location.depth is None else "measured",
     )
-    if location.box is None:
-        return detection
+    return with_box(detection, location.box) if location.box else detection
+
+
+def with_box(detection: Detection, box: OrientedBox) -> Detection:
     return replace(
         detection,
-        position=tuple(location.box.centre.tolist()),
-        covariance=tuple(location.box.covariance.ravel().tolist()),
-        orientation=location.box.quaternion,
-        yaw_ambiguous=location.box.yaw_ambiguous,
-        size=tuple(location.box.size.tolist()),
+        position=tuple(box.centre.tolist()),
+        covariance=tuple(box.covariance.ravel().tolist()),
+        orientation=quaternion_of(box.axes),
+        yaw_ambiguous=box.yaw_ambiguous,
+        size=tuple(box.size.tolist()),
     )

@@ -12,6 +12,7 @@ from aga_ros.tracking.appearance import Appearance
 from aga_ros.tracking.config import CONFIG
 from aga_ros.tracking.identity import Identity
 from aga_ros.tracking.placement import Placement
+from aga_ros.tracking.pose_track import PoseTrack
 from aga_ros.tracking.propagation import MaskPropagator, Pyramid
 from aga_ros.tracking.verdicts import Verdict
 
@@ -42,7 +43,7 @@ class Track:
         self.corners, self.velocity = sighting.region.box.corners, np.zeros(2)
         self.embedding, self.attributes = sighting.embedding, sighting.attributes
         self.verdict: Verdict | None = None
-        self.identity, self.placement = identity, Placement()
+        self.identity, self.placement, self.pose = identity, Placement(), PoseTrack()
         self.change, self.has_same_pixels, self.is_still = 0.0, True, False
         self.diagonal = float(np.hypot(*sighting.region.box[2:]))
         self._area, self._weight = float(sighting.region.area), float(sighting.region.area) ** 2

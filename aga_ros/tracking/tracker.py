@@ -14,6 +14,8 @@ from aga_ros.detector import Detector
 from aga_ros.geometry.locating import Location, locate
 from aga_ros.networks.runtime import Networks
 from aga_ros.recognition.index import GalleryIndex
+from aga_ros.geometry.pose.estimates import PoseEstimate
+from aga_ros.recognition.posing import Poser
 from aga_ros.records import Candidate, Sighting
 from aga_ros.tracking.appearance import Appearance
 from aga_ros.tracking.association import associate, displaced_name, former_track
@@ -56,6 +58,8 @@ class Tracker:
         """The next frame is searched whole, and every object in it is verified. Ids are kept."""
         self._scheduler.start_over()
         self._is_asked_anew = True
+        for track in self._tracks:
+            track.pose.hurry()
 
     def step(self, scene: Scene, given: Sequence[Candidate] | None = None) -> list[Track]:
         """Returns the tracks that this frame shows. `given` masks replace the search."""
@@ -94,6 +98,12 @@ class Tracker:
                 scene, track.sighting.region, place, self._clock.now
             )
         return [places[track] for track in tracks]
+
+    def pose(self, scene: Scene, track: Track, poser: Poser) -> PoseEstimate | None:
+        if poser.model is None:
+            return None
+        region, now = track.sighting.region, self._clock.now
+        return track.pose.step(scene, region, poser.model, poser.search, track.was_whole, now)
 
     def _advance(self, scene: Scene, pyramid: Pyramid) -> None:
         self._clock.advance(scene)

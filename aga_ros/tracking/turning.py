@@ -24,6 +24,7 @@ from aga_ros.tracking.clock import StreamClock
 from aga_ros.tracking.following import cells_around, follow
 from aga_ros.tracking.identity import Identity, Name
 from aga_ros.tracking.motion import CameraMotion
+from aga_ros.tracking.odometry import TurnOdometry
 from aga_ros.tracking.propagation import Pyramid
 from aga_ros.tracking.track import Track
 
@@ -37,6 +38,7 @@ class TurningConfig:
     usual_step: float = 0.08  # between frames, which is allowed for even after a rest
     same_side: float = 0.04  # of which only the sharpest view is held
     distinct: float = 0.08  # from every stored view
+    tilt: float = 0.15  # what a radian out of the picture's plane adds
     min_quality: float = 0.6  # of a mask
     min_sharpness: float = 0.85  # times the upper quartile of all frames
     same_mask: float = 0.6  # the IoU at which the segmenter's outline replaces the followed one
@@ -49,6 +51,8 @@ class _Side(NamedTuple):
     view: View
     embedding: Array
     sharpness: float
+    time: float
+    motion: Array | None
 
 
 class Turn:
@@ -68,7 +72,8 @@ class Turn:
         identity = Identity({}, embedding, now, now, name=Name("", 1.0, embedding, (embedding,)))
         self._track = Track(0, sighting, identity, appearance, Pyramid(picture.rgb))
         self._sharpnesses = [_sharpness(picture.rgb, region)]
-        self._first = _Side(View.of(scene, region), embedding, self._sharpnesses[0])
+        self._first = _Side(View.of(scene, region), embedding, self._sharpnesses[0], now, np.eye(4))
+        self._odometry = TurnOdometry(scene, region)
         self._sides: list[_Side] = []
 
     @property
@@ -98,30 +103,36 @@ class Turn:
             track.move(sighting, clock.now)
             track.renew(pyramid, clock.now)
             track.remember(clock.now)
-            self._consider(scene, sighting)
+            self._odometry.step(scene, sighting.region, clock.now)
+            self._consider(scene, sighting, clock.now)
 
-    def views(self) -> list[View]:
-        """Returns the first view, and the sharp ones that differ most from it and each other."""
+    def views(self) -> list[tuple[View, Array | None]]:
+        """Returns the first view, and the sharp ones that differ most from it and each other.
+
+        Each comes with the object's motion since the first, if depth could follow that.
+        """
         least = CONFIG.min_sharpness * np.percentile(self._sharpnesses, 75)
         chosen, sharp = [self._first], [side for side in self._sides if side.sharpness >= least]
         while sharp and len(chosen) < CONFIG.max_views:
-            differences = [_differences(side.embedding, chosen).min() for side in sharp]
+            differences = [_differences(side.embedding, side.motion, chosen).min() for side in sharp]
             if max(differences) < CONFIG.distinct:
                 break
             chosen.append(sharp.pop(int(np.argmax(differences))))
-        return [self._first.view, *(self._outlined(side.view) for side in chosen[1:])]
+        later = [(self._outlined(side.view), self._odometry.motion_at(side.time)) for side in chosen[1:]]
+        return [(self._first.view, self._first.motion), *later]
 
-    def _consider(self, scene: Scene, sighting: Sighting) -> None:
+    def _consider(self, scene: Scene, sighting: Sighting, now: float) -> None:
         region, evidence = sighting.region, sighting.evidence
         if not (self._track.was_whole and evidence and evidence.quality >= CONFIG.min_quality):
             return
         self._sharpnesses.append(sharpness := _sharpness(scene.picture.rgb, region))
-        differences = _differences(sighting.embedding, self._sides)
+        motion = self._odometry.motion_at(now)
+        differences = _differences(sighting.embedding, motion, self._sides)
         if len(self._sides) >= CONFIG.max_sides or differences.min(initial=1) < CONFIG.same_side:
             if sharpness <= self._sides[differences.argmin()].sharpness:
                 return
             del self._sides[differences.argmin()]
-        self._sides.append(_Side(View.of(scene, region), sighting.embedding, sharpness))
+        self._sides.append(_Side(View.of(scene, region), sighting.embedding, sharpness, now, motion))
 
     def _outlined(self, view: View) -> View:
         region = teaching.in_box(self._networks, Picture(view.rgb), view.region.box)
@@ -129,8 +140,13 @@ class Turn:
         return replace(view, mask=region.full()) if region and is_same else view
 
 
-def _differences(embedding: Array, sides: list[_Side]) -> Array:
-    return np.array([1 - embedding @ side.embedding for side in sides])
+def _differences(embedding: Array, motion: Array | None, sides: list[_Side]) -> Array:
+    """Sides that look alike still differ by the angle between them, which a pose needs."""
+    tilts = [
+        0 if motion is None or side.motion is None else np.arccos(np.clip(motion[2, :3] @ side.motion[2, :3], -1, 1))
+        for side in sides
+    ]
+    return np.array([1 - embedding @ side.embedding for side in sides]) + CONFIG.tilt * np.array(tilts)
 
 
 def _sharpness(rgb: Array, region: Region) -> float:

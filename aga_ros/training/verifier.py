@@ -108,7 +108,7 @@ def _examined(networks: Networks, lesson: LookAlikes, is_searched: bool) -> Iter
         index = GalleryIndex(Gallery(folder), networks)
         for shown in lesson.taught:
             for name, region in _objects(shown):
-                index.store(name, View.of(_observed(shown), region))
+                index.store(name, [View.of(_observed(shown), region).to_row()])
         index.refresh()
     detector = Detector(networks, index, Settings().threshold)
     for asked in lesson.asked:

@@ -11,9 +11,12 @@ from scipy.spatial.transform import Rotation
 from aga_ros.arrays import Array
 from aga_ros.evaluation.posed_scenes import PosedFrame, PosedScene, read_scene
 from aga_ros.evaluation.trial import PRODUCT, Outcome, Trial, percent
+from aga_ros.evaluation.pose_scores import TOLERANCE, Lesson, PoseScores
+from aga_ros.perceiver import Perceiver
 from aga_ros.records import Detection
 
 _IN_VIEW, _FOUND, _FALSE = 0.9, 0.5, 0.1  # shares of an object's points
+_KITCHEN_TOLERANCE = 0.03  # metres; its true poses are good to 1 or 2 cm
 _UPRIGHT = np.cos(np.radians(30))
 
 
@@ -50,14 +53,22 @@ def shelf(trial: Trial) -> Outcome:
 
 
 def kitchen(trial: Trial) -> Outcome:
-    return _measure(trial, "Posed scene: kitchen", [read_scene(trial.folder("kitchen"))], "track")
+    scene = read_scene(trial.folder("kitchen"))
+    return _measure(trial, "Posed scene: kitchen", [scene], "track", _KITCHEN_TOLERANCE)
 
 
-def _measure(trial: Trial, title: str, scenes: Iterable[PosedScene], method: str) -> Outcome:
-    outcome, tally = Outcome(title), _Tally()
+def _measure(trial: Trial, title: str, scenes: Iterable[PosedScene], method: str, tolerance: float = TOLERANCE) -> Outcome:
+    outcome, tally, poses = Outcome(title), _Tally(), PoseScores(trial, tolerance)
     for scene in scenes:
         hits: dict[str, list[tuple[PosedFrame, Detection, Array]]] = {}
-        for name, posed, hit in _sightings(trial, scene, method, tally):
+        perceiver = trial.perceiver()
+        lessons = {
+            name: Lesson.of(perceiver, perceiver.enroll(name, posed.frame, mask=mask))
+            for name, (posed, mask) in scene.taught.items()
+        }
+        for name, posed, hit in _sightings(perceiver, scene, method, tally):
+            motion = np.linalg.solve(posed.camera_to_world, scene.taught[name][0].camera_to_world)
+            poses.add(lessons[name], perceiver.scene, hit, motion)
             tally.found.append(hit is not None)
             tally.placed.append(bool(hit and hit.position))
             if hit and hit.position:
@@ -73,18 +84,16 @@ def _measure(trial: Trial, title: str, scenes: Iterable[PosedScene], method: str
                 tally.spreads.append(spread)
                 caption = f"{name}: {100 * spread:.1f} cm"
                 outcome.note_failure(spread, caption, posed.frame.rgb, [hit], hit.region)
-    outcome.figures[PRODUCT] = tally.figures()
+    outcome.figures.update(poses.figures())
+    outcome.figures[PRODUCT] = {**tally.figures(), **outcome.figures[PRODUCT]}
     return outcome
 
 
 def _sightings(
-    trial: Trial, scene: PosedScene, method: str, tally: _Tally
+    perceiver: Perceiver, scene: PosedScene, method: str, tally: _Tally
 ) -> Iterator[tuple[str, PosedFrame, Detection | None]]:
     """Yields each sighting with the detection that found it, and counts the false labels."""
-    perceiver, points = trial.perceiver(), {}
-    for name, (posed, mask) in scene.taught.items():
-        perceiver.enroll(name, posed.frame, mask=mask)
-        points[name] = posed.points_under(mask)
+    points = {name: posed.points_under(mask) for name, (posed, mask) in scene.taught.items()}
     for posed in scene.frames:
         detections = getattr(perceiver, method)(posed.frame)
         for name in (name for name in points if scene.taught[name][0] is not posed):

@@ -108,7 +108,7 @@ def search_synthesis(trial: Trial) -> Outcome:
                 for name, rgb, mask in views:
                     view = View.capture(rgb, region_of(mask), None, None, None)
                     started = time.perf_counter()
-                    perceiver.index.store(name, view)
+                    perceiver.index.store(name, [view.to_row()])
                     seconds[arm].append(time.perf_counter() - started)
             for rgb, truths in asked:
                 labelled = [found for found in perceiver.detect(Frame(rgb)) if found.label]

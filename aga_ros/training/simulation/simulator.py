@@ -26,6 +26,10 @@ class Pose:
     position: Array
     rotation: Rotation
 
+    @property
+    def matrix(self) -> Array:
+        return np.vstack([np.column_stack([self.rotation.as_matrix(), self.position]), [0, 0, 0, 1]])
+
 
 def look_at(target: Array, distance: float, azimuth: float, elevation: float, roll: float) -> Pose:
     """The pose of an optical frame (x right, y down, z forward) that faces `target`."""

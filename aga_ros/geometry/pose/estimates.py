@@ -1,0 +1,138 @@
+"""From hypotheses to one checked pose of the object's frame, with its uncertainty, or to none."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from aga_ros.arrays import Array
+from aga_ros.geometry.pose.alignment import Poses, Residuals, aligned
+from aga_ros.geometry.pose.config import CONFIG
+from aga_ros.geometry.pose.patches import Patch, Surfels
+from aga_ros.geometry.rigid import angle_between, matrix_of, transformed
+from aga_ros.imaging import unit
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """A surface that was seen with the object's frame at `pose`, give or take `drift` radians."""
+
+    surfels: Surfels
+    pose: Array
+    drift: float = 0.0
+
+    def object_pose(self, rotation: Array, position: Array) -> Array:
+        return matrix_of(rotation, position - rotation @ self.surfels.centre) @ self.pose
+
+    def placed(self, object_poses: Array) -> Poses:
+        """The surfels' poses for these (K, 4, 4) of the object."""
+        motions = object_poses @ np.linalg.inv(self.pose)
+        return Poses(motions[:, :3, :3], motions[:, :3] @ [*self.surfels.centre, 1])
+
+    def turn_to(self, object_pose: Array) -> float:
+        """Returns the radians between its line of sight to the object and that of this pose."""
+        first, second = (unit(pose[:3, 3] @ pose[:3, :3]) for pose in (self.pose, object_pose))
+        return float(np.arccos(np.clip(first @ second, -1, 1)))
+
+
+class Hypothesis(NamedTuple):
+    reference: Reference
+    pose: Array
+    fit: float
+
+
+class PoseEstimate(NamedTuple):
+    """`covariance` is 6x6, of a move and then a turn about the object's origin, in camera axes.
+
+    `ties` are the (N, 3, 3) turns, in the object's frame, to other poses that fit as well.
+    """
+
+    pose: Array
+    covariance: Array
+    fit: float
+    lead: float
+    drift: float
+    ties: Array
+
+    @property
+    def is_ambiguous(self) -> bool:
+        return len(self.ties) > 0
+
+
+def hypotheses_of(reference: Reference, poses: Poses, fits: Array) -> list[Hypothesis]:
+    return [
+        Hypothesis(reference, reference.object_pose(rotation, position), float(fit))
+        for rotation, position, fit in zip(*poses, fits)
+    ]
+
+
+def chosen(
+    hypotheses: Sequence[Hypothesis], patch: Patch, expected: Array | None = None
+) -> PoseEstimate | None:
+    """Of poses that tie, it takes the nearest to `expected`, or else to how it was taught."""
+    best = max(hypotheses, key=lambda hypothesis: hypothesis.fit)
+
+    def are_rivals(first: Hypothesis, second: Hypothesis) -> bool:
+        return np.degrees(angle_between(first.pose, second.pose)) > CONFIG.rival_angle
+
+    rivals = [other for other in hypotheses if are_rivals(best, other)]
+    lead = best.fit - max([best.fit / 3, *(rival.fit for rival in rivals)]) / 2
+    tied = [best, *(rival for rival in rivals if rival.fit > CONFIG.tie * best.fit)]
+    is_doubtful = len(tied) > 1 or np.isnan(patch.distance)
+    if not lead >= (CONFIG.strict_lead if is_doubtful else CONFIG.min_lead):
+        return None
+    best = min(
+        tied,
+        key=lambda one: angle_between(one.pose, one.reference.pose if expected is None else expected),
+    )
+    ties = [best.pose[:3, :3].T @ other.pose[:3, :3] for other in tied if other is not best]
+    return _measured(best.reference, best.pose, patch, lead, np.reshape(ties, (-1, 3, 3)))
+
+
+def followed(
+    reference: Reference, patch: Patch, last: PoseEstimate, guesses: Array
+) -> PoseEstimate | None:
+    """Refines (K, 4, 4) guesses of where the object has gone since its `last` pose."""
+    surfels, poses = reference.surfels, reference.placed(guesses)
+    for kept, level, points, steps in CONFIG.along_track:
+        if kept < len(poses.positions):
+            poses = poses.take(np.argsort(-Residuals(surfels, poses, patch, level, points).fits)[:kept])
+        poses = aligned(surfels, poses, patch, level, points, steps)
+    pose = reference.object_pose(poses.rotations[0], poses.positions[0])
+    estimate = _measured(reference, pose, patch, last.lead, last.ties)
+    if last.is_ambiguous:  # noise would turn it about its axis of symmetry
+        held = reference.placed(matrix_of(last.pose[:3, :3], pose[:3, 3])[None])
+        held = aligned(surfels, held, patch, level, points, steps, may_turn=False)
+        pose = reference.object_pose(held.rotations[0], held.positions[0])
+        steady = _measured(reference, pose, patch, last.lead, last.ties)
+        estimate = steady if steady.fit * CONFIG.steady_gain > estimate.fit else estimate
+    return estimate if estimate.fit >= CONFIG.min_followed_fit else None
+
+
+def _measured(reference: Reference, pose: Array, patch: Patch, lead: float, ties: Array) -> PoseEstimate:
+    surfels, placed = reference.surfels, reference.placed(pose[None])
+    residuals = Residuals(surfels, placed, patch, 0, CONFIG.along_track[-1].points)
+    fit, hessian = float(residuals.fits[0]), residuals.normal_equations()[0][0]
+    # The residuals of one object are far from independent, so their number says little.
+    own = np.linalg.inv(hessian + 1e-3 * np.eye(6)) * (CONFIG.spread / max(fit, 0.1)) ** 2
+    own[:3, :3] += reference.drift**2 * np.eye(3)
+    if len(ties):
+        turns = Rotation.from_matrix(ties).as_rotvec() @ pose[:3, :3].T
+        own[:3, :3] += turns.T @ turns / len(turns)
+    lever = np.cross(pose[:3, 3] - placed.positions[0], np.eye(3))
+    to_origin = np.block([[lever, np.eye(3)], [np.eye(3), np.zeros((3, 3))]])
+    covariance, sight = to_origin @ own @ to_origin.T, unit(pose[:3, 3])
+    along = patch.depth_noise / 2 if np.isfinite(patch.depth_noise) else 0.02 * pose[2, 3]
+    across = 0.001 + reference.drift * surfels.radius
+    covariance[:3, :3] += along**2 * np.outer(sight, sight) + across**2 * np.eye(3)
+    return PoseEstimate(pose, covariance, fit, lead, reference.drift, ties)
+
+
+def object_points(reference: Reference) -> Array:
+    """Returns its surfels' positions in the object's frame."""
+    surfels = reference.surfels
+    return transformed(np.linalg.inv(reference.pose), surfels.points + surfels.centre)

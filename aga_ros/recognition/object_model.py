@@ -1,0 +1,122 @@
+"""One object's taught surfaces in its own frame: the model that a pose is estimated against."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import product
+
+import cv2
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.camera.scene import Scene
+from aga_ros.gallery.object_frames import ObjectFrame
+from aga_ros.gallery.views import View
+from aga_ros.geometry.boxes import extent_of
+from aga_ros.geometry.pose.alignment import Poses
+from aga_ros.geometry.pose.config import CONFIG
+from aga_ros.geometry.pose.estimates import (
+    PoseEstimate,
+    Reference,
+    chosen,
+    hypotheses_of,
+    object_points,
+)
+from aga_ros.geometry.pose.patches import Patch, Surfels
+from aga_ros.geometry.pose.search import refined, searched
+from aga_ros.recognition.correspondences import CloseUp, putative
+from aga_ros.records import Intrinsics, Region
+
+_MIN_KEYPOINTS = 6
+_REPROJECTION = 4.0  # pixels of a close-up
+
+
+class TaughtSide:
+    """A view with depth, whose camera saw the object's frame at `pose`."""
+
+    def __init__(self, view: View, surfels: Surfels, pose: Array, frame: ObjectFrame) -> None:
+        drift = CONFIG.side_drift * Reference(surfels, pose).turn_to(frame.pose) ** 0.5
+        self._view, self.reference = view, Reference(surfels, pose, drift)
+
+    @cached_property
+    def _keypoints(self) -> tuple[CloseUp, Array]:
+        """Those that have a depth, and their positions from the surfels' centre."""
+        view = self._view
+        assert view.depth is not None and view.intrinsics
+        close_up = CloseUp.of(view.rgb, view.region)
+        x, y = close_up.in_picture().T
+        depths = view.depth[np.round(y).astype(int), np.round(x).astype(int)]
+        known = np.isfinite(depths)
+        points = view.intrinsics.points(x[known], y[known], depths[known])
+        kept = close_up._replace(descriptors=close_up.descriptors[known])
+        return kept, points - self.reference.surfels.centre
+
+    def matched(self, seen: CloseUp, intrinsics: Intrinsics) -> Poses | None:
+        """Returns the pose that most keypoints agree on. It holds up where a mask is poor."""
+        taught, points = self._keypoints
+        first, second = putative(taught, seen)
+        if len(first) < _MIN_KEYPOINTS:
+            return None
+        pairs = points[first].astype(float), seen.in_picture()[second].astype(float)
+        with suppress(cv2.error):  # the points lie in a line
+            is_found, turn, position, _ = cv2.solvePnPRansac(
+                *pairs,
+                intrinsics.matrix,
+                None,
+                reprojectionError=_REPROJECTION / float(seen.scale[0]),
+                iterationsCount=300,
+                flags=cv2.SOLVEPNP_EPNP,
+            )
+            if is_found and np.isfinite(position).all() and position[2, 0] > 0:
+                return Poses(cv2.Rodrigues(turn)[0][None], position.T)
+        return None
+
+
+class ObjectModel:
+    """`sides` are by view id. `corners` are those of the box around all of them."""
+
+    def __init__(self, frame: ObjectFrame, sides: dict[str, TaughtSide]) -> None:
+        self.frame, self.sides = frame, sides
+        ends = [-frame.size / 2, frame.size / 2]
+        for side in sides.values():
+            if not np.array_equal(side.reference.pose, frame.pose):
+                ends += [*extent_of(object_points(side.reference))]
+        self.corners = np.array([*product(*zip(np.min(ends, axis=0), np.max(ends, axis=0)))])
+
+    def estimate(
+        self,
+        scene: Scene,
+        region: Region,
+        patch: Patch,
+        view_ids: Sequence[str] = (),
+        expected: Array | None = None,
+    ) -> PoseEstimate | None:
+        """Searches these views, or all. `expected` is a pose that settles a tie."""
+        assert scene.intrinsics
+        sides = [self.sides[view_id] for view_id in view_ids or self.sides]
+        hypotheses = [
+            hypothesis
+            for side in sides
+            for hypothesis in hypotheses_of(side.reference, *searched(side.reference.surfels, patch))
+        ]
+        found = chosen(hypotheses, patch, expected)
+        if found and found.lead >= CONFIG.sure_lead:
+            return found
+        seen = CloseUp.of(scene.picture.rgb, region)
+        for side in sides:
+            if seed := side.matched(seen, scene.intrinsics):
+                surfels = side.reference.surfels
+                hypotheses += hypotheses_of(side.reference, *refined(surfels, patch, seed))
+        return chosen(hypotheses, patch, expected)
+
+    def nearest(self, pose: Array) -> Reference:
+        """Returns the taught side that an object at this pose shows."""
+        references = (side.reference for side in self.sides.values())
+        return min(references, key=lambda reference: reference.turn_to(pose))
+
+    def azimuth(self, pose: Array) -> float:
+        """Returns the radians by which the camera has circled the frame's z since the first view."""
+        first, now = (complex(*(-one[:3, 3] @ one[:3, :2])) for one in (self.frame.pose, pose))
+        return float(np.angle(now * first.conjugate()))

@@ -1,0 +1,64 @@
+"""Gives named detections their 6-DoF pose, and what follows from it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.camera.scene import Scene
+from aga_ros.geometry.boxes import completed
+from aga_ros.geometry.locating import Location
+from aga_ros.geometry.pose.estimates import PoseEstimate
+from aga_ros.geometry.pose.patches import Patch
+from aga_ros.geometry.rigid import transformed
+from aga_ros.recognition.index import GalleryIndex
+from aga_ros.recognition.object_model import ObjectModel
+from aga_ros.recognition.reporting import with_box
+from aga_ros.recognition.taught_size import TaughtSize
+from aga_ros.records import Detection, Sighting
+
+_SEARCHED_SIDES = 4
+
+
+class Poser:
+    """For one named detection. Without a `model`, it can have no pose."""
+
+    def __init__(
+        self, index: GalleryIndex, scene: Scene, detection: Detection, sighting: Sighting
+    ) -> None:
+        self._index, self._scene, self._detection, self._sighting = index, scene, detection, sighting
+        entry = index.by_id.get(detection.object_id or "")
+        self.model: ObjectModel | None = entry and index.models.of(entry) if scene.intrinsics else None
+
+    def search(self, patch: Patch | None = None, expected: Array | None = None) -> PoseEstimate | None:
+        """Tries the taught views that look most like it."""
+        scene, region, object_id = self._scene, self._sighting.region, self._detection.object_id
+        if not (self.model and scene.intrinsics and object_id):
+            return None
+        views = zip(self._index.by_id[object_id].view_ids, self._index.templates_of(object_id))
+        likeness = {key: view.embeddings[0] @ self._sighting.embedding for key, view in views}
+        view_ids = sorted(self.model.sides, key=lambda key: -likeness[key])[:_SEARCHED_SIDES]
+        patch = patch or Patch(scene.picture.rgb, region, scene.intrinsics, scene.depth)
+        return self.model.estimate(scene, region, patch, view_ids, expected)
+
+    def posed(self, estimate: PoseEstimate | None, location: Location) -> Detection:
+        """Returns the detection with this pose, and with the box of the whole object."""
+        found, model = self._detection, self.model
+        if not (estimate and model):
+            return found
+        azimuth = None if estimate.is_ambiguous else model.azimuth(estimate.pose)
+        found = replace(
+            found,
+            pose=estimate.pose.copy(),
+            pose_covariance=estimate.covariance.copy(),
+            pose_ambiguous=estimate.is_ambiguous,
+            viewpoint=found.viewpoint and found.viewpoint._replace(azimuth=azimuth),
+        )
+        if location.box is None:
+            return found
+        diameter = TaughtSize.of(self._index.templates_of(found.object_id or "")).diameter
+        corners = transformed(estimate.pose, model.corners)
+        box = completed(location.box, corners, np.asarray(estimate.covariance[:3, :3]), diameter)
+        return with_box(found, box)

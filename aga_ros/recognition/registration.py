@@ -1,0 +1,159 @@
+"""Registers an object's views into its frame, and holds the models of the objects in use."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from collections.abc import Mapping, Sequence
+from typing import Any
+from contextlib import suppress
+
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.errors import GalleryError
+from aga_ros.gallery.database import GalleryBusyError
+from aga_ros.gallery.object_frames import ObjectFrame, Registration
+from aga_ros.gallery.store import Gallery, GalleryObject
+from aga_ros.gallery.views import View
+from aga_ros.geometry.boxes import OrientedBox
+from aga_ros.geometry.clouds import coloured_points
+from aga_ros.geometry.locating import locate
+from aga_ros.geometry.pose.patches import Patch
+from aga_ros.geometry.rigid import matrix_of, transformed
+from aga_ros.recognition.object_model import ObjectModel, TaughtSide
+
+_MAX_SIDES = 24  # of one object, the oldest first
+_MAX_MODELS = 64  # that are held
+_SEARCHED_SIDES = 6  # the newest, for a view that is added
+
+
+class Registrar:
+    """Builds one object's `registration`. It stores nothing."""
+
+    def __init__(self, registration: Registration | None = None) -> None:
+        self.registration = registration
+        self._sides: dict[str, TaughtSide] = {}
+        self._views: dict[str, View] = {}
+
+    @property
+    def model(self) -> ObjectModel | None:
+        known = self.registration
+        return ObjectModel(known.frame, dict(self._sides)) if known and self._sides else None
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._sides) >= _MAX_SIDES
+
+    def add(
+        self, view_id: str, view: View, pose: Array | None = None, box: OrientedBox | None = None
+    ) -> Array | None:
+        """Returns the view's pose, which is estimated unless it is given.
+
+        An object's first view with depth defines its frame, by `box` if that was measured.
+        """
+        scene, region = view.scene, view.region
+        patch = Patch(view.rgb, region, view.intrinsics, scene.depth) if view.intrinsics else None
+        if not (patch and (surfels := patch.surfels())):
+            return None
+        if self.registration is None:
+            if not (box := box or locate(scene, [region])[0].box):
+                return None
+            pose = matrix_of(box.axes, box.centre)
+            self.registration = Registration(ObjectFrame(pose, box.size), {})
+        if pose is None and (model := self.model):
+            pose = self._same_picture(view)
+            if pose is None:
+                found = model.estimate(scene, region, patch, [*self._sides][-_SEARCHED_SIDES:])
+                pose = found.pose if found and not found.is_ambiguous else None
+        self.registration.poses[view_id] = pose
+        if pose is not None:
+            self._sides[view_id] = TaughtSide(view, surfels, pose, self.registration.frame)
+            self._views[view_id] = view
+        return pose
+
+    def add_together(
+        self,
+        rows: Sequence[Mapping[str, Any]],
+        motions: Sequence[Array | None],
+        box: OrientedBox | None,
+    ) -> Array | None:
+        """Adds the views of one teaching, and returns the first one's pose.
+
+        A view's motion takes the object from where it was in the first. `box` is the first's.
+        """
+        start = None
+        for number, (row, motion) in enumerate(zip(rows, motions)):
+            given = None if start is None or motion is None else motion @ start
+            pose = self.add(row["id"], View.from_row(row), given, None if number else box)
+            if start is None and pose is not None and (motion is not None or not number):
+                start = pose if motion is None else np.linalg.solve(motion, pose)
+        for row, motion in zip(rows, motions):
+            if start is not None and motion is not None and row["id"] not in self._sides:
+                self.add(row["id"], View.from_row(row), motion @ start)
+        return None if start is None else start.copy()
+
+    def points(self) -> tuple[Array, Array]:
+        """Returns the (N, 3) points of all registered views in the object's frame, and colours."""
+        clouds = []
+        for view_id, view in self._views.items():
+            points, colours = coloured_points(view.scene, view.region)
+            to_object = np.linalg.inv(self._sides[view_id].reference.pose)
+            clouds.append((transformed(to_object, points), colours))
+        points, colours = map(np.vstack, zip(*clouds))
+        return points, colours
+
+    def _same_picture(self, view: View) -> Array | None:
+        """A corrected mask has the pose of the first one, however little they share."""
+        for view_id, other in self._views.items():
+            is_same = np.array_equal(view.frame, other.frame)
+            if is_same and view.region_in_frame.overlap(other.region_in_frame):
+                return self._sides[view_id].reference.pose
+        return None
+
+
+def registrar_of(gallery: Gallery, entry: GalleryObject) -> Registrar:
+    """Views that were never tried, such as those of an earlier release, are registered now."""
+    registrar = Registrar(gallery.registration(entry.object_id))
+    known = dict(registrar.registration.poses) if registrar.registration else {}
+    posed = [view_id for view_id in entry.view_ids if known.get(view_id) is not None]
+    rest = [key for key in entry.view_ids if key not in known]
+    for view_id in [*posed, *rest[:_MAX_SIDES]]:
+        if not registrar.is_full:
+            registrar.add(view_id, gallery.view(view_id), known.get(view_id))
+    return registrar
+
+
+def store_news(gallery: Gallery, object_id: str, registrar: Registrar) -> bool:
+    """Stores what was registered late. False if another process gave the object another frame."""
+    new, old = registrar.registration, gallery.registration(object_id)
+    if new is None or (old and old.poses.keys() >= new.poses.keys()):
+        return True
+    try:
+        gallery.register(object_id, new)
+    except GalleryBusyError:
+        raise
+    except GalleryError:  # on a read-only disk, each start comes to the same frame
+        return True
+    stored = gallery.registration(object_id)
+    return bool(stored and np.allclose(stored.frame.pose, new.frame.pose, atol=1e-6))
+
+
+class ObjectModels:
+    """A model is built when its object is first seen, so a large gallery costs nothing here."""
+
+    def __init__(self, gallery: Gallery) -> None:
+        self._gallery = gallery
+        self._models: OrderedDict[Sequence[str], ObjectModel | None] = OrderedDict()
+
+    def of(self, entry: GalleryObject) -> ObjectModel | None:
+        """None if no view of it is registered, or while the gallery is locked."""
+        if entry.view_ids not in self._models:
+            with suppress(GalleryBusyError):
+                registrar = registrar_of(self._gallery, entry)
+                if store_news(self._gallery, entry.object_id, registrar):
+                    self._models[entry.view_ids] = registrar.model
+        if entry.view_ids in self._models:
+            self._models.move_to_end(entry.view_ids)
+        if len(self._models) > _MAX_MODELS:
+            self._models.popitem(last=False)
+        return self._models.get(entry.view_ids)
