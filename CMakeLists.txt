@@ -19,11 +19,13 @@ add_message_files(FILES
   ObjectArray.msg
   ObjectCloud.msg
   ObjectCloudArray.msg
+  ObjectPose.msg
+  ObjectPoseArray.msg
   SupportPlane.msg
   Viewpoint.msg
 )
 add_service_files(FILES Enroll.srv EnrollTurning.srv Forget.srv List.srv Rank.srv)
-add_action_files(FILES Find.action)
+add_action_files(FILES Find.action FindPose.action)
 generate_messages(DEPENDENCIES actionlib_msgs geometry_msgs sensor_msgs std_msgs)
 generate_dynamic_reconfigure_options(cfg/Aga.cfg)
 catkin_package(CATKIN_DEPENDS

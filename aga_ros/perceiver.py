@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import os
 import uuid
-from aga_ros.recognition.posing import Poser
-from aga_ros.recognition.registration import Registrar, registrar_of
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -33,6 +31,8 @@ from aga_ros.recognition.embedding import masked_crop
 from aga_ros.recognition.index import GalleryIndex
 from aga_ros.recognition.matching import require_calibration
 from aga_ros.recognition.plausibility import SizeCheck
+from aga_ros.recognition.posing import Poser
+from aga_ros.recognition.registration import Registrar, registrar_of
 from aga_ros.recognition.reporting import Reporter, measured
 from aga_ros.records import Candidate, Detection, Enrollment, Ranked, Region, Sighting, Turned
 from aga_ros.settings import Settings
@@ -240,7 +240,9 @@ class Perceiver:
         for track, found, location in zip(
             tracks, self._reporter.report(scene, sightings, locations), locations
         ):
-            poser = Poser(self._index, scene, replace(found, track_id=track.track_id), track.sighting)
+            poser = Poser(
+                self._index, scene, replace(found, track_id=track.track_id), track.sighting
+            )
             detections.append(poser.posed(self._tracker.pose(scene, track, poser), location))
         detections = self._sizes.checked(scene, detections, in_stream=True)
         return self._wanted(scene, detections, locations, given is not None)

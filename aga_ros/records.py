@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -233,10 +233,15 @@ class Detection:
         """A full-frame bool array, made on each call."""
         return self.region.full()
 
+    def without_pose(self) -> Detection:
+        return replace(self, pose=None, pose_covariance=None, pose_ambiguous=None)
+
     def to_json(self) -> dict[str, Any]:
         values = {name: value for name, value in vars(self).items() if name != "region"}
         viewpoint = self.viewpoint._asdict() if self.viewpoint else None
-        lists = {name: value.tolist() for name, value in values.items() if isinstance(value, np.ndarray)}
+        lists = {
+            name: value.tolist() for name, value in values.items() if isinstance(value, np.ndarray)
+        }
         return {**values, **lists, "box": list(self.box), "viewpoint": viewpoint}
 
 

@@ -22,6 +22,8 @@ networks:
   # For teaching.
   segmenter_encoder: {graph: graphs/sam_encoder.onnx, published: sam}
   segmenter_decoder: {graph: graphs/sam_decoder.onnx, published: sam}
+  # For phrases and descriptions.
+  describer: {graph: graphs/siglip_describer.onnx, published: siglip}
   # Also filled from rankers/ATTRIBUTE.safetensors.
   ranker: {graph: graphs/mobilenet_ranker.onnx, published: mobilenet}
 
@@ -57,3 +59,8 @@ published:
     revision: de431c4043854a71d8101e17995dfe596bf101a5
     sha256: 48c14467e5cf9e51870511feb72c89688e82dd74523142c0538b663e193ac2a7
     megabytes: 156
+  siglip:
+    repo: google/siglip-base-patch16-224
+    revision: 7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed
+    sha256: 2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8
+    megabytes: 813

@@ -33,6 +33,8 @@ class DepthConfig:
         4.0  # standard errors by which a plane beats other matches, if it agrees well
     )
     weak_plane_lead: float = 6.0
+    wider_margins: tuple[float, ...] = (0.5, 1.2)  # times the root of a mask's area
+    same_surface: float = 0.06  # the share by which brightness may differ around it
 
 
 CONFIG = DepthConfig()
@@ -155,8 +157,31 @@ class StereoDepth:
         if lead > (CONFIG.plane_lead if plane.agreement > 0.5 else CONFIG.weak_plane_lead):
             return plane
         # Neither scale is sure by itself, but chance seldom makes the two agree.
-        if coarse.size > 0.7 * under.size and np.isfinite(matches[0].disparity).any():
-            return matches[0] if abs(np.nanmedian(matches[0].disparity) - guess) < 1.5 else None
+        is_dense = coarse.size > 0.7 * under.size and np.isfinite(matches[0].disparity).any()
+        if is_dense and abs(np.nanmedian(matches[0].disparity) - guess) < 1.5:
+            return matches[0]
+        return self._wider_match(region)
+
+    def _wider_match(self, region: Region) -> stereo.ObjectMatch | None:
+        """A mask that no outline sets apart is a piece of a larger surface, which may match."""
+        grey = self._pair[0]
+        inside = grey[region.box.slices][region.pixels].mean()
+        for share in CONFIG.wider_margins:
+            wider = region.grown(round(share * region.area**0.5) + 1)
+            around = grey[wider.box.slices][wider.pixels & ~region.within(wider.box)]
+            if (
+                not around.size
+                or abs(median(around.astype(float)) - inside) > CONFIG.same_surface * inside
+            ):
+                return None
+            plane, lead = stereo.match_plane(*self._pair, wider, -self._offset)
+            if lead > CONFIG.weak_plane_lead:
+                within = region.box._replace(
+                    x=region.box.x - wider.box.x, y=region.box.y - wider.box.y
+                )
+                return plane._replace(
+                    disparity=cv2.resize(plane.disparity, wider.box[2:])[within.slices]
+                )
         return None
 
     def _match(self, region: Region, guess: float) -> stereo.ObjectMatch:

@@ -11,11 +11,14 @@ import click
 
 from aga_ros.cli import gallery_sheet
 from aga_ros.cli.options import PATH, gallery_option, new_picture, settings_options
-from aga_ros.errors import GalleryError
+from aga_ros.errors import GalleryError, InputError
 from aga_ros.gallery.archive import export_objects, import_objects
 from aga_ros.gallery.store import Gallery
 from aga_ros.io.pictures import encode_picture
+from aga_ros.io.ply import encode_ply
+from aga_ros.paths import new_file
 from aga_ros.perceiver import Perceiver
+from aga_ros.recognition.registration import registered
 from aga_ros.settings import Settings
 
 
@@ -129,6 +132,25 @@ def restore_view(view_id: str, gallery: Path | None) -> None:
 def export(file: Path, names: tuple[str, ...], gallery: Path | None) -> None:
     """Write the named objects, or all, to a new ZIP file for another robot."""
     click.echo(f"exported {export_objects(_opened(gallery), file, names)} objects to {file}")
+
+
+@gallery.command()
+@click.argument("name")
+@click.argument("file", type=PATH)
+@gallery_option
+def points(name: str, file: Path, gallery: Path | None) -> None:
+    """Write an object's taught surface to a new PLY file, in metres in its own frame."""
+    opened = _opened(gallery)
+    entry = opened.named(name)
+    if file.exists():
+        raise InputError(f"{file} exists already")
+    registrar = registered(opened, entry)
+    if not registrar.model:
+        raise GalleryError(f"{entry.name!r} has no view with depth that is registered in its frame")
+    cloud, colours = registrar.points()
+    with new_file(file) as ply:
+        ply.write(encode_ply(cloud, colours))
+    click.echo(f"wrote {len(cloud)} points of {len(registrar.model.sides)} views to {file}")
 
 
 @gallery.command("import")

@@ -16,7 +16,7 @@ from aga_ros.cli import options
 from aga_ros.cli.options import PATH, PictureOptions, Prompt
 from aga_ros.cli.replay import rate_option
 from aga_ros.errors import InputError
-from aga_ros.io.drawing import annotated
+from aga_ros.io.drawing import annotated_scene
 from aga_ros.io.footage import open_recording
 from aga_ros.io.pictures import encode_picture
 from aga_ros.io.source import Source
@@ -91,7 +91,7 @@ def enroll(
     with ExitStack() as undo:
         # The preview goes first, since a stored view cannot be taken back without a trace.
         if preview and (detection := enroll_it(dry_run=True).detection):
-            _write_preview(preview, annotated(perceiver.scene.picture.rgb, [detection]))
+            _write_preview(preview, annotated_scene(perceiver.scene, [detection]))
             undo.callback(preview.unlink)
         if turn and frame:
             with open_recording(bag, source, rate) as recording:

@@ -55,7 +55,9 @@ def export_objects(
             for entry in objects
         ]
         # A robot that reads only format 1 would drop these without a word.
-        needed = FORMAT if any(entry["counterexamples"] or entry["frame"] for entry in entries) else 1
+        needed = (
+            FORMAT if any(entry["counterexamples"] or entry["frame"] for entry in entries) else 1
+        )
         archive.writestr(_MANIFEST, json.dumps({"format": needed, "objects": entries}, indent=1))
     return len(objects)
 
@@ -99,7 +101,9 @@ def _frame(registration: Registration | None, view_ids: Sequence[str]) -> dict[s
 
 def _registration(frame: Any) -> Registration:
     poses = dict(frame["views"])
-    return Registration(ObjectFrame.from_json(frame), {key: checked_pose(poses[key]) for key in poses})
+    return Registration(
+        ObjectFrame.from_json(frame), {key: checked_pose(poses[key]) for key in poses}
+    )
 
 
 def _arriving(archive: zipfile.ZipFile, entry: Any) -> Arriving:

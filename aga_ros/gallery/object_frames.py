@@ -47,7 +47,9 @@ class Registration(NamedTuple):
 def checked_pose(rows: Any) -> Array:
     pose = np.array(rows, float).reshape(4, 4)
     is_turn = np.allclose(pose[:3, :3] @ pose[:3, :3].T, np.eye(3), atol=1e-4)
-    if not (is_turn and np.isfinite(pose).all() and np.linalg.det(pose) > 0) or any(pose[3] - [0, 0, 0, 1]):
+    if not (is_turn and np.isfinite(pose).all() and np.linalg.det(pose) > 0) or any(
+        pose[3] - [0, 0, 0, 1]
+    ):
         raise ValueError("a pose in it is not a rigid transform")
     return pose
 

@@ -19,8 +19,8 @@ from typing import Any, NamedTuple
 
 from aga_ros.errors import GalleryError, InputError
 from aga_ros.gallery import object_frames
-from aga_ros.gallery.object_frames import Registration
 from aga_ros.gallery.database import GalleryFile
+from aga_ros.gallery.object_frames import Registration
 from aga_ros.gallery.views import View
 from aga_ros.paths import default_gallery
 
@@ -150,7 +150,7 @@ class Gallery:
         are_counterexamples: bool = False,
         registration: Registration | None = None,
     ) -> tuple[str, list[str]]:
-        """Takes each `View.to_row`, which may have an `id`, with its features, and stores all or none.
+        """Takes each `View.to_row`, perhaps with an `id`, and its features. Stores all or none.
 
         Returns the object's id and the views', once they are on disk.
         """

@@ -37,6 +37,7 @@ class BoxConfig:
     # A box gets its far end from the taught diameter if both of these say that it lacks one:
     short: float = 0.75  # its diagonal is a smaller share of that diameter,
     receding: float = 0.15  # and its side along the line of sight is a larger share
+    same_axis: float = 0.95  # the cosine within which a seen z is a posed model's axis
     outline_slack: float = 0.015  # metres by which what is seen may exceed a posed model
 
 
@@ -110,12 +111,21 @@ def fit_box(
     )
 
 
-def completed(seen: OrientedBox, corners: Array, covariance: Array, diameter: float) -> OrientedBox:
+def completed(
+    seen: OrientedBox, corners: Array, covariance: Array, diameter: float, up: Array | None
+) -> OrientedBox:
     """Returns the box around a posed model's (8, 3) corners, standing as the `seen` one does.
 
     It grows by what is seen beyond them, unless that contradicts the taught diameter.
     """
-    up, edges = seen.axes[:, 2], corners[[4, 2, 1]] - corners[0]
+    edges = corners[[4, 2, 1]] - corners[0]
+    cosines = unit(edges) @ seen.axes[:, 2]
+    row = np.abs(cosines).argmax()
+    # Without gravity, what is seen tilts with each occluder, and the model does not.
+    if up is None and abs(cosines[row]) > CONFIG.same_axis:
+        up = unit(edges[row] * cosines[row])
+    else:
+        up = seen.axes[:, 2]
     level = edges - np.outer(edges @ up, up)
     x = unit(level[np.linalg.norm(level, axis=1).argmax()])
     x = x if x @ seen.axes[:, 0] >= 0 else -x
@@ -128,7 +138,9 @@ def completed(seen: OrientedBox, corners: Array, covariance: Array, diameter: fl
     low, high = coordinates.min(axis=0), coordinates.max(axis=0)
     centre, size = axes @ (low + high) / 2, high - low
     covariance = covariance + _covariance(centre, size, 0, supported=True)
-    return OrientedBox(centre, axes, size, covariance, bool(size[1] > CONFIG.square * size[0]), False)
+    return OrientedBox(
+        centre, axes, size, covariance, bool(size[1] > CONFIG.square * size[0]), False
+    )
 
 
 def nearest_equivalent(box: OrientedBox, axes: Array, was_ambiguous: bool = False) -> OrientedBox:

@@ -10,8 +10,9 @@ import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
+from aga_ros.camera.scene import Scene
 from aga_ros.recognition.embedding import masked_crop
-from aga_ros.records import Detection, Region
+from aga_ros.records import Detection, Intrinsics, Region
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _PALETTE = (
@@ -22,12 +23,18 @@ _PALETTE = (
     (230, 110, 30),
     (220, 130, 180),
 )
+AXIS_COLOURS = ((255, 40, 40), (40, 230, 40), (60, 110, 255))
 _STRANGER = (215, 215, 215)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
-def annotated(rgb: Array, detections: Sequence[Detection]) -> Array:
-    """A copy of the rectified picture with each object's outline, name, track and depth."""
+def annotated(
+    rgb: Array, detections: Sequence[Detection], intrinsics: Intrinsics | None = None
+) -> Array:
+    """A copy of the rectified picture with each object's outline, name, track and depth.
+
+    With `intrinsics`, poses are drawn as axes: x red, y green and z blue.
+    """
     picture = np.array(rgb, order="C")
     scale = max(picture.shape[1] / 1500, 0.4)
     strangers_first = sorted(detections, key=lambda detection: detection.label is not None)
@@ -37,8 +44,30 @@ def annotated(rgb: Array, detections: Sequence[Detection]) -> Array:
         width = round(scale * (4 if detection.label else 2))
         cv2.drawContours(picture, outlines, -1, colour_of(detection), width, cv2.LINE_AA)
     for detection in strangers_first:
+        _draw_axes(picture, detection, intrinsics, round(4 * scale))
         write(picture, caption_of(detection), detection.box[:2], colour_of(detection), scale)
     return picture
+
+
+def with_axes(scene: Scene, detection: Detection) -> Array:
+    """A copy of the rectified picture with the detection's pose, if it has one."""
+    picture = np.array(scene.picture.rgb, order="C")
+    _draw_axes(picture, detection, scene.intrinsics, max(detection.box[2:]) // 50 + 1)
+    return picture
+
+
+def _draw_axes(picture: Array, found: Detection, intrinsics: Intrinsics | None, width: int) -> None:
+    if (pose := found.pose) is None or intrinsics is None:
+        return
+    length = min(max(found.box[2:]) / intrinsics.fx, 1) / 2 * pose[2, 3]
+    points = pose[:3, 3] + length * np.vstack([np.zeros(3), pose[:3, :3].T])
+    origin, *tips = map(tuple, intrinsics.pixels(points).clip(-1e4, 1e5).astype(int).tolist())
+    for tip, colour in zip(tips, AXIS_COLOURS):
+        cv2.line(picture, origin, tip, colour, width, cv2.LINE_AA)
+
+
+def annotated_scene(scene: Scene, detections: Sequence[Detection]) -> Array:
+    return annotated(scene.picture.rgb, detections, scene.intrinsics)
 
 
 def portrait(rgb: Array, region: Region, side: int = 128) -> Array:

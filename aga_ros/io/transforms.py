@@ -16,6 +16,7 @@ from scipy.spatial.transform import Rotation
 
 from aga_ros.arrays import Array
 from aga_ros.errors import InputError
+from aga_ros.geometry.rigid import matrix_of
 from aga_ros.io.pairing import stamp_ns
 from aga_ros.records import Detection
 
@@ -238,11 +239,19 @@ def _pose(transform: Any) -> tuple[float, ...]:
 
 def moved(found: Detection, rigid: Rigid | None) -> Detection:
     """Without a transform, it has no pose."""
-    if rigid is IDENTITY or not (found.position and found.covariance):
+    if rigid is IDENTITY:
         return found
     if rigid is None:
-        return replace(found, position=None, covariance=None, orientation=None, yaw_ambiguous=None)
+        unplaced = replace(found.without_pose(), position=None, covariance=None)
+        return replace(unplaced, orientation=None, yaw_ambiguous=None)
     matrix = rigid.turn.as_matrix()
+    if found.pose is not None:
+        found = replace(found, pose=matrix_of(matrix, rigid.shift) @ found.pose)
+    if found.pose_covariance is not None:
+        both = np.kron(np.eye(2), matrix)
+        found = replace(found, pose_covariance=both @ found.pose_covariance @ both.T)
+    if not (found.position and found.covariance):
+        return found
     return replace(
         found,
         position=tuple(rigid.apply(np.array(found.position)).tolist()),

@@ -28,6 +28,7 @@ EXCLUDED, INCLUDED, BOX_START, BOX_END = range(4)  # the labels of a segmenter's
 DINO_SIDE = 224  # of the crops that the DINOv2 baseline takes
 DINO_PATCH = 14
 SHAPE_SIDE = CROP_SIDE // DINO_PATCH * DINO_PATCH  # of a crop, as the shape embedder sees it
+DESCRIBER_SIDE = 160  # of the crops that SigLIP takes; it was published at 224
 TEACHER_SIZE = (644, 476)  # width and height
 _ENGINE_BATCH = 8
 
@@ -184,6 +185,13 @@ class GraphShapeEmbedder(GraphEmbedder):
     }
 
 
+class GraphDescriber(GraphEmbedder):
+    INPUTS: ClassVar = {
+        "image": _one_shape(3, DESCRIBER_SIDE, DESCRIBER_SIDE),
+        "mask": _one_shape(1, DESCRIBER_SIDE, DESCRIBER_SIDE),
+    }
+
+
 class GraphViewpointHead(GraphTask):
     def __call__(self, crops: Sequence[MaskedCrop]) -> ViewAngles:
         features = self.runner(crop_inputs(crops))["features"]
@@ -227,6 +235,7 @@ TASKS: Mapping[str, type[GraphTask]] = {
     **PER_FRAME_TASKS,
     "teacher": GraphTeacher,
     "ranker": GraphRanker,
+    "describer": GraphDescriber,
     **SEGMENTER_TASKS,
 }
 

@@ -6,12 +6,10 @@ import logging
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
-from aga_ros.gallery.object_frames import Registration
-from aga_ros.recognition.registration import ObjectModels
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError
@@ -24,6 +22,7 @@ from aga_ros.attributes.vocabulary import WORDS, wishes_of
 from aga_ros.camera.picture import Picture
 from aga_ros.errors import FatalError, GalleryError
 from aga_ros.gallery.database import GalleryBusyError
+from aga_ros.gallery.object_frames import Registration
 from aga_ros.gallery.store import Gallery, GalleryObject, clean_name
 from aga_ros.gallery.views import View
 from aga_ros.networks.runtime import Networks
@@ -33,6 +32,7 @@ from aga_ros.recognition.config import CONFIG
 from aga_ros.recognition.matching import Found, Matcher
 from aga_ros.recognition.musl import metric_for
 from aga_ros.recognition.print_search import PrintSearch
+from aga_ros.recognition.registration import ObjectModels
 from aga_ros.recognition.templates import RECIPE, Template, most_similar
 from aga_ros.recognition.verification import Verifier
 from aga_ros.records import Sighting

@@ -59,12 +59,12 @@ class TaughtSide:
         first, second = putative(taught, seen)
         if len(first) < _MIN_KEYPOINTS:
             return None
-        pairs = points[first].astype(float), seen.in_picture()[second].astype(float)
         with suppress(cv2.error):  # the points lie in a line
             is_found, turn, position, _ = cv2.solvePnPRansac(
-                *pairs,
+                points[first].astype(float),
+                seen.in_picture()[second].astype(float),
                 intrinsics.matrix,
-                None,
+                np.zeros(4),
                 reprojectionError=_REPROJECTION / float(seen.scale[0]),
                 iterationsCount=300,
                 flags=cv2.SOLVEPNP_EPNP,
@@ -99,10 +99,12 @@ class ObjectModel:
         hypotheses = [
             hypothesis
             for side in sides
-            for hypothesis in hypotheses_of(side.reference, *searched(side.reference.surfels, patch))
+            for hypothesis in hypotheses_of(
+                side.reference, *searched(side.reference.surfels, patch)
+            )
         ]
         found = chosen(hypotheses, patch, expected)
-        if found and found.lead >= CONFIG.sure_lead:
+        if found and found.confidence >= CONFIG.sure_confidence:
             return found
         seen = CloseUp.of(scene.picture.rgb, region)
         for side in sides:
@@ -117,6 +119,6 @@ class ObjectModel:
         return min(references, key=lambda reference: reference.turn_to(pose))
 
     def azimuth(self, pose: Array) -> float:
-        """Returns the radians by which the camera has circled the frame's z since the first view."""
+        """Returns the radians from the first view's camera to this one's, about the frame's z."""
         first, now = (complex(*(-one[:3, 3] @ one[:3, :2])) for one in (self.frame.pose, pose))
         return float(np.angle(now * first.conjugate()))

@@ -131,7 +131,7 @@ def _is_right_scale(excess: float) -> bool:
 
 def _without_3d(detection: Detection) -> Detection:
     return replace(
-        detection,
+        detection.without_pose(),
         depth=None,
         depth_source=None,
         position=None,
@@ -139,7 +139,4 @@ def _without_3d(detection: Detection) -> Detection:
         orientation=None,
         yaw_ambiguous=None,
         size=None,
-        pose=None,
-        pose_covariance=None,
-        pose_ambiguous=None,
     )

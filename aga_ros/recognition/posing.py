@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-import numpy as np
-
 from aga_ros.arrays import Array
 from aga_ros.camera.scene import Scene
 from aga_ros.geometry.boxes import completed
@@ -14,7 +12,6 @@ from aga_ros.geometry.pose.estimates import PoseEstimate
 from aga_ros.geometry.pose.patches import Patch
 from aga_ros.geometry.rigid import transformed
 from aga_ros.recognition.index import GalleryIndex
-from aga_ros.recognition.object_model import ObjectModel
 from aga_ros.recognition.reporting import with_box
 from aga_ros.recognition.taught_size import TaughtSize
 from aga_ros.records import Detection, Sighting
@@ -28,11 +25,18 @@ class Poser:
     def __init__(
         self, index: GalleryIndex, scene: Scene, detection: Detection, sighting: Sighting
     ) -> None:
-        self._index, self._scene, self._detection, self._sighting = index, scene, detection, sighting
+        self._index, self._scene, self._detection, self._sighting = (
+            index,
+            scene,
+            detection,
+            sighting,
+        )
         entry = index.by_id.get(detection.object_id or "")
-        self.model: ObjectModel | None = entry and index.models.of(entry) if scene.intrinsics else None
+        self.model = index.models.of(entry) if entry and scene.intrinsics else None
 
-    def search(self, patch: Patch | None = None, expected: Array | None = None) -> PoseEstimate | None:
+    def search(
+        self, patch: Patch | None = None, expected: Array | None = None
+    ) -> PoseEstimate | None:
         """Tries the taught views that look most like it."""
         scene, region, object_id = self._scene, self._sighting.region, self._detection.object_id
         if not (self.model and scene.intrinsics and object_id):
@@ -60,5 +64,7 @@ class Poser:
             return found
         diameter = TaughtSize.of(self._index.templates_of(found.object_id or "")).diameter
         corners = transformed(estimate.pose, model.corners)
-        box = completed(location.box, corners, np.asarray(estimate.covariance[:3, :3]), diameter)
+        box = completed(
+            location.box, corners, estimate.covariance[:3, :3], diameter, self._scene.up
+        )
         return with_box(found, box)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
-from typing import Any
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -123,19 +123,19 @@ def registrar_of(gallery: Gallery, entry: GalleryObject) -> Registrar:
     return registrar
 
 
-def store_news(gallery: Gallery, object_id: str, registrar: Registrar) -> bool:
-    """Stores what was registered late. False if another process gave the object another frame."""
-    new, old = registrar.registration, gallery.registration(object_id)
-    if new is None or (old and old.poses.keys() >= new.poses.keys()):
-        return True
+def registered(gallery: Gallery, entry: GalleryObject) -> Registrar:
+    """The same, and what was registered only now is stored, so that it never moves."""
+    stored, registrar = gallery.registration(entry.object_id), registrar_of(gallery, entry)
+    new = registrar.registration
+    if new is None or (stored and stored.poses.keys() >= new.poses.keys()):
+        return registrar
     try:
-        gallery.register(object_id, new)
+        gallery.register(entry.object_id, new)
     except GalleryBusyError:
         raise
     except GalleryError:  # on a read-only disk, each start comes to the same frame
-        return True
-    stored = gallery.registration(object_id)
-    return bool(stored and np.allclose(stored.frame.pose, new.frame.pose, atol=1e-6))
+        return registrar
+    return registrar_of(gallery, entry)  # another process may have been first
 
 
 class ObjectModels:
@@ -149,9 +149,7 @@ class ObjectModels:
         """None if no view of it is registered, or while the gallery is locked."""
         if entry.view_ids not in self._models:
             with suppress(GalleryBusyError):
-                registrar = registrar_of(self._gallery, entry)
-                if store_news(self._gallery, entry.object_id, registrar):
-                    self._models[entry.view_ids] = registrar.model
+                self._models[entry.view_ids] = registered(self._gallery, entry).model
         if entry.view_ids in self._models:
             self._models.move_to_end(entry.view_ids)
         if len(self._models) > _MAX_MODELS:

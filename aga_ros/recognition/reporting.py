@@ -10,9 +10,9 @@ import numpy as np
 from aga_ros.attributes import semantic
 from aga_ros.camera.scene import Scene
 from aga_ros.geometry.boxes import OrientedBox
-from aga_ros.geometry.rigid import quaternion_of
 from aga_ros.geometry.lengths import depth_from
 from aga_ros.geometry.locating import Location
+from aga_ros.geometry.rigid import quaternion_of
 from aga_ros.networks.runtime import Networks
 from aga_ros.recognition.embedding import masked_crop
 from aga_ros.recognition.index import GalleryIndex

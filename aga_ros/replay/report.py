@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from aga_ros.arrays import Array
-from aga_ros.io.drawing import portrait
+from aga_ros.camera.scene import Scene
+from aga_ros.io.drawing import portrait, with_axes
 from aga_ros.io.pictures import encode_picture
 from aga_ros.records import Box, Detection
 from aga_ros.replay.anomalies import tallies
@@ -36,6 +36,7 @@ class _History:
     """`spans` are when it was seen. One sample in `every` of its depths is kept."""
 
     frames: int = 0
+    posed: int = 0
     merit: float = -1.0
     picture: bytes = b""
     best: tuple[float, Box] = (0.0, Box(0, 0, 0, 0))
@@ -44,7 +45,7 @@ class _History:
     depths: list[tuple[float, float]] = field(default_factory=list)
     every: int = 1
 
-    def add(self, found: Detection, rgb: Array, time: float, before: float) -> None:
+    def add(self, found: Detection, scene: Scene, time: float, before: float) -> None:
         if self.spans and self.spans[-1][1] >= before:
             self.spans[-1][1] = time
         else:
@@ -58,8 +59,11 @@ class _History:
             self.depths, self.every = self.depths[::2], 2 * self.every
         self.frames += 1
         merit = found.region.area * (0.2 if found.region.reaches_edge else 1)
+        self.posed += found.pose is not None
+        merit *= 1 if found.pose is None else 2
         if merit > 1.15 * self.merit:
             self.merit, self.best = merit, (time, found.box)
+            rgb = with_axes(scene, found)
             self.picture = encode_picture(portrait(rgb, found.region), ".jpg", 85)
             self.words = ", ".join(word for word, p in found.attributes.items() if p >= 0.5)
 
@@ -78,7 +82,7 @@ class Report:
         return {name: history.frames for name, history in sorted(self._known.items())}
 
     def add(self, outcome: Outcome) -> None:
-        time, rgb = outcome.synced.offset, outcome.scene.picture.rgb
+        time = outcome.synced.offset
         for found in {
             detection.label or detection.track_id: detection
             for detection in outcome.detections[::-1]
@@ -88,7 +92,7 @@ class Report:
                 history = self._known.setdefault(found.label, _History())
             else:
                 history = self._strangers.setdefault(found.track_id, _History())
-            history.add(found, rgb, time, self._last)
+            history.add(found, outcome.scene, time, self._last)
         if len(self._strangers) > 8 * _MOST_STRANGERS:
             in_view = {detection.track_id for detection in outcome.detections}
             kept = {*self._longest_seen(), *in_view}
@@ -154,11 +158,12 @@ class Report:
             f'fill="#0072b2"><title>{a:.2f} to {b:.2f} s</title></rect>'
             for a, b in history.spans
         )
+        posed = f", with a pose in {history.posed}" * bool(history.posed)
         return (
             f'<article><img alt="{escape(name)}" '
             f'src="data:image/jpeg;base64,{base64.b64encode(history.picture).decode()}">'
             f"<div><h3>{escape(name)}</h3>"
-            f"<p>Seen in {history.frames} frames. {escape(history.words)}</p>"
+            f"<p>Seen in {history.frames} frames{posed}. {escape(history.words)}</p>"
             f'<svg viewBox="0 0 {_WIDTH + 60} 28" class="timeline">'
             f'<rect x="50" width="{_WIDTH}" height="12" fill="#e4e4e4"/>{bars}'
             f'<text y="10">seen</text><text x="50" y="25">{self._first:.1f} s</text>'

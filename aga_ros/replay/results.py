@@ -12,7 +12,7 @@ from rosbags.rosbag1 import Writer
 
 from aga_ros.errors import InputError
 from aga_ros.io.bags import Bag
-from aga_ros.io.drawing import annotated
+from aga_ros.io.drawing import annotated_scene
 from aga_ros.io.message_types import ros1_types
 from aga_ros.io.object_messages import object_message
 from aga_ros.io.video import Video
@@ -87,7 +87,7 @@ class Results:
         data = ros1_types().serialize_ros1(_object_array(outcome, detections), _ARRAY_TYPE)
         # `rosbag play` refuses a message that was recorded at time 0.
         self._bag.write(self._connection, max(synced.stamp_ns, 1), data)
-        self._video.add(annotated(outcome.scene.picture.rgb, detections))
+        self._video.add(annotated_scene(outcome.scene, detections))
         self.frames += 1
 
     def _open(self) -> None:

@@ -7,13 +7,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import Point, Pose, Quaternion
+from geometry_msgs.msg import Point, Pose, PoseWithCovariance, Quaternion
 from sensor_msgs.msg import CompressedImage, Image, PointCloud2, PointField
 from std_msgs.msg import Header
 
 from aga_ros.arrays import Array
+from aga_ros.geometry.rigid import quaternion_of
 from aga_ros.io.object_messages import object_message
 from aga_ros.io.pictures import encode_picture
+from aga_ros.msg import ObjectPose
 from aga_ros.records import Detection
 from aga_ros.service.processing import Outcome
 
@@ -40,6 +42,22 @@ def to_object(detection: Detection | None) -> Any:
 
 def to_pose(found: Detection) -> Any:
     return Pose(Point(*found.position or ()), Quaternion(*found.orientation or ()))
+
+
+def to_own_pose(pose: Array) -> Any:
+    return Pose(Point(*pose[:3, 3]), Quaternion(*quaternion_of(pose[:3, :3])))
+
+
+def to_object_poses(detections: Sequence[Detection]) -> list[Any]:
+    return [
+        ObjectPose(
+            to_object(found),
+            PoseWithCovariance(to_own_pose(found.pose), found.pose_covariance.ravel()),
+            found.pose_ambiguous,
+        )
+        for found in detections
+        if found.pose is not None and found.pose_covariance is not None
+    ]
 
 
 def to_image(header: Any, pixels: Array) -> Any:

@@ -13,8 +13,8 @@ from scipy.spatial.transform import Rotation
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
-from aga_ros.io.drawing import colour_of
-from aga_ros.ros.conversions import header_of, to_pose
+from aga_ros.io.drawing import AXIS_COLOURS, colour_of
+from aga_ros.ros.conversions import header_of, to_own_pose, to_pose
 from aga_ros.service.processing import Outcome
 
 _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
@@ -44,8 +44,6 @@ def _markers(outcome: Outcome, lifetime: Any) -> Any:
     header = header_of(outcome)
     markers = no_markers(header).markers
     for found in outcome.placed:
-        if not (found.position and found.size):
-            continue
         colour = ColorRGBA(*np.divide(colour_of(found), 255), 1 if found.label else 0.6)
         shared = {
             "header": header,
@@ -53,6 +51,23 @@ def _markers(outcome: Outcome, lifetime: Any) -> Any:
             "color": colour,
             "lifetime": lifetime,
         }
+        if found.pose is not None:
+            length = max(found.size or [0.1]) * 0.6
+            markers.append(
+                Marker(
+                    ns="poses",
+                    type=Marker.LINE_LIST,
+                    pose=to_own_pose(found.pose),
+                    scale=Vector3(0.004, 0, 0),
+                    points=[Point(*axis * end) for axis in np.eye(3) for end in (0, length)],
+                    colors=[
+                        ColorRGBA(*np.divide(rgb, 255), 1) for rgb in AXIS_COLOURS for _ in range(2)
+                    ],
+                    **shared,
+                )
+            )
+        if not (found.position and found.size):
+            continue
         ends = [Point(*end) for end in _EDGES.reshape(-1, 3) * found.size]
         above = found.position + Rotation.from_quat(found.orientation).apply(
             [0, 0, found.size[2] / 2 + found.size[1] / 2 + 0.02]

@@ -21,12 +21,19 @@ from visualization_msgs.msg import MarkerArray
 from aga_ros.arrays import Array
 from aga_ros.geometry.clouds import coloured_points
 from aga_ros.geometry.locating import support_plane
-from aga_ros.io.drawing import annotated
+from aga_ros.io.drawing import annotated_scene
 from aga_ros.io.pictures import encode_picture
-from aga_ros.msg import ObjectArray, ObjectCloud, ObjectCloudArray, SupportPlane
+from aga_ros.msg import ObjectArray, ObjectCloud, ObjectCloudArray, ObjectPoseArray, SupportPlane
 from aga_ros.perceiver import Perceiver
 from aga_ros.records import Detection
-from aga_ros.ros.conversions import cloud_rows, header_of, to_cloud, to_image, to_object
+from aga_ros.ros.conversions import (
+    cloud_rows,
+    header_of,
+    to_cloud,
+    to_image,
+    to_object,
+    to_object_poses,
+)
 from aga_ros.ros.markers import Markers, no_markers
 from aga_ros.ros.tf_frames import ObjectFrames, ViewFrame
 from aga_ros.service.parameters import Parameters
@@ -37,6 +44,7 @@ class Outputs:
     def __init__(self, parameters: Parameters) -> None:
         self._topics: list[tuple[Any, Callable[[Outcome], Any]]] = []
         self._add("~objects", ObjectArray, _objects, queue_size=10)
+        self._add("~poses", ObjectPoseArray, _poses, queue_size=10)
         self._add("~image_annotated", Image, _drawn)
         self._add("~image_annotated/compressed", CompressedImage, _drawn_small)
         self._add("~instances", Image, _instances)
@@ -116,13 +124,17 @@ def _objects(outcome: Outcome) -> Any:
     return ObjectArray(header_of(outcome), [to_object(found) for found in outcome.placed])
 
 
+def _poses(outcome: Outcome) -> Any:
+    return ObjectPoseArray(header_of(outcome), to_object_poses(outcome.placed))
+
+
 def _drawn(outcome: Outcome) -> Any:
-    picture = annotated(outcome.scene.picture.rgb, outcome.detections)
+    picture = annotated_scene(outcome.scene, outcome.detections)
     return to_image(header_of(outcome, is_3d=False), picture)
 
 
 def _drawn_small(outcome: Outcome) -> Any:
-    jpeg = encode_picture(annotated(outcome.scene.picture.rgb, outcome.detections), ".jpg", 80)
+    jpeg = encode_picture(annotated_scene(outcome.scene, outcome.detections), ".jpg", 80)
     return CompressedImage(header_of(outcome, is_3d=False), "rgb8; jpeg compressed bgr8", jpeg)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from math import nan
 from typing import Any
 
@@ -11,7 +12,7 @@ from aga_ros import msg, srv
 from aga_ros.errors import AgaError
 from aga_ros.perceiver import Perceiver
 from aga_ros.ros.action_server import Goal, SingleGoalServer
-from aga_ros.ros.conversions import header_of, to_object
+from aga_ros.ros.conversions import header_of, to_object, to_object_poses
 from aga_ros.service.find import FindService
 from aga_ros.service.inbox import Inbox
 from aga_ros.service.rank import rank
@@ -23,6 +24,9 @@ class Queries:
         rospy.Service("~list", srv.List, self._list)
         rospy.Service("~rank", srv.Rank, self._rank)
         SingleGoalServer("~find", msg.FindAction, self._find).start()
+        SingleGoalServer(
+            "~find_pose", msg.FindPoseAction, partial(self._find, wants_pose=True)
+        ).start()
 
     def _list(self, _: Any) -> Any:
         entries = [
@@ -45,16 +49,23 @@ class Queries:
             [nan if entry.score is None else entry.score for entry in ranked],
         )
 
-    def _find(self, goal: Goal) -> None:
+    def _find(self, goal: Goal, wants_pose: bool = False) -> None:
+        feedback = msg.FindPoseFeedback if wants_pose else msg.FindFeedback
         verdict, message, answer = self._find_service.find(
             goal.request.name,
             goal.request.timeout,
             goal.request.target_frame,
             lambda: goal.is_cancelled,
-            lambda frames: goal.report(msg.FindFeedback(frames)),
+            lambda frames: goal.report(feedback(frames)),
+            wants_pose,
         )
-        result = msg.FindResult(outcome=verdict.value, message=message)
+        instances = answer.instances if answer else []
+        result = (
+            msg.FindPoseResult(poses=to_object_poses(instances))
+            if wants_pose
+            else msg.FindResult(objects=[to_object(found) for found in instances])
+        )
+        result.outcome, result.message = verdict.value, message
         if answer:
             result.header = header_of(answer.outcome)
-            result.objects = [to_object(found) for found in answer.instances]
         goal.finish(result, answer is not None, message)

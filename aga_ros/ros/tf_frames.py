@@ -9,7 +9,7 @@ import rospy
 from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
 from tf2_msgs.msg import TFMessage
 
-from aga_ros.ros.conversions import header_of
+from aga_ros.ros.conversions import header_of, to_own_pose, to_pose
 from aga_ros.service.frame_names import FrameNames
 from aga_ros.service.processing import Outcome
 
@@ -23,8 +23,15 @@ class ObjectFrames:
     def __call__(self, outcome: Outcome) -> Any:
         now, transforms = outcome.synced.stamp_ns / 1e9 or time.monotonic(), []
         for name, found in self._names.assign(outcome.placed, now).items():
-            pose = Transform(Vector3(*found.position or ()), Quaternion(*found.orientation or ()))
-            transforms.append(TransformStamped(header_of(outcome), f"{self._prefix}/{name}", pose))
+            poses = {name: to_pose(found)} if found.position else {}
+            if found.pose is not None:
+                poses[f"{name}/pose"] = to_own_pose(found.pose)
+            for child, pose in poses.items():
+                shift = Vector3(pose.position.x, pose.position.y, pose.position.z)
+                transform = Transform(shift, pose.orientation)
+                transforms.append(
+                    TransformStamped(header_of(outcome), f"{self._prefix}/{child}", transform)
+                )
         return TFMessage(transforms) if transforms else None
 
 

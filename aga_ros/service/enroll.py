@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from aga_ros.arrays import Array
 from aga_ros.errors import AgaError, InputError
 from aga_ros.gallery.store import clean_name
-from aga_ros.io.drawing import annotated
+from aga_ros.io.drawing import annotated_scene
 from aga_ros.io.synchronised import SyncedMessages
 from aga_ros.perceiver import Perceiver, Turning
 from aga_ros.records import Detection, Enrollment
@@ -195,8 +195,8 @@ class Enroller:
 
         def started() -> Turning:
             turning = self._perceiver.start_turning(first.synced.frame(), **arguments)
-            rgb = self._perceiver.scene.picture.rgb
-            self._show(first.synced.header, annotated(rgb, [Detection(turning.region)]))
+            scene = self._perceiver.scene
+            self._show(first.synced.header, annotated_scene(scene, [Detection(turning.region)]))
             return turning
 
         def add(arrival: Arrival) -> None:
@@ -225,7 +225,7 @@ class Enroller:
         store = self._perceiver.reject if is_counterexample else self._perceiver.enroll
         stored = store(name, synced.frame(), dry_run=dry_run, **arguments)
         assert stored.detection
-        self._show(synced.header, annotated(self._perceiver.scene.picture.rgb, [stored.detection]))
+        self._show(synced.header, annotated_scene(self._perceiver.scene, [stored.detection]))
         view_id = stored.view_id
         self._last = (
             _Taught(name, view_id, synced, arguments, is_counterexample, time.monotonic())

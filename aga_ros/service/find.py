@@ -22,6 +22,7 @@ class Verdict(Enum):
     """The values are the action's outcomes."""
 
     FOUND = "found"
+    NO_POSE = "no_pose"
     NOT_SEEN = "not_seen"
     NO_CAMERA = "no_camera"
     NO_TRANSFORM = "no_transform"
@@ -34,7 +35,7 @@ class FindResult(NamedTuple):
     answer: Answer | None = None
 
 
-@dataclass
+@dataclass(eq=False)
 class _Request:
     """`last` is the frame that the worker last took for it."""
 
@@ -44,25 +45,23 @@ class _Request:
 
 
 class FindService:
-    """Serves one request at a time."""
+    """Each request runs in its caller's thread."""
 
     def __init__(self, perceiver: Perceiver, inbox: Inbox) -> None:
         self._perceiver, self._inbox = perceiver, inbox
-        self._request: _Request | None = None
+        self._requests: list[_Request] = []
 
     def prepare(self, arrival: Arrival) -> None:
         """The worker calls this before it processes a frame."""
-        request = self._request
-        if not (request and request.is_new(arrival)):
-            return
-        self._perceiver.index.learn(request.object_id)
-        # The first frame must show every instance. After a sighting, a mask that was only
-        # propagated would repeat its mistake, and not confirm it.
-        if request.last is None or any(
-            found.object_id == request.object_id for found in request.last.detections or ()
-        ):
-            self._perceiver.look_afresh()
-        request.last = arrival
+        for request in [request for request in self._requests[:] if request.is_new(arrival)]:
+            self._perceiver.index.learn(request.object_id)
+            # The first frame must show every instance. After a sighting, a mask that was only
+            # propagated would repeat its mistake, and not confirm it.
+            if request.last is None or any(
+                found.object_id == request.object_id for found in request.last.detections or ()
+            ):
+                self._perceiver.look_afresh()
+            request.last = arrival
 
     def find(
         self,
@@ -71,6 +70,7 @@ class FindService:
         target_frame: str = "",
         is_cancelled: Callable[[], bool] = bool,
         report: Callable[[int], object] = int,
+        wants_pose: bool = False,
     ) -> FindResult:
         """Searches frames that are newer than the call. `report` hears how many it has searched."""
         deadline = time.monotonic() + (timeout if timeout > 0 else CONFIG.frame_wait)
@@ -78,8 +78,8 @@ class FindService:
             object_id = self._perceiver.index.named(name).object_id
         except (GalleryError, InputError) as error:
             return FindResult(Verdict.NOT_ENROLLED, str(error))
-        self._request = request = _Request(object_id, self._inbox.after_now())
-        search = Search(object_id)
+        self._requests.append(request := _Request(object_id, self._inbox.after_now()))
+        search = Search(object_id, wants_pose)
         last: Outcome | None = None
 
         def is_next(arrival: Arrival) -> bool:
@@ -102,7 +102,7 @@ class FindService:
                         search.add(outcome)
                         report(search.frames)
         finally:
-            self._request = None
+            self._requests.remove(request)
         return self._result(search)
 
     def _result(self, search: Search) -> FindResult:
@@ -110,6 +110,11 @@ class FindService:
             return FindResult(Verdict.FOUND, answer.message, answer)
         if search.transform_problem:
             return FindResult(Verdict.NO_TRANSFORM, search.transform_problem)
+        if search.unposed:
+            cause = "that needs a calibrated camera, and this side taught with depth"
+            return FindResult(
+                Verdict.NO_POSE, f"seen in {search.unposed} frames, with no pose: {cause}"
+            )
         if search.frames:
             return FindResult(Verdict.NOT_SEEN, f"not in {search.frames} frames")
         return FindResult(Verdict.NO_CAMERA, f"no usable frame arrived: {self._inbox.why_silent()}")

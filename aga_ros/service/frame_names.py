@@ -41,7 +41,7 @@ class FrameNames:
         for label, instances in by_label.items():
             for number, detection in sorted(self._numbered(label, instances).items()):
                 self._holders[label, number] = _Holder(detection.track_id, now)
-                if detection.position:
+                if _is_placed(detection):
                     frames[quote(label, safe="") + f"/{number}" * (number > 1)] = detection
         return frames
 
@@ -57,6 +57,10 @@ class FrameNames:
         numbered = {held[found.track_id]: found for found in instances if found.track_id in held}
         free = (number for number in count(1) if number not in numbered)
         for detection in instances:
-            if detection.track_id not in held and detection.position:
+            if detection.track_id not in held and _is_placed(detection):
                 numbered[next(free)] = detection
         return numbered
+
+
+def _is_placed(detection: Detection) -> bool:
+    return bool(detection.position) or detection.pose is not None

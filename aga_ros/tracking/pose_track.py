@@ -57,7 +57,12 @@ class PoseChain:
             found = followed(keyframe, patch, last, guesses)
         if found is None or found.drift > CONFIG.max_drift:
             return None
-        self._before, self.estimate, self._patch, self._was_whole = last.pose, found, patch, is_whole
+        self._before, self.estimate, self._patch, self._was_whole = (
+            last.pose,
+            found,
+            patch,
+            is_whole,
+        )
         return found
 
     def _renewed(self) -> Reference | None:

@@ -12,9 +12,9 @@ from aga_ros.attention.proposals import MOST_CLEAR
 from aga_ros.camera.scene import Scene
 from aga_ros.detector import Detector
 from aga_ros.geometry.locating import Location, locate
+from aga_ros.geometry.pose.estimates import PoseEstimate
 from aga_ros.networks.runtime import Networks
 from aga_ros.recognition.index import GalleryIndex
-from aga_ros.geometry.pose.estimates import PoseEstimate
 from aga_ros.recognition.posing import Poser
 from aga_ros.records import Candidate, Sighting
 from aga_ros.tracking.appearance import Appearance

@@ -114,11 +114,15 @@ class Turn:
         least = CONFIG.min_sharpness * np.percentile(self._sharpnesses, 75)
         chosen, sharp = [self._first], [side for side in self._sides if side.sharpness >= least]
         while sharp and len(chosen) < CONFIG.max_views:
-            differences = [_differences(side.embedding, side.motion, chosen).min() for side in sharp]
+            differences = [
+                _differences(side.embedding, side.motion, chosen).min() for side in sharp
+            ]
             if max(differences) < CONFIG.distinct:
                 break
             chosen.append(sharp.pop(int(np.argmax(differences))))
-        later = [(self._outlined(side.view), self._odometry.motion_at(side.time)) for side in chosen[1:]]
+        later = [
+            (self._outlined(side.view), self._odometry.motion_at(side.time)) for side in chosen[1:]
+        ]
         return [(self._first.view, self._first.motion), *later]
 
     def _consider(self, scene: Scene, sighting: Sighting, now: float) -> None:
@@ -132,7 +136,9 @@ class Turn:
             if sharpness <= self._sides[differences.argmin()].sharpness:
                 return
             del self._sides[differences.argmin()]
-        self._sides.append(_Side(View.of(scene, region), sighting.embedding, sharpness, now, motion))
+        self._sides.append(
+            _Side(View.of(scene, region), sighting.embedding, sharpness, now, motion)
+        )
 
     def _outlined(self, view: View) -> View:
         region = teaching.in_box(self._networks, Picture(view.rgb), view.region.box)
@@ -143,10 +149,14 @@ class Turn:
 def _differences(embedding: Array, motion: Array | None, sides: list[_Side]) -> Array:
     """Sides that look alike still differ by the angle between them, which a pose needs."""
     tilts = [
-        0 if motion is None or side.motion is None else np.arccos(np.clip(motion[2, :3] @ side.motion[2, :3], -1, 1))
+        0
+        if motion is None or side.motion is None
+        else np.arccos(np.clip(motion[2, :3] @ side.motion[2, :3], -1, 1))
         for side in sides
     ]
-    return np.array([1 - embedding @ side.embedding for side in sides]) + CONFIG.tilt * np.array(tilts)
+    return np.array([1 - embedding @ side.embedding for side in sides]) + CONFIG.tilt * np.array(
+        tilts
+    )
 
 
 def _sharpness(rgb: Array, region: Region) -> float:

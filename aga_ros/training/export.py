@@ -26,6 +26,7 @@ from aga_ros.training.architectures import (
     inputs_of,
 )
 from aga_ros.training.backbones import ConvNext, MobileNet, stored_name
+from aga_ros.training.siglip import Describer
 from aga_ros.training.sam import SamDecoder, SamEncoder
 
 # Opset 17 only adds operators, among them a LayerNormalization that TensorRT 8.5 lacks.
@@ -66,6 +67,7 @@ WEIGHTLESS = {
     ),
     "dinov2_patches": Export(PatchTeacher, _shapes_of("teacher"), {}),
     "dinov2_embedder": Export(DinoEmbedder, _shapes_of("shape_embedder"), {}),
+    "siglip_describer": Export(Describer, _shapes_of("describer"), {}),
     "sam_encoder": Export(SamEncoder, _shapes_of("segmenter_encoder"), {}),
     "sam_decoder": Export(
         SamDecoder, _shapes_of("segmenter_decoder"), {1: "points"}, ("points", "labels")

@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from scipy.cluster.hierarchy import cut_tree, linkage
+from aga_ros.imaging import unit
 from scipy.special import expit, softmax
 
 from aga_ros.arrays import Array, rows_by_object
@@ -55,7 +57,7 @@ def boost(
     thresholds = np.sort(vectors, axis=0)[levels, features].astype(np.float16)
     sides = vectors[:, features] > thresholds
     differs = (sides[pairs.first] != sides[pairs.second]).astype(np.float32)
-    start = rng.integers(metrics, size=len(differs)) if groups is None else groups
+    start = _first_groups(differs, pairs.is_same, metrics) if groups is None else groups
     shares, same = np.eye(metrics)[start], pairs.is_same[:, None]
     apart, offsets = np.zeros((*differs.shape[:2], metrics), np.float32), np.zeros(metrics)
     chosen = np.empty((0, metrics), int)
@@ -76,6 +78,18 @@ def boost(
         "musl.offsets": offsets,
         "musl.slope": np.array([slope]),
     }
+
+
+def _first_groups(differs: Array, is_same: Array, metrics: int) -> Array:
+    """Groups the categories that the same weak learners serve.
+
+    A bit is never taken back, so metrics that start from random groups stay mixtures of them.
+    """
+    if metrics == 1:
+        return np.zeros(len(differs), int)
+    gains = differs[:, ~is_same].mean(axis=1) - differs[:, is_same].mean(axis=1)
+    tree = linkage(unit(gains - gains.mean(axis=0)), "ward")
+    return cut_tree(tree, min(metrics, len(gains))).ravel()
 
 
 def train(held_out: Examples, metric: Metric) -> Weights:

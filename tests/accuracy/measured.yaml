@@ -35,14 +35,24 @@ solids:
   centimetres: {aga_ros: {centre cm: 1.99}}
 shelf:
   share: 1
-  percent: {aga_ros: {found %: 85.7, placed %: 80.4, upright %: 100}}
+  percent: {aga_ros: {found %: 85.7, placed %: 80.4, upright %: 100, pose right %: 0}}
+  percent error: {aga_ros: {pose wrong %: 0}}
   centimetres: {aga_ros: {"spread cm, median": 1.3, "spread cm, 95th percentile": 3.44}}
   count: {aga_ros: {false labels: 1}}
 kitchen:
   share: 1
-  percent: {aga_ros: {found %: 92.6, placed %: 90.8, upright %: 100}}
+  percent: {aga_ros: {found %: 92.6, placed %: 90.8, upright %: 100, pose right %: 0}}
+  percent error: {aga_ros: {pose wrong %: 0}}
   centimetres: {aga_ros: {"spread cm, median": 1.21, "spread cm, 95th percentile": 2.82}}
   count: {aga_ros: {false labels: 0}}
+pose:
+  share: 0.15
+  percent: {aga_ros: {pose right %: 0}}
+  percent error: {aga_ros: {pose wrong %: 0, median degrees: 9}}
+pose_turned:
+  share: 0.07
+  percent: {aga_ros: {pose right %: 0}}
+  percent error: {aga_ros: {pose wrong %: 0}}
 tracking:
   share: 0.15
   percent: {aga_ros: {IDF1: 99.8, right label %: 100}}

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from support import PROMPTS, labels
 
 from aga_ros import Perceiver, Settings
@@ -13,14 +14,15 @@ def test_the_distance_counts_the_bits_that_differ():
     assert musl.distances(*musl.codes_of(weights, vectors)).tolist() == differing.tolist()
 
 
-def test_boosting_finds_the_categories_that_share_their_telling_features():
-    rng, names = np.random.default_rng(0), np.repeat(np.arange(10, 22), 20)
-    is_telling = (names % 2 == 0)[:, None] == (np.arange(40) < 20)
-    centres, noise = rng.normal(size=(22, 40))[names], rng.normal(size=(240, 40))
-    vectors = np.where(is_telling, centres + 0.15 * noise, noise)
-    pairs = Pairs.among(names, 100, rng)
-    groups = pairs.grouping(boost(vectors, pairs, 2, 32), vectors)
-    assert len(set(groups[::2])) == len(set(groups[1::2])) == 1 and groups[0] != groups[1]
+@pytest.mark.parametrize("seed", range(4))
+def test_boosting_recovers_planted_groups_that_share_their_telling_features(seed):
+    rng, names = np.random.default_rng(seed), np.repeat(np.arange(20), 15)
+    is_telling = (names % 4)[:, None] == np.arange(64) % 4
+    centres, noise = rng.normal(size=(20, 64))[names], rng.normal(size=(300, 64))
+    vectors = np.where(is_telling, centres + 0.5 * noise, noise)
+    pairs = Pairs.among(names, 200, rng)
+    groups = pairs.grouping(boost(vectors, pairs, 4, 64), vectors).reshape(5, 4)
+    assert (groups == groups[0]).all() and len(set(groups[0])) == 4
 
 
 def test_it_can_be_the_matcher(demo_gallery, networks, frames):

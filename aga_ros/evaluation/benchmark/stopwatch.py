@@ -36,6 +36,7 @@ _STAGES = (
     ("assign tracks", tracker, "associate"),
     ("update tracks", tracker.Tracker, "_updated"),
     ("depth, boxes", tracker.Tracker, "locations"),
+    ("poses", tracker.Tracker, "pose"),
     ("report", reporting.Reporter, "report"),
     ("semantic attributes", reporting.semantic, "probabilities"),  # type: ignore[attr-defined]
 )

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from aga_ros.arrays import Array
+from aga_ros.evaluation.pose_scores import TOLERANCE, Lesson, PoseScores
 from aga_ros.evaluation.posed_scenes import PosedFrame, PosedScene, read_scene
 from aga_ros.evaluation.trial import PRODUCT, Outcome, Trial, percent
-from aga_ros.evaluation.pose_scores import TOLERANCE, Lesson, PoseScores
 from aga_ros.perceiver import Perceiver
 from aga_ros.records import Detection
 
@@ -57,7 +57,13 @@ def kitchen(trial: Trial) -> Outcome:
     return _measure(trial, "Posed scene: kitchen", [scene], "track", _KITCHEN_TOLERANCE)
 
 
-def _measure(trial: Trial, title: str, scenes: Iterable[PosedScene], method: str, tolerance: float = TOLERANCE) -> Outcome:
+def _measure(
+    trial: Trial,
+    title: str,
+    scenes: Iterable[PosedScene],
+    method: str,
+    tolerance: float = TOLERANCE,
+) -> Outcome:
     outcome, tally, poses = Outcome(title), _Tally(), PoseScores(trial, tolerance)
     for scene in scenes:
         hits: dict[str, list[tuple[PosedFrame, Detection, Array]]] = {}

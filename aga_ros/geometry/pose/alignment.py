@@ -31,7 +31,9 @@ class Poses(NamedTuple):
 class Residuals:
     """How K poses of N points differ from a patch. Arrays are (K, N), or have a first axis more."""
 
-    def __init__(self, surfels: Surfels, poses: Poses, patch: Patch, level: int, count: int) -> None:
+    def __init__(
+        self, surfels: Surfels, poses: Poses, patch: Patch, level: int, count: int
+    ) -> None:
         self._patch, rotations = patch, poses.rotations.astype(np.float32).transpose(1, 0, 2)
         self._arms = rotations @ surfels.points[:count].T
         normals = rotations @ surfels.normals[:count].T
@@ -75,6 +77,12 @@ class Residuals:
         depth = np.where(self._has_depth, self._depth**2, 0.5)
         errors = np.mean(self._colours**2, axis=0) * 2 + depth + self._outside**2
         return np.sum(self._shares / (1 + errors), axis=1)
+
+    @property
+    def depth_conflict(self) -> Array:
+        """The share of the measured points at which the depth rules the pose out."""
+        shares = self._shares * self._is_inside * self._has_depth
+        return np.sum(shares * (np.abs(self._depth) > 3), axis=1) / (shares.sum(axis=1) + 1e-9)
 
     @property
     def correlation(self) -> Array:
@@ -140,7 +148,13 @@ class Residuals:
 
 
 def aligned(
-    surfels: Surfels, poses: Poses, patch: Patch, level: int, count: int, steps: int, may_turn: bool = True
+    surfels: Surfels,
+    poses: Poses,
+    patch: Patch,
+    level: int,
+    count: int,
+    steps: int,
+    may_turn: bool = True,
 ) -> Poses:
     damping = CONFIG.damping * np.diag([1.0 if may_turn else 1e12] * 3 + [surfels.radius**-2] * 3)
     for _ in range(steps):

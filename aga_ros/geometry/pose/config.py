@@ -36,14 +36,16 @@ class PoseConfig:
     tilts: tuple[tuple[float, int], ...] = ((0, 1), (22, 6), (42, 10))  # degrees, and directions
     rounds: tuple[Round, ...] = (Round(128, 2, 64, 4), Round(24, 1, 150, 4), Round(8, 0, 600, 5))
     along_track: tuple[Round, ...] = (Round(3, 1, 150, 3), Round(1, 0, 400, 2))
-    distinct: float = 0.3  # radians and radii between two hypotheses that are both kept
+    distinct: tuple[float, float] = (0.3, 1.0)  # radians and radii between hypotheses, and rivals
     damping: float = 0.05
     overshoot: float = 1.5  # reweighted steps fall short
 
     rival_angle: float = 30  # degrees from the best pose, at which another is its rival
-    min_lead: float = 0.18  # the best fit less half of its rival's, to give a pose
-    strict_lead: float = 0.25  # the same without depth, or with a tie
-    sure_lead: float = 0.3  # below this, keypoints are asked too
+    # The patterns' correlation, plus 0.7 of the agreement and of the lead over the best rival.
+    min_confidence: float = 1.22
+    sure_confidence: float = 1.5  # below this, keypoints are asked too
+    min_fits: tuple[float, float] = (0.1, 0.38)  # the second without depth, or with a tie
+    max_depth_conflict: float = 0.35  # the share of the points that may be three deviations off
     tie: float = 0.88  # of the best fit, at which a rival is as likely
     min_followed_fit: float = 0.22
     side_drift: float = 0.07  # radians by which a side is misplaced, a radian from the first one

@@ -54,7 +54,7 @@ class PoseEstimate(NamedTuple):
     pose: Array
     covariance: Array
     fit: float
-    lead: float
+    confidence: float
     drift: float
     ties: Array
 
@@ -80,17 +80,23 @@ def chosen(
         return np.degrees(angle_between(first.pose, second.pose)) > CONFIG.rival_angle
 
     rivals = [other for other in hypotheses if are_rivals(best, other)]
-    lead = best.fit - max([best.fit / 3, *(rival.fit for rival in rivals)]) / 2
     tied = [best, *(rival for rival in rivals if rival.fit > CONFIG.tie * best.fit)]
+    residuals = _residuals(best.reference, best.pose, patch)
+    lead = 1 - max([0, *(rival.fit for rival in rivals)]) / max(best.fit, 1e-6)
+    confidence = float(residuals.correlation[0] + 0.7 * (residuals.agreement[0] + lead))
     is_doubtful = len(tied) > 1 or np.isnan(patch.distance)
-    if not lead >= (CONFIG.strict_lead if is_doubtful else CONFIG.min_lead):
+    if not (confidence >= CONFIG.min_confidence and best.fit >= CONFIG.min_fits[int(is_doubtful)]):
+        return None
+    if residuals.depth_conflict[0] > CONFIG.max_depth_conflict:
         return None
     best = min(
         tied,
-        key=lambda one: angle_between(one.pose, one.reference.pose if expected is None else expected),
+        key=lambda one: angle_between(
+            one.pose, one.reference.pose if expected is None else expected
+        ),
     )
     ties = [best.pose[:3, :3].T @ other.pose[:3, :3] for other in tied if other is not best]
-    return _measured(best.reference, best.pose, patch, lead, np.reshape(ties, (-1, 3, 3)))
+    return _measured(best.reference, best.pose, patch, confidence, np.reshape(ties, (-1, 3, 3)))
 
 
 def followed(
@@ -100,22 +106,31 @@ def followed(
     surfels, poses = reference.surfels, reference.placed(guesses)
     for kept, level, points, steps in CONFIG.along_track:
         if kept < len(poses.positions):
-            poses = poses.take(np.argsort(-Residuals(surfels, poses, patch, level, points).fits)[:kept])
+            poses = poses.take(
+                np.argsort(-Residuals(surfels, poses, patch, level, points).fits)[:kept]
+            )
         poses = aligned(surfels, poses, patch, level, points, steps)
     pose = reference.object_pose(poses.rotations[0], poses.positions[0])
-    estimate = _measured(reference, pose, patch, last.lead, last.ties)
+    estimate = _measured(reference, pose, patch, last.confidence, last.ties)
     if last.is_ambiguous:  # noise would turn it about its axis of symmetry
         held = reference.placed(matrix_of(last.pose[:3, :3], pose[:3, 3])[None])
         held = aligned(surfels, held, patch, level, points, steps, may_turn=False)
         pose = reference.object_pose(held.rotations[0], held.positions[0])
-        steady = _measured(reference, pose, patch, last.lead, last.ties)
+        steady = _measured(reference, pose, patch, last.confidence, last.ties)
         estimate = steady if steady.fit * CONFIG.steady_gain > estimate.fit else estimate
     return estimate if estimate.fit >= CONFIG.min_followed_fit else None
 
 
-def _measured(reference: Reference, pose: Array, patch: Patch, lead: float, ties: Array) -> PoseEstimate:
+def _residuals(reference: Reference, pose: Array, patch: Patch) -> Residuals:
+    points = CONFIG.along_track[-1].points
+    return Residuals(reference.surfels, reference.placed(pose[None]), patch, 0, points)
+
+
+def _measured(
+    reference: Reference, pose: Array, patch: Patch, confidence: float, ties: Array
+) -> PoseEstimate:
     surfels, placed = reference.surfels, reference.placed(pose[None])
-    residuals = Residuals(surfels, placed, patch, 0, CONFIG.along_track[-1].points)
+    residuals = _residuals(reference, pose, patch)
     fit, hessian = float(residuals.fits[0]), residuals.normal_equations()[0][0]
     # The residuals of one object are far from independent, so their number says little.
     own = np.linalg.inv(hessian + 1e-3 * np.eye(6)) * (CONFIG.spread / max(fit, 0.1)) ** 2
@@ -129,7 +144,7 @@ def _measured(reference: Reference, pose: Array, patch: Patch, lead: float, ties
     along = patch.depth_noise / 2 if np.isfinite(patch.depth_noise) else 0.02 * pose[2, 3]
     across = 0.001 + reference.drift * surfels.radius
     covariance[:3, :3] += along**2 * np.outer(sight, sight) + across**2 * np.eye(3)
-    return PoseEstimate(pose, covariance, fit, lead, reference.drift, ties)
+    return PoseEstimate(pose, covariance, fit, confidence, reference.drift, ties)
 
 
 def object_points(reference: Reference) -> Array:

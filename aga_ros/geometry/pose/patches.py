@@ -57,12 +57,16 @@ class Patch:
         inner = cv2.erode(self.mask.view(np.uint8), _NEIGHBOURS) > 0
         # At the outline, colours and depths mix with the background's.
         self._inner = inner if 2 * inner.sum() > self.mask.sum() else self.mask
-        self._colours = cv2.transform(cv2.LUT(resized(rgb[window.slices], size), _LOG), _FROM_LOG_RGB)
+        self._colours = cv2.transform(
+            cv2.LUT(resized(rgb[window.slices], size), _LOG), _FROM_LOG_RGB
+        )
         self._fields: dict[int, Array] = {}
         last = window.x + window.w, window.y + window.h
         is_cut = [window.x == 0, window.y == 0, *np.equal(last, region.image_shape[::-1])]
         # Beyond these ends lies what the picture does not show.
-        self.ends = np.where(is_cut, [0, 0, size[0] - 1, size[1] - 1], np.inf * np.array([-1, -1, 1, 1]))
+        self.ends = np.where(
+            is_cut, [0, 0, size[0] - 1, size[1] - 1], np.inf * np.array([-1, -1, 1, 1])
+        )
 
         surface = depth.measure(region) if depth else None
         self.depth = np.full(self.mask.shape, np.nan, np.float32)
@@ -84,7 +88,7 @@ class Patch:
     def sight(self) -> Array:
         """The ray through the mask's centroid, at a depth of 1."""
         rows, columns = np.nonzero(self.mask)
-        return self.intrinsics.points(columns.mean(), rows.mean(), np.float64(1))
+        return self.intrinsics.points(columns.mean(), rows.mean(), np.ones(()))
 
     def fields(self, level: int) -> Array:
         """Returns (rows, columns, 3 * FIELDS): the values, and their slopes across and down."""
@@ -114,7 +118,8 @@ class Patch:
         y, x = rows[order], columns[order]
         points = self.intrinsics.points(x, y, self.depth[y, x])
         smooth, _ = _blurred(np.where(is_known, self.depth, 0), is_known, 2)
-        grid = self.intrinsics.points(*np.indices(smooth.shape)[::-1], smooth)
+        v, u = np.indices(smooth.shape)
+        grid = self.intrinsics.points(u, v, smooth)
         down, across = (slope[y, x] for slope in np.gradient(grid, axis=(0, 1)))
         normals, rays = unit(np.cross(down, across)), unit(points)
         # A slope that was seen at a graze is too unsure to stand for a large area.
@@ -122,8 +127,13 @@ class Patch:
         areas = len(rows) * points[:, 2] ** 2 * rays[:, 2] / np.prod(self.intrinsics[:2]) / facing
         colours = [self.fields(level)[y, x, :COLOURS] for level in range(len(CONFIG.blurs))]
         centre = points.mean(axis=0)
-        columns32 = (np.array(v, "f4") for v in (points - centre, normals * areas[:, None], colours))
-        return Surfels(centre, *columns32, np.var(colours, axis=1))
+        return Surfels(
+            centre,
+            (points - centre).astype(np.float32),
+            (normals * areas[:, None]).astype(np.float32),
+            np.array(colours),
+            np.var(colours, axis=1),
+        )
 
 
 def _blurred(

@@ -57,17 +57,19 @@ def _centred(surfels: Surfels, patch: Patch, rotations: Array) -> Poses:
     distances = np.full(len(rotations), patch.distance)
     if np.isnan(patch.distance):
         distances = np.sqrt(areas.mean(axis=1) * np.prod(patch.intrinsics[:2]) / patch.area)
-    return Poses(rotations, distances[:, None] * patch.sight - (rotations @ middles[..., None])[..., 0])
+    return Poses(
+        rotations, distances[:, None] * patch.sight - (rotations @ middles[..., None])[..., 0]
+    )
 
 
 def _distinct(surfels: Surfels, poses: Poses, fits: Array, most: int) -> list[int]:
-    """Returns the rows of the best poses, less those that are the same as a better one."""
-    turns = poses.rotations.reshape(-1, 9) / np.sqrt(3)
+    """Returns the rows of the best distinct poses. Half are far from all better ones, as rivals."""
+    turns = poses.rotations.reshape(-1, 9) / np.sqrt(2)
     places = np.hstack([turns, poses.positions / surfels.radius])
-    is_same = np.linalg.norm(places[:, None] - places, axis=2) < CONFIG.distinct
-    rows, is_left = [], np.ones(len(fits), bool)
-    for row in np.argsort(-fits):
-        if is_left[row] and len(rows) < most:
-            rows.append(int(row))
-            is_left &= ~is_same[row]
+    gaps, rows = np.full(len(fits), np.inf), []
+    for number in range(most):
+        is_left = gaps > CONFIG.distinct[2 * number >= most]
+        if is_left.any():
+            rows.append(int(np.where(is_left, fits, -np.inf).argmax()))
+            gaps = np.minimum(gaps, np.linalg.norm(places - places[rows[-1]], axis=1))
     return rows

@@ -28,7 +28,9 @@ class Pose:
 
     @property
     def matrix(self) -> Array:
-        return np.vstack([np.column_stack([self.rotation.as_matrix(), self.position]), [0, 0, 0, 1]])
+        return np.vstack(
+            [np.column_stack([self.rotation.as_matrix(), self.position]), [0, 0, 0, 1]]
+        )
 
 
 def look_at(target: Array, distance: float, azimuth: float, elevation: float, roll: float) -> Pose:
