@@ -6,5 +6,7 @@ setup(
     name="aga_ros",
     version="0.2.0",
     packages=find_packages(include=["aga_ros", "aga_ros.*"]),
-    package_data={"aga_ros": ["py.typed", "*/*/*.yaml", "bundled/*/*", "bundled/models/*/*"]},
+    package_data={
+        "aga_ros": ["py.typed", "*/*.yaml", "*/*/*.yaml", "bundled/*/*", "bundled/models/*/*"]
+    },
 )

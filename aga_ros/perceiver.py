@@ -13,7 +13,7 @@ from aga_ros.attention import prompts
 from aga_ros.attention.config import MAX_OBJECTS
 from aga_ros.attention.teachable import require_object
 from aga_ros.attributes import relative
-from aga_ros.attributes.vocabulary import in_words, wishes_of
+from aga_ros.attributes.phrases import phrase_of
 from aga_ros.camera.alignment import StereoMonitor
 from aga_ros.camera.frame import Frame
 from aga_ros.camera.rectification import rectified_left
@@ -27,6 +27,7 @@ from aga_ros.networks.runtime import Networks, load_networks
 from aga_ros.networks.superseded import require_current_heads
 from aga_ros.networks.threads import one_blas_thread
 from aga_ros.problems import Effect, Problem
+from aga_ros.recognition.descriptions import matches, redescribed
 from aga_ros.recognition.embedding import masked_crop
 from aga_ros.recognition.index import GalleryIndex
 from aga_ros.recognition.matching import require_calibration
@@ -124,7 +125,7 @@ class Perceiver:
         if description is not None:
             if any(prompt is not None for prompt in (frame, box, point, mask, *include, *exclude)):
                 raise InputError("give a description or a picture, not both; enroll twice for both")
-            words = ", ".join(in_words(wishes_of(description)))
+            words = phrase_of(description).description
             if not dry_run:
                 self.gallery.describe(name, words)
             view_count = len(earlier.view_ids) if (earlier := self._namesake(name)) else 0
@@ -268,7 +269,23 @@ class Perceiver:
         """The one object that `enroll` would take, with its attributes."""
         scene = self._scene(frame)
         region = prompts.prompted(self.networks, scene.picture, box, point, mask, include, exclude)
-        return self._identified(scene, [region])[0]
+        return redescribed(self.networks, scene.picture.rgb, self._identified(scene, [region])[0])
+
+    @one_blas_thread
+    def find(
+        self, phrase: str, frame: Frame, detections: Sequence[Detection] | None = None
+    ) -> list[Ranked]:
+        """The frame's objects, or those of `detections`, that fit a phrase, the best answer first.
+
+        Nothing need be enrolled. A `score` is the probability that its object fits.
+        """
+        wanted, scene = phrase_of(phrase), self._scene(frame)
+        if detections is None:
+            sightings = [*filter(self._detector.is_sure, self._detector.detect(scene))]
+            detections = self._reported(scene, sightings, self._locate(scene, sightings))
+        return matches(
+            self.networks, scene.picture.rgb, wanted, detections, self.settings.threshold
+        )
 
     def rank(
         self, attribute: str, frame: Frame, detections: Sequence[Detection] | None = None

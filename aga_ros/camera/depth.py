@@ -134,11 +134,14 @@ class StereoDepth:
         return _surface(region, depths, error, self._range)
 
     def around(self, region: Region, window: Box) -> Array:
-        depths = sampled(self.coarse, region.image_shape[::-1])
-        surface = self.measure(region)
+        (height, width), (rows, columns) = region.image_shape, self.coarse.shape
+        y = (np.arange(window.y, window.y + window.h) * 2 + 1) * rows // (2 * height)
+        x = (np.arange(window.x, window.x + window.w) * 2 + 1) * columns // (2 * width)
+        depths, surface = self.coarse[y].take(x, axis=1), self.measure(region)
         measured = sampled(surface.depths, region.box[2:]) if surface else np.nan
-        np.copyto(depths[region.box.slices], measured, where=region.pixels)
-        return depths[window.slices]
+        own = region.box._replace(x=region.box.x - window.x, y=region.box.y - window.y)
+        np.copyto(depths[own.slices], measured, where=region.pixels)
+        return depths
 
     def _best_match(self, region: Region) -> stereo.ObjectMatch | None:
         """Pixel by pixel where the object has the texture for it, and otherwise as one plane."""

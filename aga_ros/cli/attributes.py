@@ -1,4 +1,4 @@
-"""`aga describe` and `aga rank`."""
+"""`aga describe`, `aga words` and `aga rank`."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ from pathlib import Path
 
 import click
 
+from aga_ros.attributes.nouns import nouns
 from aga_ros.attributes.relative import MEASURED
+from aga_ros.attributes.superlatives import ORDERS
 from aga_ros.attributes.vocabulary import GROUPS
 from aga_ros.camera.frame import Frame
 from aga_ros.camera.rectification import rectified_left
@@ -51,6 +53,13 @@ def describe(
             click.echo(f"  {group + ':':10}{listed or '-'}")
         if found.unusual:
             click.echo(f"  {'unusual:':10}{', '.join(found.unusual)}")
+
+
+@click.command("words")
+def list_words() -> None:
+    """Print the words that a phrase may use, less synonyms and plurals."""
+    for group, words in {**GROUPS, "comparing": ORDERS, "nouns": sorted(nouns().columns)}.items():
+        click.echo(click.wrap_text(f"{group}: {', '.join(words)}", 100, subsequent_indent="  "))
 
 
 @click.command()

@@ -18,6 +18,7 @@ for command in (
     perceive.enroll,
     perceive.detect,
     attributes.describe,
+    attributes.list_words,
     attributes.rank,
     replay.replay,
     replay.demo,

@@ -12,6 +12,7 @@ from pathlib import Path
 import click
 
 from aga_ros.arrays import Array
+from aga_ros.attributes.phrases import phrase_of
 from aga_ros.cli import options
 from aga_ros.cli.options import PATH, PictureOptions, Prompt
 from aga_ros.cli.replay import rate_option
@@ -42,7 +43,7 @@ _log = logging.getLogger(__name__)
 @options.turn_option
 @options.not_option
 @rate_option
-@click.option("--description", metavar="WORDS", help='In place of a picture: "yellow, not metal".')
+@click.option("--description", metavar="WORDS", help='In place of a picture: "a yellow mug".')
 @options.prompt_options
 @options.preview_option
 @click.option("--dry-run", is_flag=True, help="Store nothing.")
@@ -119,24 +120,32 @@ def _write_preview(path: Path, rgb: Array) -> None:
 
 @click.command()
 @click.argument("images", type=PATH, nargs=-1, required=True)
+@click.option("--find", metavar="PHRASE", help='Only what fits, the best first: "the red mug".')
 @options.gallery_option
 @options.picture_options
 @options.camera_options
 @options.settings_options
 def detect(
     images: tuple[Path, ...],
+    find: str | None,
     gallery: Path | None,
     pictures: PictureOptions,
     source: Source,
     settings: Settings,
 ) -> None:
     """Print the objects in each picture as one line of JSON."""
+    if find is not None:
+        _log.info("looking for: %s", phrase_of(find))
     frames, perceiver = pictures.frames(images, source), Perceiver(gallery, settings)
     for path, frame in frames:
-        objects = [found.to_json() for found in perceiver.detect(frame)]
+        if find is None:
+            objects = [found.to_json() for found in perceiver.detect(frame)]
+        else:
+            matches = perceiver.find(find, frame)
+            objects = [{**match.detection.to_json(), "fit": match.score} for match in matches]
         click.echo(json.dumps({"image": str(path), "objects": objects}, allow_nan=False))
         _explain_problems(perceiver)
-    if not perceiver.gallery.objects():
+    if find is None and not perceiver.gallery.objects():
         _log.warning(
             "nothing is enrolled in %s, so every object is unknown", perceiver.gallery.folder
         )

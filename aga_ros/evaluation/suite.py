@@ -65,6 +65,7 @@ PROTOCOLS: dict[str, Callable[[Trial], Outcome]] = {
     "estimated": ranging.estimated,
     "attributes": described.attributes,
     "words": described.words,
+    "phrases": described.phrases,
     "unusual": described.unusual,
     "ranking": ranked.ranking,
     "musl": grouping.grouping,

@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from aga_ros.attributes.vocabulary import in_words, wishes_of
+from aga_ros.attributes.phrases import phrase_of
 from aga_ros.errors import GalleryError, InputError
 from aga_ros.gallery.object_frames import ObjectFrame, Registration, checked_pose
 from aga_ros.gallery.store import MAX_OBJECTS, Arriving, Gallery, clean_name
@@ -114,7 +114,7 @@ def _arriving(archive: zipfile.ZipFile, entry: Any) -> Arriving:
     return Arriving(
         clean_name(entry["name"]),
         _checked_id(entry["id"]),
-        ", ".join(in_words(wishes_of(str(words)))) if words else None,
+        phrase_of(str(words)).description if words else None,
         tuple(_checked_id(view["id"]) for view in views),
         _rows(archive, [*views, *counterexamples]),
         tuple(_checked_id(view["id"]) for view in counterexamples),

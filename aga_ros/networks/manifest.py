@@ -38,7 +38,7 @@ class Manifest:
     """The shipped manifest, with the entries that the `trained` folder's own replaces."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self._settings, self.models_folder = settings, settings.models_folder
         self._loaded: dict[Published, dict[str, Array]] = {}
         self._sections = _read(TRAINED_MODELS / MANIFEST)
         self._path = settings.trained_folder / MANIFEST
@@ -77,27 +77,31 @@ class Manifest:
     def fetch(self, *names: str) -> list[Path]:
         """Downloads the published weights of these models, unless they are there."""
         needed = dict.fromkeys(self.files(name).published for name in names)
-        return [published.fetch(self._settings.models_folder) for published in needed if published]
+        return [published.fetch(self.models_folder) for published in needed if published]
 
     def published_weights(self, name: str) -> dict[str, Array]:
         published = self.files(name).published
         if published and published not in self._loaded:
-            self._loaded[published] = published.load(self._settings.models_folder)
+            self._loaded[published] = published.load(self.models_folder)
         return self._loaded[published] if published else {}
 
     def model(self, name: str, weights: Mapping[str, Array] | None = None) -> onnx.ModelProto:
         """Returns the model, ready to run. `weights` add to the published ones, or replace them."""
-        return self._joined(name, self.files(name).paths, weights or {})
+        return self._joined(
+            self.files(name).paths, {**self.published_weights(name), **(weights or {})}
+        )
 
     def model_before_last_head(self, name: str) -> onnx.ModelProto:
         """Returns what that head is trained on. A task's first head may stand for the name."""
-        if name == "dense_features":
-            return self._joined("proposal_network", self.files("proposal_network").paths[:1], {})
-        return self._joined(name, self.files(name).paths[:-1], {})
+        task, end = ("proposal_network", 1) if name == "dense_features" else (name, -1)
+        return self._joined(self.files(task).paths[:end], self.published_weights(task))
 
-    def graph(self, task: str, weights: Mapping[str, Array] | None = None) -> Graph:
+    def graph(
+        self, task: str, weights: Mapping[str, Array] | None = None, with_published: bool = True
+    ) -> Graph:
         """Returns the task's model, after checking that it has the task's inputs and outputs."""
-        model, wanted = self.model(task, weights), TASKS[task]
+        weights = {**(self.published_weights(task) if with_published else {}), **(weights or {})}
+        model, wanted = self._joined(self.files(task).paths, weights), TASKS[task]
         model = with_outputs(model, wanted.OUTPUTS) if wanted.OUTPUTS else model
         inputs = {value.name for value in model.graph.input}
         outputs = {value.name for value in model.graph.output}
@@ -112,16 +116,14 @@ class Manifest:
                 raise ModelError(f"{where} cannot be the {task}: it {fault} {some}")
         return Graph(task, model, wanted.INPUTS)
 
-    def _joined(
-        self, name: str, paths: Sequence[Path], weights: Mapping[str, Array]
-    ) -> onnx.ModelProto:
+    def _joined(self, paths: Sequence[Path], weights: Mapping[str, Array]) -> onnx.ModelProto:
         model = read_model(existing(paths[0]))
         for path in paths[1:]:
             try:
                 model = with_head(model, read_model(existing(path)))
             except (ValueError, onnx.checker.ValidationError) as error:
                 raise ModelError(f"{path} does not fit {paths[0]}: {error}") from error
-        return filled(model, {**self.published_weights(name), **weights})
+        return filled(model, weights)
 
     def _published(self, name: str) -> Published:
         entry, settings = self._sections["published"].get(name, {}), self._settings

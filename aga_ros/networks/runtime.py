@@ -12,6 +12,7 @@ from typing import Any
 from aga_ros.arrays import Array
 from aga_ros.networks import dino
 from aga_ros.networks.backends.selection import start_backend
+from aga_ros.networks.describer import LazyDescriber
 from aga_ros.networks.graphs import Graph
 from aga_ros.networks.manifest import Manifest, existing
 from aga_ros.networks.segmenter import GraphSegmenter
@@ -50,6 +51,7 @@ class Networks:
     embedder: Embedder
     shape_embedder: Embedder
     segmenter: Segmenter
+    describer: Embedder
     weights: Mapping[str, Array]
     fingerprint: str
     runtime: str
@@ -60,7 +62,9 @@ class Networks:
 
 def fetch_weights(settings: Settings) -> list[Path]:
     """Downloads the published weights that these settings need, unless they are there."""
-    return Manifest(settings).fetch(*_per_frame_tasks(settings), "ranker", *SEGMENTER_TASKS)
+    return Manifest(settings).fetch(
+        *_per_frame_tasks(settings), "ranker", "describer", *SEGMENTER_TASKS
+    )
 
 
 def load_graphs(settings: Settings, weights: Mapping[str, Array]) -> list[Graph]:
@@ -99,6 +103,7 @@ def load_networks(
     return Networks(
         **networks,
         segmenter=GraphSegmenter(settings, may_download),
+        describer=LazyDescriber(settings, may_download),
         weights=weights,
         fingerprint=fingerprint,
         runtime=backend.description,

@@ -25,6 +25,7 @@ SHARED_WEIGHT_FILES = (
     "teacher.safetensors",
     "shape.safetensors",
     "verifier.safetensors",
+    "words.safetensors",
 )
 
 

@@ -24,8 +24,7 @@ class RecognitionConfig:
     max_too_short: float = 0.8
 
     beliefs_kept: int = 3  # objects for each mask
-    words_objectness: float = 0.55  # below it, no description fits
-    words_objectness_span: float = 0.3  # and this far above it, one counts in full
+
     max_roll_doubt: float = 20.0  # degrees; elevation shows only where top and bottom are clear
     lock_timeout: float = 0.02  # seconds that a frame waits for a gallery that another writes
     rebuild_share: float = 0.05  # of the time while views are learned, which keeps that time linear
@@ -78,3 +77,21 @@ class VerificationConfig:
 
 
 VERIFICATION = VerificationConfig()
+
+
+@dataclass(frozen=True)
+class WordingConfig:
+    first_look: float = 0.7  # how much the features' own logit counts beside the describer's
+    sharpness: float = 90.0  # from a cosine with a noun's text to its logit
+    even_share: float = 0.05  # of all nouns' probability, at which a noun is as likely as not
+    doubt: float = (
+        1.0  # logits in favour of a word that is no colour, as those are seen less surely
+    )
+    corroboration: float = 1.5  # the power of a phrase's length by which each word is doubted less
+    most_odds: float = 50.0
+    min_belief: float = 1e-3  # by the features alone, for a close look
+    min_objectness: float = 0.5  # below it, no description fits
+    objectness_span: float = 0.25  # and this far above it, one counts in full
+
+
+WORDING = WordingConfig()

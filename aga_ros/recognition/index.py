@@ -18,7 +18,8 @@ from aga_ros.arrays import Array
 from aga_ros.attention.proposals import Proposals
 from aga_ros.attention.search import NO_FILTERS, visible_proposals
 from aga_ros.attributes import semantic
-from aga_ros.attributes.vocabulary import WORDS, wishes_of
+from aga_ros.attributes.phrases import phrase_of
+from aga_ros.attributes.vocabulary import WORDS
 from aga_ros.camera.picture import Picture
 from aga_ros.errors import FatalError, GalleryError
 from aga_ros.gallery.database import GalleryBusyError
@@ -29,6 +30,7 @@ from aga_ros.networks.runtime import Networks
 from aga_ros.networks.tasks import DENSE_FEATURES
 from aga_ros.networks.threads import one_blas_thread
 from aga_ros.recognition.config import CONFIG
+from aga_ros.recognition.descriptions import Descriptions, Reading
 from aga_ros.recognition.matching import Found, Matcher
 from aga_ros.recognition.musl import metric_for
 from aga_ros.recognition.print_search import PrintSearch
@@ -141,12 +143,10 @@ class GalleryIndex:
         weights, merit = self._networks.weights, np.array(objectness)
         found = None if were_given else Found.of(sightings)
         rows = self._matcher.probabilities(weights, np.array(seen), lengths, found)
-        if len(self._unseen):
-            odds = semantic.description_odds(weights, np.array(attributes), self._unseen)
-            # Words fit a patch of table as well as they fit an object.
-            share = np.clip((merit - CONFIG.words_objectness) / CONFIG.words_objectness_span, 0, 1)
-            left = (1 - rows.sum(axis=1)) * share
-            rows = np.hstack([rows, odds * (left / (1 + odds.sum(axis=1)))[:, None]])
+        worded = self._descriptions.beliefs(
+            Reading(np.array(attributes)), merit, 1 - rows.sum(axis=1)
+        )
+        rows = np.hstack([rows, worded])
         return [
             {self._columns[i]: float(row[i]) for i in np.argsort(-row)[: CONFIG.beliefs_kept]}
             for row in rows
@@ -170,7 +170,8 @@ class GalleryIndex:
         """For each word: 1 if the object should have it, -1 if it should not, or else 0."""
         if object_id not in self._expectations:
             views = [template.attributes for template in self._views.get(object_id, ())]
-            wishes = self._wishes.get(object_id, np.zeros(len(WORDS)))
+            phrase = self._phrases.get(object_id)
+            wishes = phrase.wishes if phrase else np.zeros(len(WORDS))
             shown = np.reshape(views, (-1, len(WORDS)))
             self._expectations[object_id] = semantic.expectations(shown, wishes)
         return self._expectations[object_id]
@@ -218,8 +219,8 @@ class GalleryIndex:
             _log.info("computing the features of %d stored views", len(missing))
             for view_id in missing:
                 held[view_id] = self._computed(gallery, view_id)
-        self._wishes = {
-            entry.object_id: wishes_of(entry.description) for entry in objects if entry.description
+        self._phrases = {
+            entry.object_id: phrase_of(entry.description) for entry in objects if entry.description
         }
         self._templates = {view_id: held[view_id] for view_id in view_ids if view_id in held}
         self._pending = OrderedDict.fromkeys(key for key in missing if key not in held)
@@ -249,10 +250,12 @@ class GalleryIndex:
             object_id: [self._templates[view_id] for view_id in entry.counterexample_ids]
             for object_id, entry in self.by_id.items()
         }
-        self.verifier = Verifier(self._networks, self._views, counterexamples)
-        unseen = {key: words for key, words in self._wishes.items() if key not in self._views}
-        self._columns = [*self._views, *unseen]
-        self._unseen = np.reshape(list(unseen.values()), (-1, len(WORDS)))
+        unseen = {key: words for key, words in self._phrases.items() if key not in self._views}
+        self._columns, self._descriptions = (
+            [*self._views, *unseen],
+            Descriptions(self._networks, unseen),
+        )
+        self.verifier = Verifier(self._networks, self._views, counterexamples, self._descriptions)
         self._expectations: dict[str, Array] = {}
         taught = [view for views in self._views.values() for view in views]
         filters = [view.filter for view in taught]

@@ -11,6 +11,7 @@ from aga_ros.camera.picture import Picture
 from aga_ros.networks.runtime import Networks
 from aga_ros.recognition.config import VERIFICATION as CONFIG
 from aga_ros.recognition.correspondences import CloseUp, correspond, putative
+from aga_ros.recognition.descriptions import Descriptions
 from aga_ros.recognition.hypotheses import Hypothesis, all_cues, log_odds
 from aga_ros.recognition.portraits import Portrait, portraits
 from aga_ros.recognition.templates import Template, most_similar
@@ -22,8 +23,14 @@ Templates = Mapping[str, Sequence[Template]]  # by their objects' ids
 class Verifier:
     """`counterexamples` show what users have said an object is not."""
 
-    def __init__(self, networks: Networks, views: Templates, counterexamples: Templates) -> None:
-        self._networks = networks
+    def __init__(
+        self,
+        networks: Networks,
+        views: Templates,
+        counterexamples: Templates,
+        descriptions: Descriptions,
+    ) -> None:
+        self._networks, self._descriptions = networks, descriptions
         self._views, self._counterexamples = views, counterexamples
         self._rows = [(key, view) for key, templates in views.items() for view in templates]
         self._embeddings = np.array([view.embeddings[0] for _, view in self._rows])
@@ -39,7 +46,7 @@ class Verifier:
         for row, portrait in self.portrayed(picture, sightings).items():
             beliefs = self.beliefs(sightings[row], portrait, found_masks)
             result[row] = sightings[row]._replace(beliefs=beliefs)
-        return result
+        return self._descriptions.checked(picture.rgb, result)
 
     def portrayed(self, picture: Picture, sightings: Sequence[Sighting]) -> dict[int, Portrait]:
         """Returns the portraits, by row, of those that may show a taught object."""

@@ -85,7 +85,7 @@ def _enroll(
     elif prompt == "box":
         request.box = _roi(*value)
     else:
-        setattr(request, "track_id" if prompt == "track" else prompt, value)
+        setattr(request, "track_id" if prompt == "track" else "description", value)
     if turn:
         yield f"Turn {name} slowly for {turn:g} s, or move the camera around it."
     try:

@@ -51,9 +51,11 @@ class EnrollRequest:
             "track": (self.track_id,),
             "description": self.description,
         }
+        if kind == "find":  # its phrase comes in the same field
+            values[kind] = values.pop("description")
         if kind not in ("main", "click", *values):
             raise InputError(
-                f"prompt must be main, point, box, track, click or description, not {kind!r}"
+                f"prompt must be main, point, box, track, click, find or description, not {kind!r}"
             )
         # Or a forgotten `prompt` would enroll whatever is most prominent.
         for other, numbers in values.items():
@@ -167,6 +169,8 @@ class Enroller:
                 arguments["point"] = click(arrival.synced)
             if tracked := request.track_in(arrival):
                 arguments["mask"] = tracked.mask
+            if request.prompt == "find":
+                arguments["mask"] = self._inbox.call(partial(self._found, request, arrival)).mask
             if request.turn:
                 with self._inbox.requesting():
                     return self._turned(request, arrival, arguments, is_cancelled)
@@ -183,6 +187,11 @@ class Enroller:
             return Enrolled(replace(stored, detection=detection), arrival.synced.header)
 
         return self._inbox.call(in_worker)
+
+    def _found(self, request: EnrollRequest, arrival: Arrival) -> Detection:
+        if matches := self._perceiver.find(request.description, arrival.synced.frame()):
+            return matches[0].detection
+        raise InputError(f"nothing in view fits {request.description!r}")
 
     def _turned(
         self,

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from concurrent.futures import wait
 from dataclasses import dataclass
 from enum import Enum
+from functools import partial
 from typing import NamedTuple
 
-from aga_ros.errors import GalleryError, InputError
+from aga_ros.errors import AgaError, GalleryError, InputError
+from aga_ros.gallery.database import GalleryBusyError
 from aga_ros.perceiver import Perceiver
 from aga_ros.service.config import CONFIG
 from aga_ros.service.find_answer import Answer, Search
+from aga_ros.service.find_phrase import PhraseSearch
 from aga_ros.service.inbox import Arrival, Inbox
 from aga_ros.service.processing import Outcome
 
@@ -72,38 +76,64 @@ class FindService:
         report: Callable[[int], object] = int,
         wants_pose: bool = False,
     ) -> FindResult:
-        """Searches frames that are newer than the call. `report` hears how many it has searched."""
-        deadline = time.monotonic() + (timeout if timeout > 0 else CONFIG.frame_wait)
+        """Searches frames that are newer than the call. `report` hears how many it has searched.
+
+        A `name` that is not enrolled is taken as a phrase.
+        """
+        seconds, is_new = timeout if timeout > 0 else CONFIG.frame_wait, self._inbox.after_now()
         try:
             object_id = self._perceiver.index.named(name).object_id
+            search = Search(object_id, wants_pose)
         except (GalleryError, InputError) as error:
-            return FindResult(Verdict.NOT_ENROLLED, str(error))
-        self._requests.append(request := _Request(object_id, self._inbox.after_now()))
-        search = Search(object_id, wants_pose)
+            if wants_pose or isinstance(error, GalleryBusyError):
+                return FindResult(Verdict.NOT_ENROLLED, str(error))
+            try:
+                object_id, search = "", PhraseSearch(self._perceiver, name)
+                self._perceiver.networks.describer([])  # loads it here, and not in the worker
+            except AgaError as other:
+                return FindResult(Verdict.NOT_ENROLLED, f"{error}; as a phrase: {other}")
+        self._requests.append(request := _Request(object_id, is_new))
+        try:
+            with self._inbox.requesting():
+                self._search(search, is_new, seconds, target_frame, is_cancelled, report)
+        except InputError as error:
+            return FindResult(Verdict.NOT_SEEN, str(error))
+        finally:
+            self._requests.remove(request)
+        return self._result(search)
+
+    def _search(
+        self,
+        search: Search,
+        is_new: Callable[[Arrival], bool],
+        seconds: float,
+        target_frame: str,
+        is_cancelled: Callable[[], bool],
+        report: Callable[[int], object],
+    ) -> None:
+        deadline = time.monotonic() + seconds
         last: Outcome | None = None
 
         def is_next(arrival: Arrival) -> bool:
-            return request.is_new(arrival) and not (last and arrival.synced is last.synced)
+            return is_new(arrival) and not (last and arrival.synced is last.synced)
 
         def at_most(seconds: float) -> float:
             return max(min(seconds, deadline - time.monotonic()), 0)
 
-        try:
-            with self._inbox.requesting():
-                while not (search.is_settled or is_cancelled()) and time.monotonic() < deadline:
-                    if outcome := self._inbox.outcome(is_next, at_most(_POLL_SECONDS)):
-                        last = outcome
-                        if target_frame:
-                            is_seen = object_id in {found.object_id for found in last.detections}
-                            patience = at_most(CONFIG.find_tf_wait * is_seen)
-                            outcome = last.placed_in(
-                                target_frame, self._inbox.transforms(), patience
-                            )
-                        search.add(outcome)
-                        report(search.frames)
-        finally:
-            self._requests.remove(request)
-        return self._result(search)
+        while not (search.is_settled or is_cancelled()) and time.monotonic() < deadline:
+            if not (outcome := self._inbox.outcome(is_next, at_most(_POLL_SECONDS))):
+                continue
+            last = outcome
+            if isinstance(search, PhraseSearch):
+                matching = self._inbox.submit(partial(search.matched, outcome))
+                if not wait([matching], at_most(seconds)).done:
+                    return
+                outcome = matching.result()
+            if target_frame:
+                patience = at_most(CONFIG.find_tf_wait * search.is_seen(outcome))
+                outcome = outcome.placed_in(target_frame, self._inbox.transforms(), patience)
+            search.add(outcome)
+            report(search.frames)
 
     def _result(self, search: Search) -> FindResult:
         if answer := search.answer:

@@ -37,6 +37,9 @@ class Search:
         self.answer: Answer | None = None
         self.frames, self.is_settled, self.transform_problem = 0, False, ""
 
+    def is_seen(self, outcome: Outcome) -> bool:
+        return any(found.object_id == self._object_id for found in outcome.detections)
+
     def add(self, outcome: Outcome) -> None:
         self.frames += 1
         instances = [found for found in outcome.placed if found.object_id == self._object_id]

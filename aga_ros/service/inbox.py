@@ -108,11 +108,14 @@ class Inbox:
 
     def call(self, run: Callable[[], Result]) -> Result:
         """Runs it in the worker, and waits."""
+        return self.submit(run).result()
+
+    def submit(self, run: Callable[[], Result]) -> Future[Result]:
         job = Job(run, Future())
         with self._changed:
             self._jobs.append(job)
             self._changed.notify_all()
-        return job.result.result()
+        return job.result
 
     def take(self, timeout: float, takes_frames: bool = True) -> tuple[Job | None, Arrival | None]:
         """One job and the newest frame, so that neither kind of work can starve the other."""

@@ -26,8 +26,8 @@ from aga_ros.training.architectures import (
     inputs_of,
 )
 from aga_ros.training.backbones import ConvNext, MobileNet, stored_name
-from aga_ros.training.siglip import Describer
 from aga_ros.training.sam import SamDecoder, SamEncoder
+from aga_ros.training.siglip import Describer
 
 # Opset 17 only adds operators, among them a LayerNormalization that TensorRT 8.5 lacks.
 _EXPORTED_OPSET = 16

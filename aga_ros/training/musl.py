@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import cut_tree, linkage
-from aga_ros.imaging import unit
 from scipy.special import expit, softmax
 
 from aga_ros.arrays import Array, rows_by_object
+from aga_ros.imaging import unit
 from aga_ros.recognition import musl
 from aga_ros.recognition.similarity import Metric
 

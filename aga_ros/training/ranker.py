@@ -77,7 +77,7 @@ def _backbone(settings: Settings) -> MobileNet:
 
 
 def cached_responses(specimens: Specimen, cache: Path, settings: Settings) -> Frozen:
-    path = cache / "specimens-ranker.safetensors"
+    path = cache / "rankers.safetensors"
     if not path.is_file():
         columns = Frozen.of(specimens.crops, settings)._asdict()
         arrays = {name: as_array(column) for name, column in columns.items()}
@@ -170,7 +170,7 @@ def batches(attribute: str, specimens: Specimen) -> Callable[[np.random.Generato
     sides = [np.flatnonzero(is_photo & (words == side)) for side in (0, 1)]
 
     def draw(rng: np.random.Generator) -> Batch:
-        some = [rng.choice(side, _BATCH // 8) for side in sides if len(side)]
+        some = [rng.choice(side, _BATCH // 3) for side in sides if len(side)]
         rows = np.concatenate([*some, rng.choice(rendered, _BATCH - sum(map(len, some)))])
         gaps = np.where(is_photo[rows, None] | is_photo[rows], words[rows, None] - words[rows], 0)
         return rows, np.where(np.abs(gaps) == 1, gaps > 0, orders(attribute, amounts[rows]))

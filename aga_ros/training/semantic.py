@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 import torch
-from scipy.special import expit
+from scipy.optimize import minimize
 from torch.nn import functional as F
 
 from aga_ros.arrays import Array, rows_by_object
-from aga_ros.attributes.semantic import description_cues, with_discriminative
-from aga_ros.attributes.vocabulary import WORDS
-from aga_ros.training import basis, calibration
+from aga_ros.attributes.semantic import with_discriminative
+from aga_ros.training import basis
 from aga_ros.training.data.specimens import Specimen
 from aga_ros.training.fitting import Weights, as_array
 
@@ -18,11 +17,13 @@ SPLITS_TRIED, SPLITS_KEPT, _SPLIT_FEATURES = 10_000, 1_000, 16
 STEPS = 60
 _FOLDS = 3
 _SPARSITY = 0.02
-_RIDGE, _HINT_SHARE = 0.03, 0.7
+_RIDGE = 0.015
+_RENDER_SHARE = 0.2  # of a photo's weight in calibration
+_PRIOR = 0.13  # that each word is calibrated for; with its own, a rare word would never be said
 
 
-def train(raw: Array, specimens: Specimen, hints: Array | None) -> Weights:
-    """The probabilities are calibrated on classes that the classifiers were not fitted to."""
+def train(raw: Array, specimens: Specimen) -> Weights:
+    """The probabilities are calibrated on real objects that the classifiers were not fitted to."""
     mean, spread = (scale.astype(np.float16).astype(np.float32) for scale in basis.scales(raw))
     standard, labels, shares = (raw - mean) / spread, specimens.labels, weights_of(specimens.kind)
     weights: Weights = {"attributes.mean": mean, "attributes.spread": spread}
@@ -32,8 +33,7 @@ def train(raw: Array, specimens: Specimen, hints: Array | None) -> Weights:
 
     def fitted(rows: Array) -> tuple[Array, Array]:
         training = features[rows], labels[rows], shares[rows]
-        directions, bias = classifiers(*training, selection(*training, specimens.family[rows]))
-        return hinted(directions, training[0], hints, spread), bias
+        return classifiers(*training, selection(*training, specimens.family[rows]))
 
     held_out: Array = np.zeros_like(labels)
     folds = specimens.folds(_FOLDS)
@@ -41,15 +41,14 @@ def train(raw: Array, specimens: Specimen, hints: Array | None) -> Weights:
         directions, bias = fitted(folds != fold)
         rows = np.flatnonzero(folds == fold)
         held_out[rows] = features[rows] @ directions + bias
-    gain, shift = _calibrated(held_out, labels, shares)
+    is_real = np.isnan(specimens.amounts).all(axis=1)
+    gain, shift = _calibrated(held_out, labels, shares * np.where(is_real, 1, _RENDER_SHARE))
     directions, bias = fitted(np.arange(len(features)))
     weights["attributes.weights"], weights["attributes.bias"] = (
         directions * gain,
         bias * gain + shift,
     )
-    weights["attributes.priors"] = (shares @ (labels == 1) + 1) / (shares @ (labels >= 0) + 2)
-    episodes = _described(weights, expit(held_out * gain + shift), specimens, shares)
-    return {**weights, "attributes.description": calibration.fit(episodes)}
+    return weights
 
 
 def weights_of(kinds: Array) -> Array:
@@ -131,15 +130,6 @@ def classifiers(
     return as_array(directions * allowed), as_array(bias)
 
 
-def hinted(directions: Array, features: Array, hints: Array | None, spread: Array) -> Array:
-    """Each classifier, turned part of the way towards its hint among the raw features."""
-    if hints is None:
-        return directions
-    padded = np.pad(hints * spread[:, None], ((0, len(directions) - len(hints)), (0, 0)))
-    ours, theirs = ((features @ basis_rows).std(axis=0) for basis_rows in (directions, padded))
-    return directions + _HINT_SHARE * ours / (theirs + 1e-6) * padded
-
-
 def _balanced(labels: Array, weights: Array) -> torch.Tensor:
     """Rows with and without a word weigh one half each; none counts if either side is empty."""
     sides = [weights[:, None] * (labels == side) for side in (0, 1)]
@@ -149,26 +139,15 @@ def _balanced(labels: Array, weights: Array) -> torch.Tensor:
 
 
 def _calibrated(logits: Array, labels: Array, weights: Array) -> tuple[Array, Array]:
-    """Platt's gain and shift for each word. The gain is drawn towards 1, and kept positive."""
-    gain, shift = np.ones(labels.shape[1]), np.zeros(labels.shape[1])
-    shares = weights[:, None] * np.isfinite(labels) / weights.sum()
-    for _ in range(600):
-        errors = shares * (expit(logits * gain + shift) - np.nan_to_num(labels))
-        gain = np.maximum(gain - (errors * logits).sum(axis=0) - 0.01 * (gain - 1), 0.5)
-        shift -= 4 * errors.sum(axis=0)
+    """Platt's gain and shift for each word. A gain is at least 1, as labels are often wrong too."""
+    shares = as_array(_balanced(labels, weights)) * 2 * np.where(labels == 1, _PRIOR, 1 - _PRIOR)
+
+    def cost(line: Array, column: int) -> float:
+        margins = (line[0] * logits[:, column] + line[1]) * np.where(labels[:, column] == 1, 1, -1)
+        return float(shares[:, column] @ np.logaddexp(0, -margins))
+
+    bounds = [(1, 3), (None, None)]
+    gain, shift = np.transpose(
+        [minimize(cost, [1, 0], (column,), bounds=bounds).x for column in range(labels.shape[1])]
+    )
     return gain, shift
-
-
-def _described(
-    weights: Weights, attributes: Array, specimens: Specimen, shares: Array
-) -> list[calibration.Episode]:
-    """A few true words about one object, against it and against others that they do not fit."""
-    rng, episodes, labels = np.random.default_rng(0), [], specimens.labels
-    for row, *others in rng.choice(len(labels), (1500, 13), p=shares / shares.sum()):
-        wishes = np.zeros((1, len(WORDS)))
-        for side, count in ((1, rng.integers(2, 6)), (0, rng.integers(2))):
-            wishes[0, rng.permutation(np.flatnonzero(labels[row] == side))[:count]] = 2 * side - 1
-        misfits = [other for other in others if ((2 * labels[other] - 1) * wishes < 0).any()]
-        cues = description_cues(weights, attributes[[row, *misfits]], wishes)
-        episodes.append((cues, np.arange(len(cues))[:, None] == 0))
-    return episodes

@@ -74,13 +74,17 @@ def text_embeddings(texts: Sequence[str], settings: Settings) -> Array:
     vocabulary = hf_hub_download(published.repo, "tokenizer.json", revision=published.revision)
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_file=vocabulary, pad_token="</s>")
     model = with_weights(
-        transformers.SiglipTextModel(transformers.SiglipTextConfig()),
+        transformers.SiglipTextModel(
+            transformers.SiglipTextConfig(bos_token_id=None, eos_token_id=1)
+        ),
         published.load(settings.models_folder, "text_model."),
     )
     rows = []
     for start in tqdm(range(0, len(texts), _BATCH), desc="texts", mininterval=5):
         some = list(texts[start : start + _BATCH])
-        ids = tokenizer(some, padding="max_length", max_length=_TOKENS)["input_ids"]
+        ids = tokenizer(some, padding="max_length", truncation=True, max_length=_TOKENS)[
+            "input_ids"
+        ]
         with torch.inference_mode(), low_precision():
             rows.append(as_array(model(input_ids=torch.tensor(ids)).pooler_output.float()))
     return unit(np.vstack(rows))

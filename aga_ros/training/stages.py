@@ -10,7 +10,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from aga_ros.arrays import Array
 from aga_ros.attributes.relative import SHIPPED, ranker_path
+from aga_ros.attributes.vocabulary import WORDS
 from aga_ros.errors import InputError
 from aga_ros.networks.runtime import Networks, fetch_weights, load_networks
 from aga_ros.networks.weights import WEIGHT_FILES, load_weights
@@ -34,14 +36,15 @@ from aga_ros.training import (
     teachers,
     verifier,
     viewpoint_head,
+    words,
 )
 from aga_ros.training.data import look_alikes, specimens
 from aga_ros.training.data.collages import Collages
 from aga_ros.training.data.dataset import Dataset
 from aga_ros.training.data.examples import CLUTTERED_SCENES, CropStore, Examples
+from aga_ros.training.data.found import Found, described_specimens
 from aga_ros.training.data.real_photos import RealPhotos
 from aga_ros.training.fitting import Weights, copy_models, save_weights
-from aga_ros.training.hints import imagenet_hints
 
 SHARED_STAGES = (
     "render",
@@ -51,6 +54,7 @@ SHARED_STAGES = (
     "cutter",
     "chooser",
     "poser",
+    "words",
     "rankers",
     "shape",
 )
@@ -188,8 +192,14 @@ class Trainer:
         raw, held_out = (self.raw(split, weights) for split in (0, 1))
         save_weights(self._folder, recogniser.fit_synthesis(raw, held_out, weights))
 
+    def words(self) -> None:
+        networks = self._networks(before="basis")
+        labelled = described_specimens(self._specimens(), self._cache, networks)
+        found = Found.of(self.photos[0], networks).embeddings
+        save_weights(self.settings.trained_folder, words.train(*labelled, found, self.settings))
+
     def rankers(self) -> None:
-        known = self._specimens()
+        _, known = self._with_found()
         frozen = ranker.cached_responses(known, self._cache, self.settings)
         for attribute in SHIPPED:
             fitted = ranker.train(
@@ -198,11 +208,7 @@ class Trainer:
             fitted.save(ranker_path(self.settings.trained_folder, attribute))
 
     def attributes(self) -> None:
-        known = self._specimens()
-        known = known.take(np.arange(len(known.kind))[:: 2 if self._is_slow else 1])
-        raw = specimens.raw_of(known, self._networks(before="basis"))
-        hints = imagenet_hints(raw, self.settings)
-        save_weights(self._folder, semantic.train(raw, known, hints))
+        save_weights(self._folder, semantic.train(*self._with_found()))
 
     def musl(self) -> None:
         save_weights(self._folder, musl.train(self._held_out(), Metric(self.weights)))
@@ -218,6 +224,19 @@ class Trainer:
 
     def _specimens(self) -> specimens.Specimen:
         return specimens.training_specimens(self._data, self._cache, self._networks(before="basis"))
+
+    def _with_found(self) -> tuple[Array, specimens.Specimen]:
+        """Returns raw features and their specimens, with real objects that the teacher labels."""
+        networks, known = self._networks(before="basis"), self._specimens()
+        found = Found.of(self.photos[0], networks)
+        every = 4 if self._is_slow else 1
+        known = known.take(np.arange(len(known.kind))[::every])
+        found = Found(*(column[::every] for column in found))
+        real = found.labelled(np.zeros((len(found.photos), len(WORDS))))
+        raw, real_raw = (specimens.raw_of(some, networks) for some in (known, real))
+        labels = words.teacher_labels(networks.weights, known, raw, real_raw, found.embeddings)
+        joined = map(np.concatenate, zip(known, found.labelled(labels)))
+        return np.vstack([raw, real_raw]), specimens.Specimen(*joined)
 
     def _networks(self, before: str | None) -> Networks:
         settings = replace(self.settings, runtime="onnxruntime", threads=torch.get_num_threads())

@@ -112,10 +112,15 @@ synthesis:
   error: {synthetic: {log range off target: 0.26}}
 attributes:
   share: 0.1
+  percent: {aga_ros: {"true, stated %": 0, "false, not stated %": 0}, describe: {"true, stated %": 0, "false, not stated %": 0}}
   fraction: {aga_ros: {colour: 0.99, shape: 0.95, material: 0.88, parts: 0.92}}
 words:
+  share: 0.2
+  percent: {aga_ros: {top-1 %: 0, right label %: 0}, no noun: {top-1 %: 0}, "aga_ros, best detection": {top-1 %: 0}}
+phrases:
   share: 0.3
-  percent: {aga_ros: {top-1 %: 62.5}, best detection: {top-1 %: 56.2}}
+  percent: {aga_ros: {best answer right %: 0}}
+  percent error: {aga_ros: {"absent, found %": 0}}
 unusual:
   share: 0.15
   percent: {aga_ros: {right %: 100}, stained: {with a report %: 50}}

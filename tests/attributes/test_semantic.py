@@ -3,43 +3,19 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-import pytest
 from support import PROMPTS, labels, true_box
 
-from aga_ros import Frame, InputError
-from aga_ros.attributes.vocabulary import WORDS, in_words, wishes_of
+from aga_ros import Frame
+from aga_ros.attributes.semantic import UNSURE
+from aga_ros.attributes.vocabulary import WORDS
 from aga_ros.io.pictures import encode_picture
 from aga_ros.records import Box
-
-
-@pytest.mark.parametrize(
-    "text",
-    ["grey, wheel, not metal", "Gray with wheels; non-metallic", " no metal and WHEELS,grey,"],
-)
-def test_a_description_is_read_however_it_is_put(text):
-    assert in_words(wishes_of(text)) == ("grey", "wheel", "not metal")
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("yellow, sour", "unknown word 'sour'; the vocabulary is colour: red, .* blade, screen"),
-        ("red, not red", "both"),
-        ("not metal", "needs a word"),
-        ("", "needs a word"),
-        ("red, not", "ends before"),
-    ],
-)
-def test_a_bad_description_is_refused(perceiver, text, cause):
-    with pytest.raises(InputError, match=cause):
-        perceiver.enroll("thing", description=text)
-    assert not perceiver.gallery.objects()
 
 
 def test_strangers_have_attributes_too_and_a_grey_camera_gives_no_colours(perceiver, frames):
     box = true_box("banana")
     banana = max(perceiver.detect(frames[0]), key=lambda detection: detection.box.iou(box))
-    assert tuple(banana.attributes) == WORDS
+    assert tuple(banana.attributes) == tuple(word for word in WORDS if word not in UNSURE)
     assert min(banana.attributes["yellow"], banana.attributes["elongated"]) > 0.5
     assert max(banana.attributes["blue"], banana.attributes["boxy"]) < 0.2
     grey = perceiver.describe(Frame(cv2.cvtColor(frames[0].rgb, cv2.COLOR_RGB2GRAY)), box=box)

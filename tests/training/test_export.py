@@ -4,11 +4,12 @@ import numpy as np
 import onnx
 import pytest
 import torch
+import transformers
 
 from aga_ros import Settings
 from aga_ros.attributes.relative import Rankers, ranker_path
-from aga_ros.imaging import network_input, resized
-from aga_ros.networks import dino
+from aga_ros.imaging import network_input, resized, unit
+from aga_ros.networks import describer, dino
 from aga_ros.networks.backends.onnx_runtime import OnnxRunner
 from aga_ros.networks.graphs import filled
 from aga_ros.networks.manifest import Manifest
@@ -96,6 +97,19 @@ def test_the_exported_segmenter_is_transformers_own(frames, networks):
     (ours,) = networks.segmenter(image, [prompt])
     assert np.abs(ours.logits[1:] - theirs.pred_masks[0, 0].numpy()).max() < 0.01
     assert ours.quality[1:] == pytest.approx(theirs.iou_scores[0, 0].numpy(), abs=1e-3)
+
+
+def test_the_exported_describer_is_transformers_own_and_holds_in_int8(frames, networks):
+    manifest, crop = Manifest(Settings()), frames[0].rgb[180:340, 420:580]
+    weights = manifest.files("describer").published.load(None, "vision_model.")
+    config = transformers.SiglipVisionConfig()
+    published = with_weights(transformers.SiglipVisionModel(config), weights)
+    with torch.no_grad():
+        pixels = torch.tensor(network_input(crop[None])) / 127.5 - 1
+        theirs = published(pixel_values=pixels, interpolate_pos_encoding=True).pooler_output.numpy()
+    whole = [(crop, np.full((160, 160), 255, np.uint8))]
+    assert agree(GraphEmbedder(OnnxRunner(describer.graph(manifest).model, 1))(whole), theirs)
+    assert networks.describer(whole)[0] @ unit(theirs[0]) > 0.98
 
 
 def test_the_exported_mobilenet_is_timms(frames):

@@ -7,6 +7,7 @@ import torch
 from support import PROMPTS
 
 from aga_ros import Perceiver, Settings
+from aga_ros.attributes.nouns import nouns
 from aga_ros.evaluation.baselines import augmenters
 from aga_ros.evaluation.protocols import ablation
 from aga_ros.evaluation.trial import Trial
@@ -30,10 +31,12 @@ from aga_ros.training import (
     recogniser,
     semantic,
     shape_metric,
+    siglip,
     stages,
     synthesizer,
     verifier,
     viewpoint_head,
+    words,
 )
 from aga_ros.training.data import crops, dataset, real_photos, specimens
 from aga_ros.training.data.examples import Examples
@@ -144,6 +147,9 @@ def test_every_stage_runs_and_leaves_models_that_load(data, frames, tmp_path, mo
         (specimens, "REAL_VIEWS", 2),
         (specimens, "_LEAST_AREA", 30_000),
         (ranker, "STEPS", 1),
+        (words, "THINGS", ("object",)),
+        (words, "nouns", lambda: nouns()._replace(concepts=[c[:1] for c in nouns().concepts])),
+        (siglip, "_TOKENS", 12),
         (semantic, "STEPS", 2),
         (semantic, "SPLITS_TRIED", 50),
         (chooser, "SCENES", 1),
@@ -175,7 +181,7 @@ def test_every_stage_runs_and_leaves_models_that_load(data, frames, tmp_path, mo
     for names in (
         ["render", "teachers", "dense"],
         ["finder", "cutter"],
-        ["chooser", "poser", "rankers"],
+        ["chooser", "poser", "words", "rankers"],
         ["shape", "verifier"],
     ):
         before = {path.name: path.read_bytes() for path in TRAINED_MODELS.glob("*.*")}

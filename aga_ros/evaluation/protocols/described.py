@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -17,8 +18,12 @@ from aga_ros.attributes.vocabulary import GROUPS, WORDS
 from aga_ros.camera.frame import Frame
 from aga_ros.camera.picture import Picture
 from aga_ros.errors import InputError
+from aga_ros.evaluation.datasets import osd_frame
 from aga_ros.evaluation.one_view import coil_exam
+from aga_ros.evaluation.posed_scenes import read_scene
 from aga_ros.evaluation.trial import PRODUCT, Outcome, Trial, percent, region_of, share_of
+from aga_ros.networks.tasks import DESCRIBER_SIDE
+from aga_ros.recognition.descriptions import Reading
 from aga_ros.recognition.embedding import masked_crop, raw_features
 from aga_ros.records import Detection, Region
 from aga_ros.training.data import augment
@@ -40,8 +45,8 @@ def truths() -> dict[str, Any]:
     return read_mapping(Path(__file__).with_name("labels.yaml"))
 
 
-def unseen_objects(trial: Trial) -> tuple[Array, Array, Array]:
-    """Names, labels and raw features. A picture without a mask shows its main object."""
+def unseen_objects(trial: Trial) -> tuple[Array, Array, Array, Array]:
+    """Names, labels, raw features and the describer's. Without a mask, it is the main object."""
     rows = []
     for name in SETS:
         known = [
@@ -55,19 +60,36 @@ def unseen_objects(trial: Trial) -> tuple[Array, Array, Array]:
                 region_of(instance.mask()) if instance.mask_file else _main_or_whole(trial, rgb)
             )
             (raw,) = raw_features(trial.networks.embedder, [masked_crop(rgb, region)])
-            rows.append((instance.name, parsed(truths()[name][instance.name]), raw))
-    names, labels, features = map(np.array, zip(*rows))
-    return names, labels, features
+            (embedding,) = trial.networks.describer([masked_crop(rgb, region, DESCRIBER_SIDE)])
+            rows.append((instance.name, parsed(truths()[name][instance.name]), raw, embedding))
+    names, labels, features, embeddings = map(np.array, zip(*rows))
+    return names, labels, features, embeddings
 
 
 def attributes(trial: Trial) -> Outcome:
-    outcome, (_, labels, raw) = Outcome("Attributes, ROC area"), unseen_objects(trial)
-    areas = roc_areas(semantic.probabilities(trial.networks.weights, raw), labels)
-    outcome.figures[PRODUCT] = group_means(areas)
+    """Every detection has the first look's attributes, and `describe` those of the close one."""
+    outcome, weights = Outcome("Attributes at 0.5, and their ROC areas"), trial.networks.weights
+    _, labels, raw, embeddings = unseen_objects(trial)
+    first = semantic.probabilities(weights, raw)
+    close = Reading.of(weights, embeddings, first).attributes
+    published = np.where(np.isin(WORDS, semantic.UNSURE), np.nan, labels)
+    for method, said, truth in ((PRODUCT, first, published), ("describe", close, labels)):
+        outcome.figures[method] = {**_stated(said, truth), **group_means(roc_areas(said, truth))}
+    areas = roc_areas(first, labels)
     for group, words in GROUPS.items():
-        for word in words:
-            outcome.figures[word] = {group: areas[WORDS.index(word)]}
+        for place, word in ((WORDS.index(word), word) for word in words):
+            outcome.figures[word] = {
+                **_stated(first[:, place], labels[:, place]),
+                group: areas[place],
+            }
     return outcome
+
+
+def _stated(said: Array, labels: Array) -> dict[str, float]:
+    return {
+        "true, stated %": percent(list(said[labels == 1] > 0.5)),
+        "false, not stated %": percent(list(said[labels == 0] <= 0.5)),
+    }
 
 
 def roc_areas(scores: Array, labels: Array) -> Array:
@@ -90,25 +112,56 @@ def group_means(areas: Array) -> dict[str, float]:
 
 
 def words(trial: Trial) -> Outcome:
-    """All ten objects are enrolled from words alone, and every photo is then named in two ways."""
-    outcome, perceiver = Outcome("From words alone, photos"), trial.perceiver()
-    for name, description in truths()["descriptions"].items():
-        perceiver.enroll(name, description=description)
-    named: dict[str, list[tuple[str, Detection | None]]] = {PRODUCT: [], "best detection": []}
+    """All ten objects are enrolled from words alone: by a phrase, or by attributes with no noun."""
+    outcome, named = Outcome("From words alone, photos"), defaultdict(list)
+    perceivers = {PRODUCT: trial.perceiver(), "no noun": trial.perceiver()}
+    for perceiver, section in zip(perceivers.values(), ("phrases", "descriptions")):
+        for name, description in truths()[section].items():
+            perceiver.enroll(name, description=description)
     for instance in trial.slice(folder_instances(trial.folder("photos"))):
         frame = instance.frame()
-        (main,) = perceiver.identify(frame, [_main_or_whole(trial, frame.rgb).full()])
-        best = max(perceiver.detect(frame), key=lambda found: found.score or 0, default=None)
-        for answers, found in zip(named.values(), (main, best)):
-            answers.append((instance.name, found))
-        if main.nearest != instance.name:
-            outcome.note_failure(main.score or 0, f"called {main.nearest}", frame.rgb, [main])
+        mask = _main_or_whole(trial, frame.rgb).full()
+        for method, perceiver in perceivers.items():
+            (main,) = perceiver.identify(frame, [mask])
+            best = max(perceiver.detect(frame), key=lambda found: found.score or 0, default=None)
+            named[method].append((instance.name, main))
+            named[f"{method}, best detection"].append(
+                (instance.name, best or Detection(main.region))
+            )
+            if main.nearest != instance.name:
+                outcome.note_failure(main.score or 0, f"called {main.nearest}", frame.rgb, [main])
     for method, answers in named.items():
         outcome.figures[method] = {
-            "top-1 %": share_of([x and x.nearest == name for name, x in answers]),
-            "right label %": share_of([x and x.label == name for name, x in answers]),
-            "wrong label %": share_of([x and x.label not in (name, None) for name, x in answers]),
+            "top-1 %": share_of([x.nearest == name for name, x in answers]),
+            "right label %": share_of([x.label == name for name, x in answers]),
+            "wrong label %": share_of([x.label not in (name, None) for name, x in answers]),
         }
+    return outcome
+
+
+def phrases(trial: Trial) -> Outcome:
+    """`find` with an empty gallery, for what is in the frame and for what is not."""
+    outcome, perceiver = Outcome("Phrases, on OSD's and the kitchen's frames"), trial.perceiver()
+    kitchen = read_scene(trial.folder("kitchen")).frames
+    in_kitchen = dict(zip(sorted(trial.folder("kitchen/rgb").iterdir()), kitchen))
+    right, invented = [], []
+    for file, asked in trial.slice(
+        [*read_mapping(Path(__file__).with_name("phrases.yaml")).items()]
+    ):
+        path = trial.data / file
+        frame = in_kitchen[path].frame if path in in_kitchen else osd_frame(path)[0]
+        for phrase, points in asked.items():
+            best = [match.detection for match in perceiver.find(phrase, frame)[:1]]
+            if points:
+                right.append(best and any(map(best[0].region.holds, points)))
+            else:
+                invented.append(best)
+            if not right[-1] if points else best:
+                outcome.note_failure(1, phrase, frame.rgb, best)
+    outcome.figures[PRODUCT] = {
+        "best answer right %": share_of(right),
+        "absent, found %": share_of(invented),
+    }
     return outcome
 
 

@@ -22,6 +22,7 @@ from aga_ros.gallery.views import View
 from aga_ros.io.pictures import read_picture
 from aga_ros.networks.tasks import MaskedCrop
 from aga_ros.recognition.config import CONFIG
+from aga_ros.recognition.descriptions import Descriptions
 from aga_ros.recognition.embedding import described
 from aga_ros.recognition.matching import Matcher
 from aga_ros.recognition.musl import metric_for
@@ -59,7 +60,10 @@ class Candidate:
         """Returns the same after it."""
         views = {str(column): views for column, views in enumerate(self._objects(gallery, others))}
         networks = replace(self._networks, shape_embedder=self._shape_features)
-        verifier, table = Verifier(networks, views, {}), self.matched(gallery, others)
+        verifier, table = (
+            Verifier(networks, views, {}, Descriptions(networks, {})),
+            self.matched(gallery, others),
+        )
         for condition, *columns in zip(self._exam.conditions, table, self._seen, self._attributes):
             for (rgb, region), row, seen, words in zip(self._exam.pictures(condition), *columns):
                 beliefs = {str(n): row[n] for n in np.argsort(-row)[: CONFIG.beliefs_kept]}

@@ -118,3 +118,15 @@ descriptions:
   shiny_sneaker: white, blue, shiny, elongated
   teapot: brown, round, ceramic, handle, lid
   wolf_plushie: grey, white, cloth, legs
+
+phrases:
+  berry_bowl: a white bowl
+  candle: a candle
+  colorful_sneaker: a white sneaker, not shiny
+  grey_sloth_plushie: a brown plush toy
+  monster_toy: a red plush toy
+  rc_car: a toy car
+  robot_toy: a white robot
+  shiny_sneaker: a shiny sneaker
+  teapot: the brown teapot
+  wolf_plushie: a grey plush toy

@@ -12,7 +12,6 @@ from aga_ros.evaluation.trial import Outcome, Trial
 from aga_ros.imaging import unit
 from aga_ros.training import semantic
 from aga_ros.training.data.specimens import Specimen, raw_of, training_specimens
-from aga_ros.training.hints import imagenet_hints
 
 _ARMS = {"selected features": True, "all features": False}
 _PAIR = "wheel", "metal"
@@ -21,7 +20,7 @@ _PAIR = "wheel", "metal"
 def selection(trial: Trial) -> Outcome:
     outcome, weights = Outcome("Feature selection, ROC area"), trial.networks.weights
     specimens = training_specimens(trial.data, trial.cache, trial.networks)
-    raw, (names, labels, unseen) = raw_of(specimens, trial.networks), unseen_objects(trial)
+    raw, (names, labels, unseen, _) = raw_of(specimens, trial.networks), unseen_objects(trial)
     features, asked = (
         np.vstack([with_discriminative(weights, part) for part in np.array_split(standard, 30)])
         for standard in (
@@ -29,13 +28,11 @@ def selection(trial: Trial) -> Outcome:
             for responses in (raw, unseen)
         )
     )
-    hints = imagenet_hints(raw, trial.settings)
     shares = semantic.weights_of(specimens.kind)
     for arm, selects in _ARMS.items():
         training = features, specimens.labels, shares
         chosen = semantic.selection(*training, specimens.family) if selects else None
         directions, _ = semantic.classifiers(*training, chosen)
-        directions = semantic.hinted(directions, features, hints, weights["attributes.spread"])
         outcome.figures[arm] = {
             **group_means(roc_areas(asked @ directions, labels)),
             **_correlated(features, specimens, shares, selects, asked, labels),

@@ -104,14 +104,18 @@ def followed(
 ) -> PoseEstimate | None:
     """Refines (K, 4, 4) guesses of where the object has gone since its `last` pose."""
     surfels, poses = reference.surfels, reference.placed(guesses)
-    for kept, level, points, steps in CONFIG.along_track:
-        if kept < len(poses.positions):
-            poses = poses.take(
-                np.argsort(-Residuals(surfels, poses, patch, level, points).fits)[:kept]
-            )
-        poses = aligned(surfels, poses, patch, level, points, steps)
-    pose = reference.object_pose(poses.rotations[0], poses.positions[0])
-    estimate = _measured(reference, pose, patch, last.confidence, last.ties)
+    rough, (_, level, points, steps) = CONFIG.along_track
+
+    def finished(starts: Poses) -> PoseEstimate:
+        best = int(Residuals(surfels, starts, patch, level, rough.points).agreement.argmax())
+        rotations, positions = aligned(surfels, starts.take([best]), patch, level, points, steps)
+        pose = reference.object_pose(rotations[0], positions[0])
+        return _measured(reference, pose, patch, last.confidence, last.ties)
+
+    estimate = finished(poses)
+    if estimate.fit < CONFIG.kept_fit * last.fit:
+        estimate = finished(aligned(surfels, poses, patch, *rough[1:]))
+    pose = estimate.pose
     if last.is_ambiguous:  # noise would turn it about its axis of symmetry
         held = reference.placed(matrix_of(last.pose[:3, :3], pose[:3, 3])[None])
         held = aligned(surfels, held, patch, level, points, steps, may_turn=False)

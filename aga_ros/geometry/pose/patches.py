@@ -98,14 +98,14 @@ class Patch:
             colours, _ = _blurred(inside, self._inner, blur, wide)
             colours[..., 1] -= wide[..., 1]
             outside = cv2.distanceTransform((~self.mask).view(np.uint8), cv2.DIST_L2, 3)
-            values = np.dstack(
+            values = cv2.merge(
                 [
                     colours / np.array(CONFIG.colour_noise, np.float32),
                     np.maximum(outside - 0.5, 0) / np.float32(CONFIG.outline_noise * blur),
                 ]
             )
             slopes = [cv2.Sobel(values, -1, *axis, scale=1 / 8) for axis in ((1, 0), (0, 1))]
-            self._fields[level] = np.dstack([values, *slopes])
+            self._fields[level] = cv2.merge([values, *slopes])
         return self._fields[level]
 
     def surfels(self) -> Surfels | None:

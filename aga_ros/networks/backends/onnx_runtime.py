@@ -12,10 +12,12 @@ import onnxruntime
 from aga_ros.arrays import Array
 from aga_ros.errors import ModelError
 from aga_ros.networks.backends.batches import Runner, run_in_batches
+from aga_ros.networks.backends.int8 import in_int8
 from aga_ros.networks.graphs import Graph
 
 # More crops leave the cache, and a session keeps the memory of its largest batch.
 CPU_BATCH = 4
+_TRANSFORMERS = ("shape_embedder", "describer")
 _CROP_PIXELS = 256**2  # up to which threads that share a layer only wait for each other
 
 
@@ -66,6 +68,8 @@ class CropRunner:
 
 
 def cpu_runner(graph: Graph, threads: int) -> Runner:
+    if graph.name in _TRANSFORMERS:
+        graph = graph._replace(model=in_int8(graph.model))
     if threads > 1 and _is_crop(graph.shapes["image"].least):
         return CropRunner(graph, threads)
     return OnnxRunner(graph.model, threads)
