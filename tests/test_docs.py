@@ -49,7 +49,8 @@ def test_every_command_option_and_target_that_is_named_exists():
     for line in commands("aga"):
         command, words = aga, shlex.split(line)[1:]
         while words and hasattr(command, "commands") and not words[0].startswith("-"):
-            command = command.commands[words.pop(0)]
+            command = command.get_command(None, words.pop(0))
+            assert command, line
         known = {
             name
             for parameter in command.params

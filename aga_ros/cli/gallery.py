@@ -1,4 +1,4 @@
-"""`aga gallery`."""
+"""`aga gallery`. What is slow to import is imported by the commands that need it."""
 
 from __future__ import annotations
 
@@ -9,16 +9,12 @@ from pathlib import Path
 
 import click
 
-from aga_ros.cli import gallery_sheet
 from aga_ros.cli.options import PATH, gallery_option, new_picture, settings_options
 from aga_ros.errors import GalleryError, InputError
-from aga_ros.gallery.archive import export_objects, import_objects
 from aga_ros.gallery.store import Gallery
 from aga_ros.io.pictures import encode_picture
 from aga_ros.io.ply import encode_ply
 from aga_ros.paths import new_file
-from aga_ros.perceiver import Perceiver
-from aga_ros.recognition.registration import registered
 from aga_ros.settings import Settings
 
 
@@ -131,6 +127,8 @@ def restore_view(view_id: str, gallery: Path | None) -> None:
 @gallery_option
 def export(file: Path, names: tuple[str, ...], gallery: Path | None) -> None:
     """Write the named objects, or all, to a new ZIP file for another robot."""
+    from aga_ros.gallery.archive import export_objects
+
     click.echo(f"exported {export_objects(_opened(gallery), file, names)} objects to {file}")
 
 
@@ -140,6 +138,8 @@ def export(file: Path, names: tuple[str, ...], gallery: Path | None) -> None:
 @gallery_option
 def points(name: str, file: Path, gallery: Path | None) -> None:
     """Write an object's taught surface to a new PLY file, in metres in its own frame."""
+    from aga_ros.recognition.registration import registered
+
     opened = _opened(gallery)
     entry = opened.named(name)
     if file.exists():
@@ -159,6 +159,8 @@ def points(name: str, file: Path, gallery: Path | None) -> None:
 @gallery_option
 def import_file(file: Path, replace: bool, gallery: Path | None) -> None:
     """Add the objects of an exported file: all of them, or none."""
+    from aga_ros.gallery.archive import import_objects
+
     opened = _opened(gallery)
     count = import_objects(opened, file, replace)
     click.echo(f"{count} objects are new or changed; the gallery's hash is {opened.content_hash()}")
@@ -170,6 +172,9 @@ def import_file(file: Path, replace: bool, gallery: Path | None) -> None:
 @settings_options
 def show(out: Path, gallery: Path | None, settings: Settings) -> None:
     """Draw the enrolled views, and the pairs that are easily confused, into gallery.png."""
+    from aga_ros.cli import gallery_sheet
+    from aga_ros.perceiver import Perceiver
+
     opened = _opened(gallery)
     if not opened.objects():
         raise GalleryError(f"nothing is enrolled in {opened.folder}")

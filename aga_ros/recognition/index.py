@@ -48,9 +48,10 @@ def fingerprint_of(networks: Networks) -> str:
 
 
 def _proposals(
-    networks: Networks, filters: Array, prints: PrintSearch, picture: Picture
+    networks: Networks, filters: Array, prints: PrintSearch, picture: Picture, with_prints: bool = True
 ) -> Proposals:
-    return prints.added(picture, visible_proposals(networks, picture, filters))
+    proposals = visible_proposals(networks, picture, filters)
+    return prints.added(picture, proposals) if with_prints else proposals
 
 
 class GalleryIndex:
@@ -64,7 +65,7 @@ class GalleryIndex:
     objects: list[GalleryObject]
     by_id: dict[str, GalleryObject]
     filters: Array
-    propose: Callable[[Picture], Proposals]  # for the objects of now, and safe in any thread
+    propose: Callable[..., Proposals]  # for the objects of now, and safe in any thread
     verifier: Verifier
 
     def __init__(

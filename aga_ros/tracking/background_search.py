@@ -14,7 +14,7 @@ from aga_ros.camera.picture import Picture
 
 _LAG = 0.09  # seconds of the stamps. Results are taken then, so they never depend on the speed.
 
-Proposer = Callable[[Picture], Proposals]
+Proposer = Callable[..., Proposals]
 
 
 class BackgroundSearch:

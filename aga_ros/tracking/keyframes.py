@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from functools import partial
 import numpy as np
 
 from aga_ros.arrays import Array
@@ -27,9 +28,9 @@ class KeyframeScheduler:
         self._background_search = BackgroundSearch(threads > 1 and networks.is_on_cpu)
         self._queue, self._camera_motion = ProposalQueue(), np.eye(2, 3)
         self._networks = networks
-        self._searched_at = self._appealed_at = -np.inf
+        self._searched_at = self._appealed_at = self._printed_at = -np.inf
         self._tried: list[tuple[Proposals, Candidate | None]] = []
-        self._usual_change = self._surprise = 0.0
+        self._usual_change = self._surprise = self._novelty = 0.0
 
     @property
     def is_afresh(self) -> bool:
@@ -49,6 +50,8 @@ class KeyframeScheduler:
             not track.is_visible and track.hits > CONFIG.established_hits for track in tracks
         )
         period = CONFIG.eager_period if is_awaited else CONFIG.search_period
+        if self._novelty < CONFIG.min_novelty and not is_awaited:
+            period = CONFIG.quiet_period
         return now - self._searched_at >= period
 
     def advance(self, camera_motion: Array, change: float, now: float) -> None:
@@ -57,6 +60,7 @@ class KeyframeScheduler:
         self._usual_change += 0.3 * (change - self._usual_change)
         if self._surprise > CONFIG.upheaval:
             self.start_over()
+        self._novelty += change + (not np.array_equal(camera_motion, np.eye(2, 3)))
         self._camera_motion = camera_motion
         self._queue.advance(camera_motion, now)
 
@@ -67,12 +71,14 @@ class KeyframeScheduler:
         if self.is_afresh:
             self._queue = ProposalQueue()
         if self.is_afresh or self._surprise > CONFIG.surprise:
-            self._searched_at = now
+            self._searched_at, self._printed_at, self._novelty = now, now, 0.0
             return self._background_search.search(picture, propose)
         proposals = self._background_search.collect(self._camera_motion, now)
         if self.is_due(tracks, now):
-            self._searched_at = now
-            self._background_search.start(picture, propose, now)
+            with_prints = now - self._printed_at >= CONFIG.print_period
+            self._printed_at = now if with_prints else self._printed_at
+            self._searched_at, self._novelty = now, 0.0
+            self._background_search.start(picture, partial(propose, with_prints=with_prints), now)
         return proposals
 
     def enqueue(

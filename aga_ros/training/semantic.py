@@ -19,7 +19,7 @@ _FOLDS = 3
 _SPARSITY = 0.02
 _RIDGE = 0.015
 _RENDER_SHARE = 0.2  # of a photo's weight in calibration
-_PRIOR = 0.13  # that each word is calibrated for; with its own, a rare word would never be said
+_PRIOR = 0.2  # that each word is calibrated for; with its own, a rare word would never be said
 
 
 def train(raw: Array, specimens: Specimen) -> Weights:
@@ -143,7 +143,8 @@ def _calibrated(logits: Array, labels: Array, weights: Array) -> tuple[Array, Ar
     shares = as_array(_balanced(labels, weights)) * 2 * np.where(labels == 1, _PRIOR, 1 - _PRIOR)
 
     def cost(line: Array, column: int) -> float:
-        margins = (line[0] * logits[:, column] + line[1]) * np.where(labels[:, column] == 1, 1, -1)
+        signs = np.where(labels[:, column] == 1, 1, -1)
+        margins = (line[0] * logits[:, column].astype(float) + line[1]) * signs
         return float(shares[:, column] @ np.logaddexp(0, -margins))
 
     bounds = [(1, 3), (None, None)]
