@@ -2,13 +2,15 @@
 SHELL := bash
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
-.PHONY: demo setup system development test lint soak
-.PHONY: test-python test-ros test-python38 test-install test-gpu
+.PHONY: demo demo-ros2 setup setup-ros2 system development test lint soak
+.PHONY: test-python test-ros test-ros2 test-python38 test-install test-gpu
 
 # The Python that ROS is installed for.
 PYTHON ?= /usr/bin/python3
 BIN := $(CURDIR)/.venv/bin
 IN_WORKSPACE := source .ws/devel/setup.bash && export PATH="$(BIN):$$PATH" ROS_HOSTNAME=127.0.0.1 &&
+# DDS cannot leave a network namespace that has only loopback.
+IN_WORKSPACE2 := unshare -rn bash scripts/in_ros2_workspace
 ROS_PACKAGE := $(if $(filter noetic,$(ROS_DISTRO)),ros-noetic-,python3-)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 # Tests whose imports are missing fail, and are not left out.
@@ -17,17 +19,23 @@ export AGA_TEST_ALL := 1
 unexport PYTHONDONTWRITEBYTECODE
 
 demo: setup
-	$(IN_WORKSPACE) python -m aga_ros.ros.demo demo_out
+	$(IN_WORKSPACE) python -m aga_ros.node.demo demo_out
+
+demo-ros2: setup-ros2
+	$(IN_WORKSPACE2) python -m aga_ros.node.demo demo_out
 
 setup: system .venv/run-time .ws/built
 	"$(BIN)/aga" models fetch
+
+setup-ros2: .ws2/built
+	.venv2/bin/aga models fetch
 
 # In two lanes, each of which keeps about one core busy.
 test: export OMP_NUM_THREADS := 1
 test: export OPENBLAS_NUM_THREADS := 1
 test: export LP_NUM_THREADS := 0
 test: development
-	$(MAKE) lint test-ros test-python38 test-install & lane=$$!; \
+	$(MAKE) lint test-ros test-ros2 test-python38 test-install & lane=$$!; \
 	    $(MAKE) test-python; status=$$?; wait $$lane && exit $$status
 
 development: setup .venv/development
@@ -41,10 +49,13 @@ lint: development
 	"$(BIN)/lint-imports" --no-cache
 
 test-python: development
-	"$(BIN)/pytest" -p no:cacheprovider --ignore tests/ros
+	"$(BIN)/pytest" -p no:cacheprovider --ignore tests/ros --ignore tests/ros2 --ignore tests/node
 
 test-ros: development
-	$(IN_WORKSPACE) pytest tests/ros
+	$(IN_WORKSPACE) pytest tests/ros tests/node
+
+test-ros2: setup-ros2
+	$(IN_WORKSPACE2) pytest -p no:cacheprovider tests/node tests/ros2
 
 # On Noetic's Python and OpenCV.
 test-python38: setup .venv38/run-time
@@ -88,4 +99,13 @@ system:
 	touch .ws/CATKIN_IGNORE
 	ln -sfn ../.. .ws/src/aga_ros
 	cd .ws && catkin_make -DPYTHON_EXECUTABLE="$(BIN)/python" > build.log 2>&1 || { cat build.log; false; }
+	touch $@
+
+.venv2/run-time: pyproject.toml setup.py scripts/create_ros2_venv
+	ROS_VERSION=2 sh scripts/install_system_packages iproute2 python3-dev
+	sh scripts/create_ros2_venv $(PYTHON)
+	touch $@
+
+.ws2/built: CMakeLists.txt package.xml scripts/aga_node $(wildcard action/* cmake/* examples/ros2/* launch/*.py msg/* srv/*) .venv2/run-time
+	bash scripts/build_ros2_workspace
 	touch $@

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints where an enrolled object is: find_object.py NAME [TARGET_FRAME]"""
+"""Prints where an enrolled object, or what fits a phrase, is: find_object.py NAME [TARGET_FRAME]"""
 
 import sys
 
@@ -25,8 +25,8 @@ def main(name: str, target_frame: str = "") -> None:
         sys.exit(f"{result.outcome}: {result.message}")
     print(result.message, file=sys.stderr)
     for found in result.objects:
-        at = found.position
-        print(f"{found.label} at {at.x:.3f} {at.y:.3f} {at.z:.3f} in {result.header.frame_id}")
+        at, label = found.position, found.label or name
+        print(f"{label} at {at.x:.3f} {at.y:.3f} {at.z:.3f} in {result.header.frame_id}")
 
 
 if __name__ == "__main__":

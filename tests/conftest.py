@@ -1,5 +1,6 @@
 import os
 import signal
+from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -12,12 +13,14 @@ from aga_ros import Perceiver, Settings
 from aga_ros.cli.main import aga
 from aga_ros.io.bags import Recording
 from aga_ros.networks.runtime import fetch_weights, load_networks
+from aga_ros.node import binding
 from aga_ros.paths import DEMO_BAG
 
+NEEDS = {"node": "aga_ros.srv", "ros": "aga_ros.cfg", "ros2": "aga_ros.action", "training": "torch"}
 # The workspace may not be sourced, and torch may be absent. Under make, that is a failure.
 collect_ignore = [
     folder
-    for folder, module in (("ros", "aga_ros.srv"), ("training", "torch"))
+    for folder, module in NEEDS.items()
     if not (os.environ.get("AGA_TEST_ALL") or find_spec(module))
 ]
 
@@ -89,3 +92,21 @@ def demo_gallery(tmp_path_factory, networks, frames):
 @pytest.fixture
 def taught(demo_gallery, networks):
     return Perceiver(demo_gallery, networks=networks)
+
+
+@pytest.fixture(scope="session")
+def joined(tmp_path_factory, networks):
+    """A private graph of whichever ROS is sourced, and this process as a node in it."""
+    local = binding("local_graph").LocalGraph(tmp_path_factory.mktemp("ros"))
+    with local, closing(binding("middleware").join("tests")) as middleware:
+        yield local, middleware
+
+
+@pytest.fixture(scope="session")
+def graph(joined):
+    return joined[0]
+
+
+@pytest.fixture(scope="session")
+def client(joined):
+    return joined[1]

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -172,3 +173,11 @@ def write_bag(path, records, compression=None, period_ns=None):
 def aga(*arguments):
     command = [Path(sys.executable).with_name("aga"), *arguments]
     return subprocess.run([str(word) for word in command], capture_output=True, encoding="utf-8")
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return result

@@ -22,7 +22,7 @@ _IS_STEADY = ~np.isin(
 @dataclass(frozen=True)
 class AttributeConfig:
     typical: float = 0.75  # above this probability, an object has a word
-    atypical: float = 0.1  # below this, it lacks it
+    atypical: float = 0.15  # below this, which is under what any word starts from, it lacks it
 
 
 CONFIG = AttributeConfig()

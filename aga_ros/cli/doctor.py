@@ -36,7 +36,7 @@ def doctor(
                 yield from tracking.of_bag(bags, source, gallery, settings)
         if live:
             with options.needing_ros():
-                from aga_ros.ros import probe
+                from aga_ros.node import probe
             yield from probe.findings(source)
 
     faults = 0

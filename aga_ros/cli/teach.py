@@ -77,7 +77,7 @@ def teach(
     if not all(map(isfinite, (wait, *(prompt.box or prompt.point or ())))):
         raise InputError("--wait, --box and --point take finite numbers")
     with options.needing_ros():
-        from aga_ros.ros import teacher
+        from aga_ros.node import teacher
     kind, value = next(iter(prompts.items()), ("main", wait))
     for line in teacher.teach(node, name, kind, value, dry_run, preview, turn, is_counterexample):
         click.echo(line)

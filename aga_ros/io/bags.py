@@ -14,11 +14,11 @@ from typing import Any
 
 from rosbags.highlevel import AnyReader
 from rosbags.interfaces import Connection
-from rosbags.typesys import Stores, get_typestore
 
 from aga_ros.errors import AgaError, InputError
 from aga_ros.io import realsense_sdk
 from aga_ros.io.discovery import Choice, find_camera, listed
+from aga_ros.io.message_types import ros2_types
 from aga_ros.io.mounting import NO_UP_FRAME
 from aga_ros.io.pairing import Pairer
 from aga_ros.io.rig import Rig
@@ -47,7 +47,7 @@ class Bag:
             if not path.exists():
                 raise InputError(f"{path} does not exist")
         with self._reading():
-            store = get_typestore(Stores.ROS2_HUMBLE) if paths[0].suffix != ".bag" else None
+            store = ros2_types() if paths[0].suffix != ".bag" else None
             self._reader = AnyReader(_readable(paths), default_typestore=store)
             self._reader.open()
         self.types = {
@@ -60,6 +60,10 @@ class Bag:
 
     def __exit__(self, *_: object) -> None:
         self._reader.close()
+
+    @property
+    def is_ros2(self) -> bool:
+        return bool(self._reader.is2)
 
     @property
     def seconds(self) -> float:

@@ -25,8 +25,11 @@ CONFIG = PairingConfig()
 
 
 def stamp_ns(message: Any) -> int:
-    stamp = message.header.stamp
-    if hasattr(stamp, "nanosec"):  # rosbags' name for it
+    return nanoseconds(message.header.stamp)
+
+
+def nanoseconds(stamp: Any) -> int:
+    if hasattr(stamp, "nanosec"):  # in ROS 2 and rosbags
         return int(stamp.sec * 10**9 + stamp.nanosec)
     return int(stamp.secs * 10**9 + stamp.nsecs)
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.imaging import unit
-from aga_ros.networks.backends.int8 import in_int8
 from aga_ros.networks.backends.onnx_runtime import cpu_runner
 from aga_ros.networks.graphs import Graph
 from aga_ros.networks.manifest import Manifest

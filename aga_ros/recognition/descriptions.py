@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from scipy.special import softmax
 
@@ -18,7 +19,6 @@ from aga_ros.errors import ModelError
 from aga_ros.imaging import logit, sigmoid
 from aga_ros.networks.runtime import Networks
 from aga_ros.networks.tasks import DESCRIBER_SIDE, MaskedCrop
-import cv2
 from aga_ros.recognition.config import WORDING as CONFIG
 from aga_ros.recognition.embedding import described, masked_crop
 from aga_ros.records import Detection, Ranked, Region, Sighting

@@ -48,7 +48,11 @@ def fingerprint_of(networks: Networks) -> str:
 
 
 def _proposals(
-    networks: Networks, filters: Array, prints: PrintSearch, picture: Picture, with_prints: bool = True
+    networks: Networks,
+    filters: Array,
+    prints: PrintSearch,
+    picture: Picture,
+    with_prints: bool = True,
 ) -> Proposals:
     proposals = visible_proposals(networks, picture, filters)
     return prints.added(picture, proposals) if with_prints else proposals

@@ -52,7 +52,8 @@ class Run:
         """Returns the summary that it also writes."""
         with open_recording(self.bags, self.source, self.rate) as recording:
             recorded = Recorded(recording) if self.as_recorded else None
-            with Results(self.out, recording.rate, self.overwrite) as results:
+            is_ros2 = isinstance(recording, Recording) and recording.is_ros2
+            with Results(self.out, recording.rate, self.overwrite, is_ros2) as results:
                 return self._fill(results, recording, recorded, shows_progress)
 
     def _fill(

@@ -15,14 +15,14 @@ import actionlib
 import rospy
 from actionlib_msgs.msg import GoalStatus
 
+from aga_ros.node.middleware import Fields, Goal
+
 _STATUS_PERIOD = 0.2  # seconds
 
 
-class Goal:
-    """An accepted goal. Whoever runs it watches `is_cancelled`, and calls `finish`."""
-
-    def __init__(self, handle: Any) -> None:
-        self._handle, self.request = handle, handle.get_goal()
+class _Goal:
+    def __init__(self, handle: Any, server: Any) -> None:
+        self._handle, self._server, self.request = handle, server, handle.get_goal()
 
     @property
     def is_cancelled(self) -> bool:
@@ -31,17 +31,16 @@ class Goal:
     def cancel(self) -> None:
         self._handle.set_cancel_requested()
 
-    def report(self, feedback: Any) -> None:
-        self._handle.publish_feedback(feedback)
+    def report(self, feedback: Fields) -> None:
+        self._handle.publish_feedback(type(self._server.ActionFeedback().feedback)(**feedback))
 
-    def finish(self, result: Any, has_succeeded: bool, text: str) -> None:
-        """A cancelled goal gets an empty result."""
+    def finish(self, result: Fields, has_succeeded: bool, text: str) -> None:
         if self.is_cancelled:
             self._handle.set_canceled()
         elif has_succeeded:
-            self._handle.set_succeeded(result, text)
+            self._handle.set_succeeded(self._server.ActionResultType(**result), text)
         else:
-            self._handle.set_aborted(result, text)
+            self._handle.set_aborted(self._server.ActionResultType(**result), text)
 
 
 class SingleGoalServer(actionlib.ActionServer):  # type: ignore[misc]
@@ -53,7 +52,7 @@ class SingleGoalServer(actionlib.ActionServer):  # type: ignore[misc]
     def __init__(self, name: str, action: Any, execute: Callable[[Goal], None]) -> None:
         super().__init__(name, action, self._accept, auto_start=False)
         self._execute, self._executing = execute, threading.Lock()
-        self._newest: Goal | None = None
+        self._newest: _Goal | None = None
         self._now = rospy.Time()
 
     def start(self) -> None:
@@ -68,7 +67,7 @@ class SingleGoalServer(actionlib.ActionServer):  # type: ignore[misc]
         if self._newest:
             self._newest.cancel()
         handle.set_accepted()
-        self._newest = Goal(handle)
+        self._newest = _Goal(handle, self)
         threading.Thread(target=self._run, args=[self._newest], daemon=True).start()
 
     def _run(self, goal: Goal) -> None:
@@ -78,7 +77,7 @@ class SingleGoalServer(actionlib.ActionServer):  # type: ignore[misc]
             except Exception as error:  # a client waits for an end to its goal
                 if not rospy.is_shutdown():
                     rospy.logerr("%s", traceback.format_exc())
-                    goal.finish(None, False, repr(error))
+                    goal.finish({}, False, repr(error))
 
     def _publish_forever(self) -> None:
         while not rospy.is_shutdown():

@@ -1,33 +1,31 @@
-"""A private ROS graph on 127.0.0.1, for the demo and the tests."""
+"""A private ROS graph on 127.0.0.1, for the demo, the benchmark and the tests."""
 
 from __future__ import annotations
 
 import os
-import signal
 import socket
 import subprocess
 import time
 from pathlib import Path
+from typing import Any
+from xmlrpc.client import ServerProxy
 
 import rosgraph
 
 from aga_ros.errors import AgaError
+from aga_ros.node.processes import Processes
 
 _START_SECONDS = 30
 
 
-class LocalGraph:
-    """Use it in a `with` block. It points this process's environment at its own roscore.
-
-    What its programs print goes to `log`.
-    """
+class LocalGraph(Processes):
+    """Use it in a `with` block. It points this process's environment at its own roscore."""
 
     def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             self._port = probe.getsockname()[1]
-        self.log = folder / "ros.log"
-        self._processes: list[subprocess.Popen[bytes]] = []
         for name in ("ROS_IP", "ROS_NAMESPACE"):
             os.environ.pop(name, None)
         os.environ.update(
@@ -47,28 +45,16 @@ class LocalGraph:
             time.sleep(0.1)
         return self
 
-    def __exit__(self, *_: object) -> None:
-        for process in reversed(self._processes):
-            self.stop(process)
+    def start_node(self, **parameters: object) -> subprocess.Popen[bytes]:
+        namespace, _, name = str(parameters.pop("name", "aga")).rpartition("/")
+        is_simulated = parameters.pop("use_sim_time", False)
+        rosgraph.Master("/aga_graph").setParam("/use_sim_time", is_simulated)
+        words = [f"{key}:={value}" for key, value in {**parameters, "name": name}.items()]
+        launch = "roslaunch", "--skip-log-check", "aga_ros", "aga.launch", "respawn:=false"
+        return self.start(
+            "env", f"ROS_NAMESPACE=/{namespace}", "PYTHONUNBUFFERED=1", *launch, *words
+        )
 
-    def start(self, *command: object, folder: Path | None = None) -> subprocess.Popen[bytes]:
-        with self.log.open("ab") as log:
-            process = subprocess.Popen(
-                [str(word) for word in command],
-                cwd=folder,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-            )
-        self._processes.append(process)
-        return process
-
-    @staticmethod
-    def stop(*processes: subprocess.Popen[bytes]) -> None:
-        for process in processes:
-            process.send_signal(signal.SIGINT)
-        for process in processes:
-            try:
-                process.wait(20)
-            except subprocess.TimeoutExpired:
-                process.kill()
+    def pid_of(self, process: subprocess.Popen[bytes], name: str) -> int:
+        api: Any = ServerProxy(rosgraph.Master("/aga_graph").lookupNode(name))
+        return int(api.getPid("/aga_graph")[2])

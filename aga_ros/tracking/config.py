@@ -76,7 +76,9 @@ class TrackerConfig:
     # Keyframes.
     search_period: float = 0.45
     eager_period: float = 0.28  # while an established track is missing
-    quiet_period: float = 2.0  # while the camera is still, and less of the picture has changed than:
+    quiet_period: float = (
+        2.0  # while the camera is still, and less of the picture has changed than:
+    )
     min_novelty: float = 0.0003
     print_period: float = 2.0  # of the search for prints, which costs as much as the rest
     established_hits: int = 4

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-
 from functools import partial
+
 import numpy as np
 
 from aga_ros.arrays import Array

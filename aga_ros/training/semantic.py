@@ -19,7 +19,7 @@ _FOLDS = 3
 _SPARSITY = 0.02
 _RIDGE = 0.015
 _RENDER_SHARE = 0.2  # of a photo's weight in calibration
-_PRIOR = 0.2  # that each word is calibrated for; with its own, a rare word would never be said
+_PRIOR = 0.17  # that each word is calibrated for; with its own, a rare word would never be said
 
 
 def train(raw: Array, specimens: Specimen) -> Weights:

@@ -11,9 +11,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from mcap.reader import make_reader
 from PIL import Image
 from rosbags import rosbag2
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from support import (
     LEFT,
     PERIOD_NS,
@@ -242,6 +243,14 @@ def test_every_kind_of_bag_gives_the_same_results(run, demo_gallery, tmp_path):
     for number, bag in enumerate(bags):
         run("replay", bag, "--gallery", demo_gallery, "--out", number)
         assert lines_of(str(number)) == lines_of("0")
+    assert not (tmp_path / "0/detections.mcap").exists()
+    with (tmp_path / "4/detections.mcap").open("rb") as file:
+        schema, channel, message = list(make_reader(file).iter_messages())[-1]
+    types = get_typestore(Stores.EMPTY)  # as a viewer, which knows only what the file says
+    types.register(get_types_from_msg(schema.data.decode(), schema.name))
+    objects = types.deserialize_cdr(message.data, schema.name).objects
+    assert channel.topic == "/aga/objects"
+    assert [x.label or None for x in objects] == [x["label"] for x in lines_of("0")[1]["objects"]]
     assert len(bags) == 7 and {line["label"] for line in lines_of("0")[1]["objects"]} >= set(
         PROMPTS
     )

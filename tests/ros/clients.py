@@ -10,21 +10,13 @@ from aga_ros.msg import ObjectArray
 from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import CameraInfo, Image, RegionOfInterest
 from std_msgs.msg import Header
-from support import demo_records
+from support import demo_records, wait_until
 
 from aga_ros import srv
-from aga_ros.ros.conversions import to_image
+from aga_ros.node.conversions import to_image
 
 DEMO_CAMERA = {"stereo": "/stereo", "image": "image_rect_color", "transport": "compressed"}
 NAMES = (f"aga{number}" for number in count())
-
-
-def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.05)
-    return result
 
 
 def roi(box):

@@ -1,16 +1,5 @@
 import pytest
-import rospy
 from clients import Client, StillCamera
-
-from aga_ros.ros.local_graph import LocalGraph
-
-
-@pytest.fixture(scope="session")
-def graph(tmp_path_factory, networks):
-    with LocalGraph(tmp_path_factory.mktemp("ros")) as started:
-        rospy.init_node("tests", disable_signals=True)
-        yield started
-        rospy.signal_shutdown("done")
 
 
 @pytest.fixture

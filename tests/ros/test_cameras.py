@@ -11,14 +11,23 @@ import rosbag
 import rosgraph
 import rospy
 from aga_ros.msg import ObjectArray
-from clients import wait_until
 from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
-from support import BODY_TO_OPTICAL, PROMPTS, START_NS, aga, demo_records, image, stamped, write_bag
+from support import (
+    BODY_TO_OPTICAL,
+    PROMPTS,
+    START_NS,
+    aga,
+    demo_records,
+    image,
+    stamped,
+    wait_until,
+    write_bag,
+)
 from tf2_msgs.msg import TFMessage
 
-from aga_ros.ros.conversions import to_image
+from aga_ros.node.conversions import to_image
 
 # The left image, its encoding, the other image and its encoding, and the two cameras' Tx.
 SHAPES = {

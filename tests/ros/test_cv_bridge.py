@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import rospy
-from clients import roi, wait_until
+from clients import roi
 from cv_bridge import CvBridge
 from sensor_msgs.msg import CompressedImage, Image
-from support import PROMPTS, true_box
+from support import PROMPTS, true_box, wait_until
 
 from aga_ros.doctor import install
 from aga_ros.io.images import decode_colour, decode_depth, decode_values

@@ -11,8 +11,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import rospy
-from clients import DEMO_CAMERA, roi, wait_until
-from support import LEFT, PROMPTS, START_NS, aga, demo_records, write_bag
+from clients import DEMO_CAMERA, roi
+from support import LEFT, PROMPTS, START_NS, aga, demo_records, wait_until, write_bag
 
 from aga_ros import Gallery
 from aga_ros.evaluation.benchmark.live import Process
@@ -71,7 +71,7 @@ def test_the_node_keeps_publishing_among_bad_frames_enrollments_and_restarts(ros
     node = ros.launch(gallery="G", **DEMO_CAMERA).ready()
     rospy.delete_param("/use_sim_time")
     assert node.status("no frames")
-    process, player = Process(f"/{node.name}"), ros.play("--loop", bag)
+    process, player = Process(graph.pid_of(node.launcher, f"/{node.name}")), ros.play("--loop", bag)
     stalled = graph.start("rostopic", "hz", f"/{node.name}/image_annotated")
     rospy.wait_for_message(f"/{node.name}/image_annotated", rospy.AnyMsg, 60)
     acknowledged, samples = [], []

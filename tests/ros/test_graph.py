@@ -15,14 +15,14 @@ import rosbag
 import rospy
 import vision_messages
 from aga_ros.msg import FindAction, FindGoal, ObjectCloudArray, SupportPlane
-from clients import DEMO_CAMERA, wait_until
+from clients import DEMO_CAMERA
 from dynamic_reconfigure.client import Client as Reconfigurer
 from geometry_msgs.msg import Point, PointStamped, Quaternion, Transform, TransformStamped, Vector3
 from sensor_msgs import point_cloud2
 from sensor_msgs.msg import Image, PointCloud2
 from std_msgs.msg import Header, String
 from std_srvs.srv import Trigger
-from support import PROMPTS, aga, true_box
+from support import PROMPTS, aga, true_box, wait_until
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
@@ -121,7 +121,8 @@ def test_every_output_is_in_the_target_frame_and_none_by_a_stale_transform(
     assert names[str(in_2d.detections[place].results[0].id)] == "mug"
     assert in_3d.detections[place].bbox.center.position == mug.position
     children = {transform.child_frame_id for message in tf for transform in message.transforms}
-    assert children == {"camera", *(f"{node.name}/{name}" for name in PROMPTS)}
+    ours = [f"{node.name}/{name}{end}" for name in PROMPTS for end in ("", "/pose")]
+    assert children == {"camera", *ours}
     assert np.diff([array.header.stamp.to_sec() for array in node.arrays[-3:]]).mean() > 0.2
 
     base.is_on = False
@@ -149,7 +150,7 @@ def test_finding_tells_its_failures_apart_and_two_of_a_kind_get_two_frames(
     asked, found = rospy.Time.now(), find("../Tasse grün", "odom", 30)
     assert (found.outcome, len(found.objects), found.header.frame_id) == ("found", 2, "odom")
     assert found.header.stamp > asked
-    outcomes = [find("ball"), find("../Tasse grün", "moon"), find("teapot")]
+    outcomes = [find("ball"), find("../Tasse grün", "moon"), find("unheard-of")]
     assert [outcome.outcome for outcome in outcomes] == ["not_seen", "no_transform", "not_enrolled"]
     example = (
         "/usr/bin/python3",
@@ -160,8 +161,9 @@ def test_finding_tells_its_failures_apart_and_two_of_a_kind_get_two_frames(
     assert subprocess.check_output(example, encoding="utf-8").count(" in odom") == 2
 
     tf, name = node.listen("/tf", TFMessage), "aga/..%2FTasse%20gr%C3%BCn"
-    ours = wait_until(lambda: [message for message in tf if len(message.transforms) == 2])[0]
-    assert [transform.child_frame_id for transform in ours.transforms] == [name, f"{name}/2"]
+    ours = wait_until(lambda: [message for message in tf if len(message.transforms) == 4])[0]
+    children = [transform.child_frame_id for transform in ours.transforms]
+    assert children == [name, f"{name}/pose", f"{name}/2", f"{name}/2/pose"]
     camera.is_on = False
     assert find("../Tasse grün", timeout=1).outcome == "no_camera"
 

@@ -14,9 +14,10 @@ import rosgraph
 import rospy
 from actionlib_msgs.msg import GoalID, GoalStatus, GoalStatusArray
 from aga_ros.msg import FindAction, FindActionGoal, FindActionResult, FindGoal
-from clients import DEMO_CAMERA, wait_until
+from clients import DEMO_CAMERA
 from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
+from support import wait_until
 from visualization_msgs.msg import Marker, MarkerArray
 
 from aga_ros import Gallery
@@ -154,7 +155,7 @@ def test_after_the_master_restarts_it_is_respawned_with_its_parameters(graph, de
 def test_ctrl_c_while_it_starts_is_quiet(graph):
     """Once among the imports, and once as the models load."""
     environment = {**os.environ, "PYTHONUNBUFFERED": "1", "PYTHONPROFILEIMPORTTIME": "1"}
-    for cue in (" numpy", " aga_ros.ros.node"):
+    for cue in (" numpy", " aga_ros.ros.middleware"):
         pipes = {"stderr": subprocess.PIPE, "stdout": subprocess.DEVNULL, "text": True}
         with subprocess.Popen([*NODE, "__name:=brief"], env=environment, **pipes) as node:
             next(line for line in node.stderr if line.rstrip().endswith(cue))

@@ -12,14 +12,13 @@ import numpy as np
 import pytest
 import rospy
 from aga_ros.msg import BoxArray, FindAction, FindGoal
-from clients import DEMO_CAMERA, roi, wait_until
+from clients import DEMO_CAMERA, roi
 from diagnostic_msgs.msg import DiagnosticStatus
 from genpy.message import get_message_class, get_service_class
 from geometry_msgs.msg import Point
 from sensor_msgs.msg import CompressedImage, Image
-from support import LEFT, PROMPTS, aga, demo_records, true_box
+from support import LEFT, PROMPTS, aga, demo_records, true_box, wait_until
 
-from aga_ros.evaluation.protocols.streams import conveyor_figures
 from aga_ros.paths import DEMO_BAG
 from aga_ros.records import Box
 
@@ -69,7 +68,8 @@ def test_enrolling_by_each_prompt_while_frames_flow(ros, tmp_path):
     told = node.call("enroll", name="fruit", prompt="description", description="yellow, elongated")
     assert told.success and "description" in {found.match_source for found in node.next_objects()}
     assert (
-        "vocabulary" in node.call("enroll", name="a", prompt="description", description="x").message
+        "unknown word"
+        in node.call("enroll", name="a", prompt="description", description="x").message
     )
     ranked = node.call("rank", attribute="distance")
     assert len(ranked.objects) == 6 and list(ranked.scores) == sorted(ranked.scores, reverse=True)
@@ -181,38 +181,3 @@ def test_the_released_messages_are_unchanged():
     released = json.loads((Path(__file__).parents[1] / "data/message_md5sums.json").read_bytes())
     kinds = {name: get_message_class(name) or get_service_class(name) for name in released}
     assert {name: kind._md5sum for name, kind in kinds.items()} == released
-
-
-def test_the_conveyor_live(ros, data, tmp_path):
-    bag = data / "conveyor/conveyor.bag"
-    aga(
-        "enroll",
-        "box",
-        "--bag",
-        bag,
-        "--at",
-        5.31,
-        "--box",
-        755,
-        326,
-        173,
-        142,
-        "--gallery",
-        tmp_path / "G",
-    )
-    node = ros.launch(
-        gallery="G", stereo="/stereo", image="image_raw", transport="compressed"
-    ).ready()
-    ros.play(bag).wait()
-
-    def as_json(found):
-        box = [found.box.x_offset, found.box.y_offset, found.box.width, found.box.height]
-        return {"label": found.label, "track_id": found.track_id, "depth": found.depth, "box": box}
-
-    frames = [
-        (array.header.stamp.to_sec(), [as_json(entry) for entry in array.objects])
-        for array in node.arrays
-    ]
-    figures = conveyor_figures(frames, data / "conveyor/reference.jsonl")
-    assert figures["found %"] >= 90 and figures["depth within 5%"] >= 90
-    assert figures["track ids"] == 1 and figures["false labels"] == 0

@@ -4,10 +4,10 @@ import signal
 
 import pytest
 import rospy
-from clients import roi, wait_until
+from clients import roi
 from geometry_msgs.msg import PointStamped
 from std_msgs.msg import Header
-from support import PROMPTS
+from support import PROMPTS, wait_until
 
 from aga_ros import Gallery, InputError
 

@@ -1,4 +1,4 @@
-"""The benchmark's live part: the real node under roslaunch, fed raw 640x480 pairs at 30 Hz."""
+"""The benchmark's live part: the real node, on either ROS, fed raw 640x480 pairs at 30 Hz."""
 
 from __future__ import annotations
 
@@ -6,41 +6,42 @@ import os
 import re
 import tempfile
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
-from xmlrpc.client import ServerProxy
 
 import numpy as np
-import rosgraph
-import rospy
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
+from aga_ros import srv
 from aga_ros.camera.model import Camera
 from aga_ros.evaluation.benchmark import workloads
-from aga_ros.evaluation.trial import Outcome, Trial
+from aga_ros.evaluation.trial import Outcome, Trial, percent
+from aga_ros.io.pairing import stamp_ns
 from aga_ros.msg import ObjectArray
+from aga_ros.node import binding
+from aga_ros.node.conversions import to_image, to_roi
+from aga_ros.node.middleware import Graph, Middleware
 from aga_ros.perceiver import Perceiver
-from aga_ros.ros.conversions import to_image
-from aga_ros.ros.local_graph import LocalGraph
 from aga_ros.settings import Settings
 
-_RATE, _IDLE_SECONDS, _PARTS, _SIDES = 30, 30, 4, ("left", "right")
+_RATE, _IDLE_SECONDS, _PARTS, _SIDES = 30, 10, 4, ("left", "right")
+_REQUESTS = 3  # of each kind, after one to warm up
 
 
 class Process:
     """A node, as Linux accounts for it."""
 
-    def __init__(self, node: str) -> None:
-        api: Any = ServerProxy(rosgraph.Master("/aga_bench").lookupNode(node))
-        self.pid: int = api.getPid("/aga_bench")[2]
+    def __init__(self, pid: int) -> None:
+        self.pid = pid
 
     def megabytes(self) -> float:
-        return (
-            int(re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text())[0])
-            / 1024
-        )
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(re.findall(r"VmRSS:\s*(\d+)", status)[0]) / 1024
 
     def cpu_seconds(self) -> float:
         fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
@@ -50,68 +51,113 @@ class Process:
 def run(seconds: float, data: Path) -> Outcome:
     """At default settings, with 100 objects. The conveyor runs forwards and backwards."""
     outcome = Outcome(f"Live at {_RATE} Hz for {seconds:g} s")
-    with tempfile.TemporaryDirectory() as scratch, LocalGraph(Path(scratch)) as graph:
+    with tempfile.TemporaryDirectory() as scratch:
         trial = Trial(data, Path(scratch), Settings(), Perceiver(scratch).networks)
         workload = workloads.enlarged(trial, workloads.real(trial, 120), 100)
-        rospy.init_node("aga_bench", argv=[], disable_signals=True)
-        camera, started = _Camera(workload), time.monotonic()
-        graph.start(
-            "roslaunch",
-            "aga_ros",
-            "aga.launch",
-            "image:=image_rect",
-            f"gallery:={workload.gallery}",
-        )
-        rospy.wait_for_service("/aga/enroll", 120)
-        outcome.figures["roslaunch until ready"] = {"seconds": time.monotonic() - started}
-        node = Process("/aga")
-        outcome.figures["no subscriber"] = camera.play(_IDLE_SECONDS, node, warm_up=2)
-        delays: list[float] = []
-        rospy.Subscriber(
-            "/aga/objects",
-            ObjectArray,
-            lambda array: delays.append((rospy.Time.now() - array.header.stamp).to_sec()),
-            tcp_nodelay=True,
-        )
-        camera.play(2, node)
-        for part in range(1, _PARTS + 1):
-            delays.clear()
-            load = camera.play(seconds / _PARTS, node)
-            median, worst = 1000 * np.percentile(delays, [50, 99])
-            outcome.figures[f"quarter {part}"] = {
-                **load,
-                "frames a second": len(delays) * _PARTS / seconds,
-                "median delay, ms": median,
-                "99th percentile, ms": worst,
-            }
-        rospy.signal_shutdown("done")
+        graph: Graph = binding("local_graph").LocalGraph(Path(scratch))
+        with graph, closing(binding("middleware").join("aga_bench")) as ros:
+            camera, started = _Camera(ros, workload), time.monotonic()
+            process = graph.start_node(image="image_rect", gallery=workload.gallery)
+            ros.wait_for_service("/aga/enroll", srv.Enroll, 120)
+            outcome.figures["until ready"] = {"seconds": time.monotonic() - started}
+            node = Process(graph.pid_of(process, "/aga"))
+            camera.play(2, node)
+            outcome.figures["no subscriber"] = camera.play(_IDLE_SECONDS, node)
+            outcome.figures.update(_stream(ros, camera, node, seconds))
+            outcome.figures.update(_requests(ros, camera, node, workload))
     return outcome
 
 
+def _stream(
+    ros: Middleware, camera: _Camera, node: Process, seconds: float
+) -> dict[str, dict[str, float]]:
+    heard: list[tuple[float, Any]] = []
+    ros.subscribe("/aga/objects", ObjectArray, lambda x: heard.append((ros.now_ns(), x)), None)
+    camera.play(2, node)
+    rows = {}
+    for part in range(1, _PARTS + 1):
+        heard.clear()
+        load = camera.play(seconds / _PARTS, node)
+        delays = [(now - stamp_ns(array)) / 1e6 for now, array in heard]
+        shown = [array for _, array in heard if stamp_ns(array) in camera.stamps_with_box]
+        rows[f"quarter {part}"] = {
+            **load,
+            "frames a second": len(heard) * _PARTS / seconds,
+            "median delay, ms": float(np.median(delays)),
+            "99th percentile, ms": float(np.percentile(delays, 99)),
+            "right %": percent([any(x.label == "box" for x in one.objects) for one in shown]),
+        }
+    return rows
+
+
+def _requests(
+    ros: Middleware, camera: _Camera, node: Process, workload: workloads.Workload
+) -> dict[str, dict[str, float]]:
+    """The camera stands still on a frame with the box."""
+    number = max(row for row, truth in enumerate(workload.truths) if truth)
+    box = to_roi(workload.truths[number]["box"][0])
+    camera.stand_still(number)
+
+    def found(topic: str, action: str, name: str) -> bool:
+        result = ros.send_goal(topic, action, name=name, timeout=10.0).result(60)
+        return bool(result and result.outcome == "found")
+
+    def succeeds(service: str, kind: Any, **request: Any) -> bool:
+        return bool(ros.call(f"/aga/{service}", kind, **request).success)
+
+    requests: dict[str, Callable[[], bool]] = {
+        "find": lambda: found("/aga/find", "Find", "box"),
+        "find_pose": lambda: found("/aga/find_pose", "FindPose", "box"),
+        "find a phrase": lambda: found("/aga/find", "Find", "the nearest box"),
+        "rank": lambda: succeeds("rank", srv.Rank, attribute="boxy"),
+        "enroll": lambda: succeeds("enroll", srv.Enroll, name="box", prompt="box", box=box),
+    }
+
+    def timed(request: Callable[[], bool]) -> dict[str, float]:
+        request()
+        started, answers = time.monotonic(), [request() for _ in range(_REQUESTS)]
+        return {"seconds": (time.monotonic() - started) / _REQUESTS, "right %": percent(answers)}
+
+    rows = {}
+    with ThreadPoolExecutor(1) as caller:
+        for name, request in requests.items():
+            answer = caller.submit(timed, request)
+            while not answer.done():
+                camera.play(0.2, node)
+            rows[name] = {**answer.result(), "memory, MB": node.megabytes()}
+    return rows
+
+
 class _Camera:
-    def __init__(self, workload: workloads.Workload) -> None:
-        frames = workload.frames
-        pairs = [
-            [to_image(None, image) for image in (frame.rgb, frame.right) if image is not None]
-            for frame in frames
+    def __init__(self, ros: Middleware, workload: workloads.Workload) -> None:
+        frames, self._ros = workload.frames, ros
+        self._takes = [
+            (
+                [to_image(Header(), x) for x in (frame.rgb, frame.right) if x is not None],
+                bool(truth),
+            )
+            for frame, truth in zip(frames, workload.truths)
         ]
-        self._pairs = cycle([*pairs, *pairs[-2:0:-1]])
+        self._next = cycle([*self._takes, *self._takes[-2:0:-1]])
         self._infos = [_info(frames[0].camera, side) for side in range(2)]
         self._topics = [
-            rospy.Publisher(f"/stereo/{side}/{name}", kind, queue_size=2, tcp_nodelay=True)
+            ros.publisher(f"/stereo/{side}/{name}", kind, 2)
             for name, kind in (("camera_info", CameraInfo), ("image_rect", Image))
             for side in _SIDES
         ]
+        self.stamps_with_box: set[int] = set()
 
-    def play(self, seconds: float, node: Process, warm_up: float = 0) -> dict[str, float]:
-        if warm_up:
-            self.play(warm_up, node)
-        used, started = node.cpu_seconds(), time.monotonic()
-        for number, pair in enumerate(islice(self._pairs, round(seconds * _RATE))):
+    def stand_still(self, number: int) -> None:
+        self._next = cycle([self._takes[number]])
+
+    def play(self, seconds: float, node: Process) -> dict[str, float]:
+        used, started, count = node.cpu_seconds(), time.monotonic(), round(seconds * _RATE)
+        for number, (pair, has_box) in enumerate(islice(self._next, count), 1):
             time.sleep(max(started + number / _RATE - time.monotonic(), 0))
-            now = rospy.Time.now()
+            now = self._ros.now_ns()
+            self.stamps_with_box.update([now] * has_box)
             for topic, message in zip(self._topics, (*self._infos, *pair)):
-                message.header = Header(0, now, "camera")
+                message.header = Header(stamp=self._ros.time(now), frame_id="camera")
                 topic.publish(message)
         share = (node.cpu_seconds() - used) / (time.monotonic() - started)
         return {"% of a core": 100 * share, "memory, MB": node.megabytes()}
@@ -121,4 +167,7 @@ def _info(camera: Camera | None, side: int) -> Any:
     assert camera and camera.baseline
     fx, fy, cx, cy = camera.intrinsics
     first = [fx, 0, cx + side * camera.disparity_offset, -side * fx * camera.baseline]
-    return CameraInfo(width=640, height=480, P=[*first, 0, fy, cy, 0, 0, 0, 1, 0])
+    projection = np.array([*first, 0, fy, cy, 0, 0, 0, 1, 0], float)
+    return CameraInfo(
+        width=640, height=480, **{"P" if hasattr(CameraInfo, "P") else "p": projection}
+    )

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from aga_ros.evaluation.simulated import SimulatedScenes
 from aga_ros.evaluation.trial import PRODUCT, Outcome, Trial, percent
 from aga_ros.io.bags import Recording
 from aga_ros.records import Box
@@ -22,6 +21,8 @@ CONVEYOR_VIEW = 5.31, (755, 326, 173, 142)  # seconds and box
 
 def tracking(trial: Trial) -> Outcome:
     """Every other object is enrolled from the first frame; the strangers must be tracked too."""
+    from aga_ros.evaluation.simulated import SimulatedScenes  # the conveyor needs no MuJoCo
+
     outcome = Outcome("Tracking, simulated moving camera with occlusions")
     agreed = truths = reports = 0
     labels = []

@@ -46,10 +46,12 @@ class Found(NamedTuple):
             return cls(**stored)
 
     def labelled(self, labels: Array) -> Specimen:
-        """Proportions are not the teacher's: a mask shows what is elongated, but not what is flat."""
+        """Proportions are not the teacher's: a mask shows what is elongated, not what is flat."""
         count, labels = len(labels), labels.copy()
         ratios = np.array([_elongation(crop[..., 3]) for crop in self.pixels])
-        labels[:, WORDS.index("elongated")] = np.select([ratios > 2.5, ratios < 1.6], [1, 0], np.nan)
+        labels[:, WORDS.index("elongated")] = np.select(
+            [ratios > 2.5, ratios < 1.6], [1, 0], np.nan
+        )
         labels[:, WORDS.index("flat")] = np.nan
         amounts = np.tile(UNMEASURED, (count, 1))
         return Specimen(self.photos, np.full(count, FAMILY), labels, amounts, self.pixels)

@@ -6,7 +6,7 @@ from support import PROMPTS
 
 
 def test_the_demo_recognises_what_it_enrolled_and_leaves_a_video(tmp_path, networks):
-    command = [sys.executable, "-m", "aga_ros.ros.demo", tmp_path]
+    command = [sys.executable, "-m", "aga_ros.node.demo", tmp_path]
     printed = subprocess.run(
         command, capture_output=True, text=True, check=True, timeout=240
     ).stdout

@@ -5,14 +5,11 @@ from __future__ import annotations
 import json
 import threading
 from collections.abc import Callable
-from functools import lru_cache
 from importlib.util import find_spec
 from typing import Any
 
 import cv2
 import numpy as np
-import rospy
-from geometry_msgs.msg import Point
 from sensor_msgs.msg import CompressedImage, Image, PointCloud2
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
@@ -24,54 +21,56 @@ from aga_ros.geometry.locating import support_plane
 from aga_ros.io.drawing import annotated_scene
 from aga_ros.io.pictures import encode_picture
 from aga_ros.msg import ObjectArray, ObjectCloud, ObjectCloudArray, ObjectPoseArray, SupportPlane
-from aga_ros.perceiver import Perceiver
-from aga_ros.records import Detection
-from aga_ros.ros.conversions import (
+from aga_ros.node.conversions import (
     cloud_rows,
     header_of,
     to_cloud,
+    to_compressed,
     to_image,
     to_object,
     to_object_poses,
+    to_point,
 )
-from aga_ros.ros.markers import Markers, no_markers
-from aga_ros.ros.tf_frames import ObjectFrames, ViewFrame
+from aga_ros.node.markers import Markers, no_markers
+from aga_ros.node.middleware import Host, Publisher
+from aga_ros.node.tf_frames import ObjectFrames, ViewFrame
+from aga_ros.perceiver import Perceiver
+from aga_ros.records import Detection
 from aga_ros.service.parameters import Parameters
 from aga_ros.service.processing import Outcome
 
 
 class Outputs:
-    def __init__(self, parameters: Parameters) -> None:
-        self._topics: list[tuple[Any, Callable[[Outcome], Any]]] = []
-        self._add("~objects", ObjectArray, _objects, queue_size=10)
-        self._add("~poses", ObjectPoseArray, _poses, queue_size=10)
+    def __init__(self, ros: Host, parameters: Parameters) -> None:
+        self._ros = ros
+        self._topics: list[tuple[Publisher, Callable[[Outcome], Any]]] = []
+        self._add("~objects", ObjectArray, _objects, depth=10)
+        self._add("~poses", ObjectPoseArray, _poses, depth=10)
         self._add("~image_annotated", Image, _drawn)
         self._add("~image_annotated/compressed", CompressedImage, _drawn_small)
         self._add("~instances", Image, _instances)
-        self._markers = self._add("~markers", MarkerArray, Markers())
+        self._markers = self._add("~markers", MarkerArray, Markers(ros))
         self._add("~points", PointCloud2, _points)
         self._add("~object_clouds", ObjectCloudArray, _object_clouds)
         self._add("~support_plane", SupportPlane, _support_plane)
         if parameters.tf:
-            self._add("/tf", TFMessage, ObjectFrames(), queue_size=10)
+            self._add("/tf", TFMessage, ObjectFrames(ros.name), depth=10)
         self._vision = None
         if find_spec("vision_msgs"):
             from vision_msgs.msg import Detection2DArray, Detection3DArray
 
-            from aga_ros.ros import vision
+            from aga_ros.node import vision
 
-            self._vision = vision.VisionMessages()
+            self._vision = vision.VisionMessages(ros)
             self._add("~detections_2d", Detection2DArray, self._vision.in_2d)
             self._add("~detections_3d", Detection3DArray, self._vision.in_3d)
-        self._view = ViewFrame(parameters.view_frame) if parameters.view_frame else None
-        self._state = rospy.Publisher("~state", String, queue_size=10, latch=True)
+        self._view = ViewFrame(ros, parameters.view_frame) if parameters.view_frame else None
+        self._state = ros.publisher("~state", String, depth=1, latch=True)
         self._is_paused, self._last_header = False, None
         self._lock = threading.RLock()  # a signal's handler may pause in the midst of publishing
 
     def is_wanted(self) -> bool:
-        return not self._is_paused and any(
-            _has_audience(publisher) for publisher, _ in self._topics
-        )
+        return not self._is_paused and any(publisher.has_audience for publisher, _ in self._topics)
 
     def publish(self, outcome: Outcome) -> None:
         with self._lock:
@@ -81,7 +80,7 @@ class Outputs:
             if self._view:
                 self._view.follow(outcome)
             for publisher, make in self._topics:
-                if _has_audience(publisher) and (message := make(outcome)) is not None:
+                if publisher.has_audience and (message := make(outcome)) is not None:
                     publisher.publish(message)
 
     def pause(self, is_paused: bool) -> None:
@@ -92,40 +91,24 @@ class Outputs:
                 self._markers.publish(no_markers(self._last_header))
 
     def announce(self, state: dict[str, Any], perceiver: Perceiver) -> None:
-        try:
-            self._state.publish(json.dumps(state))
-            if self._vision:
-                self._vision.announce(perceiver.gallery.objects(), state["gallery_revision"])
-        except rospy.ROSException as error:
-            raise OSError(error) from error
+        self._state.publish(String(data=json.dumps(state)))
+        if self._vision:
+            self._vision.announce(perceiver.gallery.objects(), state["gallery_revision"])
 
     def _add(
-        self, topic: str, kind: Any, make: Callable[[Outcome], Any], queue_size: int = 1
-    ) -> Any:
-        publisher = rospy.Publisher(topic, kind, queue_size=queue_size)
+        self, topic: str, kind: Any, make: Callable[[Outcome], Any], depth: int = 1
+    ) -> Publisher:
+        publisher = self._ros.publisher(topic, kind, depth)
         self._topics.append((publisher, make))
         return publisher
 
 
-def _has_audience(publisher: Any) -> bool:
-    """Nodes of this package listen to /tf for themselves, and would keep each other awake."""
-    connections = publisher.impl.connections if publisher.impl else ()
-    if publisher.resolved_name != rospy.resolve_name("/tf"):
-        return bool(connections)
-    return not all(_is_aga_node(connection.endpoint_id) for connection in connections)
-
-
-@lru_cache(maxsize=256)
-def _is_aga_node(name: str) -> bool:
-    return name == rospy.get_name() or bool(rospy.has_param(f"{name}/up_frame"))
-
-
 def _objects(outcome: Outcome) -> Any:
-    return ObjectArray(header_of(outcome), [to_object(found) for found in outcome.placed])
+    return ObjectArray(header=header_of(outcome), objects=[*map(to_object, outcome.placed)])
 
 
 def _poses(outcome: Outcome) -> Any:
-    return ObjectPoseArray(header_of(outcome), to_object_poses(outcome.placed))
+    return ObjectPoseArray(header=header_of(outcome), poses=to_object_poses(outcome.placed))
 
 
 def _drawn(outcome: Outcome) -> Any:
@@ -135,7 +118,7 @@ def _drawn(outcome: Outcome) -> Any:
 
 def _drawn_small(outcome: Outcome) -> Any:
     jpeg = encode_picture(annotated_scene(outcome.scene, outcome.detections), ".jpg", 80)
-    return CompressedImage(header_of(outcome, is_3d=False), "rgb8; jpeg compressed bgr8", jpeg)
+    return to_compressed(header_of(outcome, is_3d=False), "rgb8; jpeg compressed bgr8", jpeg)
 
 
 def _instances(outcome: Outcome) -> Any:
@@ -162,20 +145,19 @@ def _points(outcome: Outcome) -> Any:
 
 def _object_clouds(outcome: Outcome) -> Any:
     header = header_of(outcome)
-    clouds = [ObjectCloud(to_object(x), to_cloud(header, [rows])) for x, rows in _clouds(outcome)]
-    return ObjectCloudArray(header, clouds)
+    clouds = [
+        ObjectCloud(object=to_object(found), cloud=to_cloud(header, [rows]))
+        for found, rows in _clouds(outcome)
+    ]
+    return ObjectCloudArray(header=header, clouds=clouds)
 
 
 def _support_plane(outcome: Outcome) -> Any:
-    plane, rigid = (
-        support_plane(outcome.scene, [detection.region for detection in outcome.detections]),
-        outcome.rigid,
-    )
-    if not (plane and rigid):
-        return SupportPlane(header_of(outcome), [np.nan] * 4, [])
+    regions, rigid = [detection.region for detection in outcome.detections], outcome.rigid
+    if not ((plane := support_plane(outcome.scene, regions)) and rigid):
+        return SupportPlane(header=header_of(outcome), coef=np.full(4, np.nan))
     flat = plane.points - np.outer(plane.heights(plane.points), plane.normal)
     outline = cv2.convexHull((flat[:, :2] / flat[:, 2:]).astype(np.float32), returnPoints=False)
     hull, normal = rigid.apply(flat[outline.ravel()]), rigid.turn.apply(plane.normal)
-    return SupportPlane(
-        header_of(outcome), [*normal, -normal @ hull[0]], [Point(*corner) for corner in hull]
-    )
+    coef = np.append(normal, -normal @ hull[0])
+    return SupportPlane(header=header_of(outcome), coef=coef, hull=[*map(to_point, hull)])

@@ -4,25 +4,27 @@ from __future__ import annotations
 
 import time
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any, BinaryIO
 
 import numpy as np
-import rospy
-from geometry_msgs.msg import Point
-from sensor_msgs.msg import Image, RegionOfInterest
+from sensor_msgs.msg import Image
 
 from aga_ros import srv
+from aga_ros.arrays import Array
 from aga_ros.errors import InputError
 from aga_ros.imaging import sampled
 from aga_ros.io.images import decode_colour, decode_values
 from aga_ros.io.pictures import encode_picture
+from aga_ros.node import binding
+from aga_ros.node.conversions import to_point, to_roi
+from aga_ros.node.middleware import Fields, Middleware
 from aga_ros.paths import new_file
 from aga_ros.records import Region
-from aga_ros.ros.probe import join_graph
 
-_COLUMNS = 40
+_COLUMNS, _PATIENCE = 40, 10.0
 _PREVIEW_BYTES = 2**20
 
 
@@ -41,14 +43,23 @@ def teach(
         # First, so that nothing is enrolled if it cannot be written.
         file = _reserved(preview, files) if preview else None
         service = "enroll_turning" if turn else "reject" if is_counterexample else "enroll"
-        reply = yield from _enroll(f"{node}/{service}", name, prompt, value, dry_run, turn)
+        ros = files.enter_context(closing(binding("middleware").join("aga_teach")))
+        reply = yield from _enroll(ros, f"{node}/{service}", name, prompt, value, dry_run, turn)
         if reply.mask.data and (region := Region.from_mask(decode_values(reply.mask))):
             yield from _outline(region)
         yield reply.message
         if file:
-            taught = decode_colour(rospy.wait_for_message(f"{node}/taught", Image, 10))
-            file.write(encode_picture(taught, ".png"))
+            file.write(encode_picture(_last_taught(ros, node), ".png"))
             file.truncate()
+
+
+def _last_taught(ros: Middleware, node: str) -> Array:
+    heard: SimpleQueue[Any] = SimpleQueue()
+    ros.subscribe(f"{node}/taught", Image, heard.put, latch=True)
+    try:
+        return decode_colour(heard.get(timeout=_PATIENCE))
+    except Empty as error:
+        raise InputError(f"the view is enrolled, but {node}/taught gave no preview") from error
 
 
 def _reserved(path: Path, files: ExitStack) -> BinaryIO:
@@ -63,35 +74,35 @@ def _reserved(path: Path, files: ExitStack) -> BinaryIO:
 
 
 def _enroll(
-    service: str, name: str, prompt: str, value: Any, dry_run: bool, turn: float | None
+    ros: Middleware,
+    service: str,
+    name: str,
+    prompt: str,
+    value: Any,
+    dry_run: bool,
+    turn: float | None,
 ) -> Generator[str, None, Any]:
     """Yields what the user should do, and returns the node's reply."""
-    join_graph("aga_teach")
     kind = srv.EnrollTurning if turn else srv.Enroll
     shown = f"what is not {name}" if service.endswith("/reject") else name
-    try:
-        rospy.wait_for_service(service, 10)
-    except rospy.ROSException as error:
-        raise InputError(f"no node offers {rospy.resolve_name(service)}; is it running?") from error
-    request = srv.EnrollTurningRequest(seconds=turn) if turn else srv.EnrollRequest()
-    request.name, request.prompt, request.dry_run = name, prompt, dry_run
+    if not ros.wait_for_service(service, kind, _PATIENCE):
+        raise InputError(f"no node offers {service}; is it running?")
+    request: Fields = {"name": name, "prompt": prompt, "dry_run": dry_run}
     if prompt == "main":
         yield f"Hold {shown} up to the camera; the view is taken in {value:g} s."
         time.sleep(value)
     elif prompt == "click":
         yield f"Click on {shown}, with RViz's Publish Point or in rqt_image_view."
     elif prompt == "point":
-        request.point = Point(*value, 0)
+        request["point"] = to_point([*value, 0])
     elif prompt == "box":
-        request.box = _roi(*value)
+        request["box"] = _roi(*value)
     else:
-        setattr(request, "track_id" if prompt == "track" else "description", value)
+        request["track_id" if prompt == "track" else "description"] = value
     if turn:
         yield f"Turn {name} slowly for {turn:g} s, or move the camera around it."
-    try:
-        reply = rospy.ServiceProxy(service, kind)(request)
-    except rospy.ServiceException as error:
-        raise InputError(f"the node did not answer: {error}") from error
+        request["seconds"] = turn
+    reply = ros.call(service, kind, **request)
     if not reply.success:
         raise InputError(reply.message)
     return reply
@@ -103,7 +114,7 @@ def _roi(x: float, y: float, width: float, height: float) -> Any:
     left, top, right, bottom = map(int, corners)
     if right <= left or bottom <= top:
         raise InputError("the box is empty, or lies outside the image; it takes X Y W H")
-    return RegionOfInterest(left, top, bottom - top, right - left, False)
+    return to_roi((left, top, right - left, bottom - top))
 
 
 def _outline(region: Region) -> list[str]:

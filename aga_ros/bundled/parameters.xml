@@ -1,0 +1,1 @@
+../../launch/aga.launch
