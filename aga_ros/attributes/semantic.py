@@ -8,15 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.attributes.vocabulary import GROUPS, IS_COLOUR, WORDS, in_words
+from aga_ros.attributes.vocabulary import IS_COLOUR, WORDS, in_words
 from aga_ros.imaging import sigmoid
 
 # On real photos, the features alone tell these too poorly. The describer's close look has them.
 UNSURE = ("glass", "cloth", "blade")
-# A part or an opening is hidden from many sides, and light changes what looks white or shiny.
-_IS_STEADY = ~np.isin(
-    WORDS, [*GROUPS["parts"], *UNSURE, "hollow", "shiny", "white", "grey", "black"]
-)
+# Shapes, parts and materials show differently from each side, and light changes what looks white.
+_IS_STEADY = IS_COLOUR & ~np.isin(WORDS, ["white", "grey", "black"])
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ def probabilities(weights: Mapping[str, Array], raw: Array, is_grey: bool = Fals
 
 
 def expectations(views: Array, wishes: Array) -> Array:
-    """The wishes, and -1 for each word that none of an object's (N, WORDS) views has.
+    """The wishes, and -1 for each colour that none of an object's (N, WORDS) views has.
 
     That a word of the views is missing is too often wrong on real photos to be reported.
     """

@@ -73,7 +73,8 @@ class PoseChain:
             or keyframe.turn_to(last.pose) > CONFIG.keyframe_step
             or (last.fit < CONFIG.keyframe_fit and keyframe.pose is not last.pose)
         )
-        if is_stale and self._was_whole and (surfels := self._patch.surfels()):
+        surfels = self._patch.surfels() if is_stale and self._was_whole else None
+        if surfels and not surfels.is_plain:  # which would slide, with nothing to show it
             drift = float(np.hypot(last.drift, CONFIG.keyframe_drift))
             self._keyframe = Reference(surfels, last.pose, drift)
         return self._keyframe

@@ -14,18 +14,18 @@ _MOVES = 5
 
 
 def pose(trial: Trial) -> Outcome:
-    return _measure(trial, "Pose from one view, simulated stereo", trial.count(26), False)
+    return _measure(trial, "Pose from one view, simulated stereo", 26, False)
 
 
 def pose_turned(trial: Trial) -> Outcome:
-    return _measure(trial, "Pose from any side after turning, simulated", trial.count(13), True)
+    return _measure(trial, "Pose from any side after turning, simulated", 13, True)
 
 
 def _measure(trial: Trial, title: str, lessons: int, is_turned: bool) -> Outcome:
     outcome, stereo = Outcome(title), PoseScores(trial)
     mono = PoseScores(replace(trial, with_baselines=False))
     with SimulatedScenes(trial) as stage:
-        for number in range(lessons):
+        for number in trial.slice(range(lessons)):
             shown, moved = stage.moved_object(number, _MOVES, is_turned)
             perceiver, (taught,) = trial.perceiver(), shown[0].objects
             frames = [take.frame for take in shown]

@@ -46,7 +46,7 @@ class PoseConfig:
     # The patterns' correlation, plus 0.7 of the agreement and of the lead over the best rival.
     min_confidence: float = 1.22
     sure_confidence: float = 1.5  # below this, keypoints are asked too
-    min_fits: tuple[float, float] = (0.1, 0.38)  # the second without depth, or with a tie
+    min_fits: tuple[float, float] = (0.1, 0.38)  # the second without depth or pattern, or a tie
     max_depth_conflict: float = 0.35  # the share of the points that may be three deviations off
     tie: float = 0.88  # of the best fit, at which a rival is as likely
     min_followed_fit: float = 0.22

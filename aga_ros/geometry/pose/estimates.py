@@ -84,7 +84,11 @@ def chosen(
     residuals = _residuals(best.reference, best.pose, patch)
     lead = 1 - max([0, *(rival.fit for rival in rivals)]) / max(best.fit, 1e-6)
     confidence = float(residuals.correlation[0] + 0.7 * (residuals.agreement[0] + lead))
-    is_doubtful = len(tied) > 1 or np.isnan(patch.distance)
+    # Without a pattern, only the shape speaks, and half of a shape fits in too many ways.
+    is_plain = best.reference.surfels.is_plain
+    if is_plain and patch.is_cut_off:
+        return None
+    is_doubtful = len(tied) > 1 or is_plain or np.isnan(patch.distance)
     if not (confidence >= CONFIG.min_confidence and best.fit >= CONFIG.min_fits[int(is_doubtful)]):
         return None
     if residuals.depth_conflict[0] > CONFIG.max_depth_conflict:

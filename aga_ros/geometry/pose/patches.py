@@ -36,6 +36,10 @@ class Surfels(NamedTuple):
     contrasts: Array
 
     @property
+    def is_plain(self) -> bool:
+        return bool(self.contrasts[0].sum() < CONFIG.plain)
+
+    @property
     def radius(self) -> float:
         return float(np.sqrt(np.mean(self.points**2) * 3))
 
@@ -61,6 +65,7 @@ class Patch:
             cv2.LUT(resized(rgb[window.slices], size), _LOG), _FROM_LOG_RGB
         )
         self._fields: dict[int, Array] = {}
+        self.is_cut_off = region.reaches_edge
         last = window.x + window.w, window.y + window.h
         is_cut = [window.x == 0, window.y == 0, *np.equal(last, region.image_shape[::-1])]
         # Beyond these ends lies what the picture does not show.
