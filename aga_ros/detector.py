@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -75,15 +75,20 @@ class Detector:
         beliefs = self._index.beliefs(sightings, lengths, were_given)
         return [sighting._replace(beliefs=belief) for sighting, belief in zip(sightings, beliefs)]
 
-    def chosen(self, scene: Scene, sightings: Sequence[Sighting]) -> list[Sighting]:
-        """Returns one of the judged sightings for each object."""
+    def chosen(
+        self, scene: Scene, sightings: Sequence[Sighting], kept: Container[Region] = ()
+    ) -> list[Sighting]:
+        """Returns one of the judged sightings for each object.
+
+        Masks that a stream has `kept` from earlier frames were already tried against each other.
+        """
         likely = [
             sighting
             for sighting in sightings
             if sighting.objectness >= CONFIG.min_objectness or self.is_sure(sighting)
         ]
-        joined = self._joined(scene, _one_for_each_place(likely))
-        return [self._trimmed(scene, sighting) for sighting in joined]
+        joined = self._joined(scene, _one_for_each_place(likely), kept)
+        return [one if one.region in kept else self._trimmed(scene, one) for one in joined]
 
     def taught_size(self, sighting: Sighting) -> TaughtSize:
         """Returns the size of the object that the sighting is named as. A stranger has none."""
@@ -98,16 +103,21 @@ class Detector:
     def is_sure(self, sighting: Sighting) -> bool:
         return sighting.score >= self.threshold or sighting.objectness >= CONFIG.sure_objectness
 
-    def _joined(self, scene: Scene, sightings: list[Sighting]) -> list[Sighting]:
+    def _joined(
+        self, scene: Scene, sightings: list[Sighting], old: Container[Region]
+    ) -> list[Sighting]:
         """Two pieces become one if they match better so, or if depth shows a stranger's ends."""
         splits = [
             (first, second)
             for first, second in combinations(sightings if scene.depth else (), 2)
-            if max(first.score, second.score) < self.threshold
+            if not (first.region in old and second.region in old)
+            and max(first.score, second.score) < self.threshold
             and first.embedding @ second.embedding > CONFIG.pieces_likeness
             and pieces.continue_behind(scene.picture, first.region, second.region)
         ]
-        pairs = [*splits, *self._partial_matches(sightings)][: CONFIG.max_joins]
+        parts = self._partial_matches(sightings)
+        pairs = [*splits, *(pair for pair in parts if any(x.region not in old for x in pair))]
+        pairs = pairs[: CONFIG.max_joins]
         if not pairs:
             return sightings
         unions = self.describe(scene, [pieces.union(*pair) for pair in pairs])

@@ -237,14 +237,12 @@ class Perceiver:
         self._monitor.expect(
             (location.depth for location in locations), self._tracker.searches_next
         )
-        detections = []
-        for track, found, location in zip(
-            tracks, self._reporter.report(scene, sightings, locations), locations
-        ):
-            poser = Poser(
-                self._index, scene, replace(found, track_id=track.track_id), track.sighting
-            )
-            detections.append(poser.posed(self._tracker.pose(scene, track, poser), location))
+        posers = [
+            Poser(self._index, scene, replace(found, track_id=track.track_id), track.sighting)
+            for track, found in zip(tracks, self._reporter.report(scene, sightings, locations))
+        ]
+        estimates = [self._tracker.pose(scene, *pair) for pair in zip(tracks, posers)]
+        detections = list(map(Poser.posed, posers, estimates, locations))
         detections = self._sizes.checked(scene, detections, in_stream=True)
         return self._wanted(scene, detections, locations, given is not None)
 
@@ -388,7 +386,8 @@ class Perceiver:
     ) -> list[Detection]:
         named = self._reporter.report(scene, sightings, locations)
         posers = [Poser(self._index, scene, *pair) for pair in zip(named, sightings)]
-        posed = [poser.posed(poser.search(), place) for poser, place in zip(posers, locations)]
+        estimates = self.networks.workers.map(Poser.search, posers)
+        posed = list(map(Poser.posed, posers, estimates, locations))
         return self._sizes.checked(scene, posed)
 
     def _locate(self, scene: Scene, sightings: Sequence[Sighting]) -> list[Location]:

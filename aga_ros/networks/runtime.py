@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,7 @@ from aga_ros.networks.tasks import (
     Teacher,
     ViewpointHead,
 )
+from aga_ros.networks.threads import Workers
 from aga_ros.networks.weights import (
     SHARED_WEIGHT_FILES,
     WEIGHT_FILES,
@@ -58,6 +59,7 @@ class Networks:
     is_on_cpu: bool
     warning: str | None = None
     teacher: Teacher | None = None
+    workers: Workers = field(default_factory=lambda: Workers(1))
 
 
 def fetch_weights(settings: Settings) -> list[Path]:
@@ -109,6 +111,7 @@ def load_networks(
         runtime=backend.description,
         is_on_cpu=backend.is_on_cpu,
         warning=backend.warning,
+        workers=Workers(settings.threads),
     )
 
 

@@ -1,14 +1,28 @@
-"""Keeps NumPy's own threads, which spin while idle, off the cores that the networks need."""
+"""Shares the cores among a frame's objects, and keeps NumPy's spinning threads off them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, wraps
 from typing import Any, TypeVar, cast
 
 from threadpoolctl import ThreadpoolController
 
 Method = TypeVar("Method", bound="Callable[..., Any]")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Workers:
+    """For work on each object that is mostly OpenCV's, which lets other threads run."""
+
+    def __init__(self, threads: int) -> None:
+        self._pool = ThreadPoolExecutor(threads, "object") if threads > 1 else None
+
+    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """The work must not call this again."""
+        return list((self._pool.map if self._pool and len(items) > 1 else map)(work, items))
 
 
 def one_blas_thread(method: Method) -> Method:

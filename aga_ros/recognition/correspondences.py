@@ -13,6 +13,7 @@ from aga_ros.recognition.config import VERIFICATION as CONFIG
 from aga_ros.records import Region
 
 _DESCRIPTOR = 64
+_TRIES = 400  # enough where a third of the matches are right
 
 
 class CloseUp(NamedTuple):
@@ -136,7 +137,9 @@ def _fitted(taught: Array, seen: Array, shape: tuple[int, ...]) -> Correspondenc
     for fit, least in ((cv2.findHomography, 12), (cv2.estimateAffine2D, CONFIG.min_matches)):
         if len(taught) < least:
             continue
-        warp, is_inlier = fit(taught, seen, method=cv2.RANSAC, ransacReprojThreshold=CONFIG.error)
+        warp, is_inlier = fit(
+            taught, seen, method=cv2.RANSAC, ransacReprojThreshold=CONFIG.error, maxIters=_TRIES
+        )
         if warp is None or is_inlier.sum() < least:
             continue
         warp, rows = np.vstack([warp, [0, 0, 1]])[:3], is_inlier.ravel() > 0

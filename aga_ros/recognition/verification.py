@@ -42,21 +42,33 @@ class Verifier:
 
         `found_masks` is how many the search found in the picture, or 0 if these were given.
         """
-        result = list(sightings)
-        for row, portrait in self.portrayed(picture, sightings).items():
+
+        def judged(pair: tuple[int, Portrait]) -> tuple[int, Sighting]:
+            row, portrait = pair
             beliefs = self.beliefs(sightings[row], portrait, found_masks)
-            result[row] = sightings[row]._replace(beliefs=beliefs)
+            return row, sightings[row]._replace(beliefs=beliefs)
+
+        new = dict(
+            self._networks.workers.map(judged, [*self.portrayed(picture, sightings).items()])
+        )
+        result = [new.get(row, sighting) for row, sighting in enumerate(sightings)]
         return self._descriptions.checked(picture.rgb, result)
 
     def portrayed(self, picture: Picture, sightings: Sequence[Sighting]) -> dict[int, Portrait]:
         """Returns the portraits, by row, of those that may show a taught object."""
-        close_ups = {}
-        for row, sighting in enumerate(sightings):
-            is_believed = bool(self._believed(sighting))
-            if is_believed or (self._rows and _is_legible(sighting)):
-                close_up = CloseUp.of(picture.rgb, sighting.region)
-                if is_believed or self._corresponds(sighting, close_up):
-                    close_ups[row] = close_up
+
+        def close_up_of(sighting: Sighting) -> CloseUp | None:
+            close_up = CloseUp.of(picture.rgb, sighting.region)
+            is_wanted = self._believed(sighting) or self._corresponds(sighting, close_up)
+            return close_up if is_wanted else None
+
+        rows = [
+            row
+            for row, sighting in enumerate(sightings)
+            if self._believed(sighting) or (self._rows and _is_legible(sighting))
+        ]
+        found = self._networks.workers.map(close_up_of, [sightings[row] for row in rows])
+        close_ups = {row: close_up for row, close_up in zip(rows, found) if close_up}
         regions = [sightings[row].region for row in close_ups]
         return dict(
             zip(close_ups, portraits(self._networks, picture, regions, [*close_ups.values()]))

@@ -69,9 +69,10 @@ def settled(detector: Detector, scene: Scene, claims: list[Claim], now: float) -
         beliefs = claim.identity(claim.track, now).beliefs if claim.track else sighting.beliefs
         weighed.append(sighting._replace(beliefs=beliefs))
     by_region = {claim.sighting.region: claim for claim in claims}
+    kept = {claim.sighting.region for claim in claims if not claim.is_decoded}
     chosen = [
         by_region.get(sighting.region) or Claim(sighting)
-        for sighting in detector.chosen(scene, weighed)
+        for sighting in detector.chosen(scene, weighed, kept)
     ]
     return chosen + [claim for claim in claims if _is_only_touched(claim, chosen)]
 

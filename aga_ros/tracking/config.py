@@ -17,6 +17,8 @@ class TrackerConfig:
     lost_change: float = 0.5  # above which no mask is propagated
     decode_period: float = 0.38
     edge_period: float = 0.15
+    slight_change: float = 0.15  # below which those two are longer for a stranger, by:
+    slight_gain: float = 3.0
     still_period: float = 3.0
     describe_period: float = 1.5
     same_mask: float = 0.85  # the IoU at which a new mask keeps the old one's features
@@ -35,7 +37,8 @@ class TrackerConfig:
     velocity_gain: float = 0.6
     memory_time: float = 0.6  # of a track's running means, and of a missing one's velocity
     size_time: float = 0.2  # in which the expected size follows the masks
-    pursuit_period: float = 0.19  # at which a missing stranger is looked for
+    pursuit_period: float = 0.19  # at which a missing stranger is looked for,
+    back_off: float = 0.7  # or this share of the time for which it has been missing
 
     # Identity, in differences of embeddings: one minus their cosine.
     evidence_time: float = 0.25
@@ -75,11 +78,12 @@ class TrackerConfig:
 
     # Keyframes.
     search_period: float = 0.45
-    eager_period: float = 0.28  # while an established track is missing
-    quiet_period: float = (
-        2.0  # while the camera is still, and less of the picture has changed than:
-    )
-    min_novelty: float = 0.0003
+    eager_period: float = 0.28  # while a named track is missing
+    # Otherwise, a search that is due waits for one of these:
+    moving_period: float = 1.0  # of a camera that moves,
+    quiet_period: float = 2.0  # of one that is still,
+    exposure: float = 0.08  # the share of the picture that has come into view,
+    novelty: float = 0.0003  # or that has changed before a still camera, apart from the tracks
     print_period: float = 2.0  # of the search for prints, which costs as much as the rest
     established_hits: int = 4
     masks_a_second: int = 24

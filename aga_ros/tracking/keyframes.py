@@ -16,6 +16,7 @@ from aga_ros.networks.runtime import Networks
 from aga_ros.records import Candidate, Region
 from aga_ros.tracking.background_search import BackgroundSearch, Proposer
 from aga_ros.tracking.config import CONFIG
+from aga_ros.tracking.motion import CameraMotion
 from aga_ros.tracking.proposal_queue import ProposalQueue
 from aga_ros.tracking.track import Track
 
@@ -31,6 +32,7 @@ class KeyframeScheduler:
         self._searched_at = self._appealed_at = self._printed_at = -np.inf
         self._tried: list[tuple[Proposals, Candidate | None]] = []
         self._usual_change = self._surprise = self._novelty = 0.0
+        self._patience = CONFIG.quiet_period
 
     @property
     def is_afresh(self) -> bool:
@@ -46,21 +48,25 @@ class KeyframeScheduler:
             self.start_over()
 
     def is_due(self, tracks: Sequence[Track], now: float) -> bool:
-        is_awaited = any(
-            not track.is_visible and track.hits > CONFIG.established_hits for track in tracks
-        )
-        period = CONFIG.eager_period if is_awaited else CONFIG.search_period
-        if self._novelty < CONFIG.min_novelty and not is_awaited:
-            period = CONFIG.quiet_period
-        return now - self._searched_at >= period
+        age = now - self._searched_at
+        if any(track.is_awaited and track.identity.object_id for track in tracks):
+            return age >= CONFIG.eager_period
+        return age >= (CONFIG.search_period if self._novelty >= 1 else self._patience)
 
-    def advance(self, camera_motion: Array, change: float, now: float) -> None:
-        """`change` is the share of the picture that the camera's motion does not explain."""
+    def advance(
+        self, camera_motion: Array, motion: CameraMotion, tracks: Sequence[Track], now: float
+    ) -> None:
+        change = motion.unexplained
         self._surprise = change - 3 * min(self._usual_change, CONFIG.upheaval)
         self._usual_change += 0.3 * (change - self._usual_change)
         if self._surprise > CONFIG.upheaval:
             self.start_over()
-        self._novelty += change + (not np.array_equal(camera_motion, np.eye(2, 3)))
+        if motion.exposed:  # parallax changes every outline
+            self._novelty += motion.exposed / CONFIG.exposure
+            self._patience = CONFIG.moving_period
+        else:
+            boxes = (track.corners for track in tracks if track.is_visible)
+            self._novelty += motion.unexplained_beside(boxes) / CONFIG.novelty
         self._camera_motion = camera_motion
         self._queue.advance(camera_motion, now)
 
@@ -71,13 +77,14 @@ class KeyframeScheduler:
         if self.is_afresh:
             self._queue = ProposalQueue()
         if self.is_afresh or self._surprise > CONFIG.surprise:
-            self._searched_at, self._printed_at, self._novelty = now, now, 0.0
+            self._note_search(now)
+            self._printed_at = now
             return self._background_search.search(picture, propose)
         proposals = self._background_search.collect(self._camera_motion, now)
         if self.is_due(tracks, now):
             with_prints = now - self._printed_at >= CONFIG.print_period
             self._printed_at = now if with_prints else self._printed_at
-            self._searched_at, self._novelty = now, 0.0
+            self._note_search(now)
             self._background_search.start(picture, partial(propose, with_prints=with_prints), now)
         return proposals
 
@@ -105,3 +112,6 @@ class KeyframeScheduler:
             if not (candidate and candidate.region in shown):
                 self._queue.reject(proposal, now)
         self._tried = []
+
+    def _note_search(self, now: float) -> None:
+        self._searched_at, self._novelty, self._patience = now, 0.0, CONFIG.quiet_period

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 
@@ -11,16 +13,19 @@ from aga_ros.imaging import resized, scaled_size
 _SIDE = 240
 _LEAST_POINTS, _CORNERS_KEPT = 8, 3
 _NOISE, _CHANGE = 8, 24  # grey levels
+_NEAR = np.array([-4, -4, 5, 5])  # pixels at that side
 _STILL = 0.02  # a camera that moves changes more of its picture
 
 
 class CameraMotion:
-    """`unexplained` is the share of the last frame that changed in another way."""
+    """`unexplained` is the share of the last frame that changed in another way, and `exposed` the
+    share that came into view."""
 
     def __init__(self) -> None:
         self._last: Array | None = None
         self._corners: Array | None = None
-        self._age, self.unexplained = 0, 0.0
+        self._age, self.unexplained, self.exposed = 0, 0.0, 0.0
+        self._changes, self._scale = np.zeros((1, 1), bool), 1.0
 
     def step(self, rgb: Array) -> Array:
         """The (2, 3) similarity that takes the last frame's pixels to this one's."""
@@ -30,11 +35,24 @@ class CameraMotion:
         if last is None or last.shape != grey.shape:
             self._corners = None
             return np.eye(2, 3)
-        warp = self._estimate(last, grey) if _changed(last, grey, _NOISE) > _STILL else None
+        warp = (
+            self._estimate(last, grey)
+            if np.mean(cv2.absdiff(last, grey) > _NOISE) > _STILL
+            else None
+        )
         if warp is not None:
             last = cv2.warpAffine(last, warp, grey.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-        self.unexplained = _changed(last, grey, _CHANGE)
+        self._changes, self._scale = cv2.absdiff(last, grey) > _CHANGE, scale
+        self.unexplained, self.exposed = float(self._changes.mean()), _exposed(warp, grey.shape)
         return np.eye(2, 3) if warp is None else warp / [1, 1, scale]
+
+    def unexplained_beside(self, boxes: Iterable[Array]) -> float:
+        """The same share, less what lies in or near these boxes' corners."""
+        changes = self._changes.copy()
+        for corners in boxes:
+            left, top, right, bottom = (corners * self._scale + _NEAR).clip(0).astype(int)
+            changes[top:bottom, left:right] = False
+        return float(changes.mean())
 
     def _estimate(self, before: Array, after: Array) -> Array | None:
         """Corners are followed for a few frames, since finding them costs as much again."""
@@ -58,5 +76,9 @@ class CameraMotion:
         return warp
 
 
-def _changed(before: Array, after: Array, levels: int) -> float:
-    return np.count_nonzero(cv2.absdiff(before, after) > levels) / after.size
+def _exposed(warp: Array | None, shape: tuple[int, ...]) -> float:
+    if warp is None:
+        return 0.0
+    size = np.array(shape[::-1])
+    shift = np.abs(warp @ [*size / 2, 1] - size / 2) / size
+    return float(shift.sum() + max(1 - np.linalg.det(warp[:, :2]), 0))

@@ -35,7 +35,9 @@ def keeps_features(track: Track, region: Region, now: float) -> bool:
     if not track.is_visible:
         return False
     if track.has_changed:
-        return not track.identity.is_calm and age < CONFIG.check_period
+        areas = sorted([region.area, track.sighting.region.area])
+        is_alike = areas[0] > CONFIG.comparable * areas[1]
+        return is_alike and not track.identity.is_calm and age < CONFIG.check_period
     is_young = now - track.born < 2 * CONFIG.decode_period
     is_stale = is_young or _is_doubtful(track) or age >= CONFIG.describe_period
     is_same = track.propagated is not None and region.iou(track.propagated) > CONFIG.same_mask
@@ -61,11 +63,13 @@ def needs_verifying(track: Track, sighting: Sighting, now: float) -> bool:
 def _is_urgent(track: Track, now: float) -> bool:
     """A named object that lay still is checked as soon as it changes, and a moving one by time."""
     missing, untried = now - track.seen, now - track.tried_at
+    if track.has_left:
+        return False
     if not track.is_visible and _may_be_named(track):
         return missing < CONFIG.carry_time or untried >= CONFIG.check_period
     if not track.is_visible:
         # Pixels that match, and still give no mask, are tried ever more rarely.
-        return track.hits > 1 and not track.is_elusive and untried >= missing / 2
+        return track.hits > 1 and not track.is_elusive and untried >= CONFIG.back_off * missing
     is_due = track.identity.is_calm or now - track.described_at >= CONFIG.check_period
     is_suspect = _may_be_named(track) and (track.has_changed or _is_doubtful(track))
     return track.is_elusive or (is_due and is_suspect)
@@ -74,9 +78,12 @@ def _is_urgent(track: Track, now: float) -> bool:
 def _is_due(track: Track, now: float) -> bool:
     """More of an object at the picture's edge may be coming into view."""
     if not track.is_visible:
-        is_established = track.hits > CONFIG.established_hits
-        return is_established and now - track.tried_at >= CONFIG.pursuit_period
+        wait = max(CONFIG.pursuit_period, CONFIG.back_off * (now - track.seen))
+        return track.is_awaited and now - track.tried_at >= wait
     period = CONFIG.edge_period if track.sighting.region.reaches_edge else CONFIG.decode_period
+    is_settled = now - track.born > CONFIG.young_time and not _may_be_named(track)
+    if is_settled and track.change < CONFIG.slight_change:
+        period *= CONFIG.slight_gain
     period = CONFIG.still_period if track.is_still else period
     is_suspect = track.has_changed or not (track.is_backed or _may_be_named(track))
     return now - track.decoded_at >= (CONFIG.check_period if is_suspect else period)

@@ -66,8 +66,22 @@ class Track:
         """Whether its pixels say nothing of where it has gone."""
         return self.propagated is None
 
+    @property
+    def has_left(self) -> bool:
+        """Whether it is missing, and expected beyond the picture."""
+        (x, y), (height, width) = self._centre, self.sighting.region.image_shape
+        return not (self.is_visible or (0 <= x < width and 0 <= y < height))
+
+    @property
+    def is_awaited(self) -> bool:
+        return not (self.is_visible or self.has_left) and self.hits > CONFIG.established_hits
+
+    @property
+    def _centre(self) -> Array:
+        return (self.corners[:2] + self.corners[2:]) / 2
+
     def predict(self, camera_motion: Array, elapsed: float) -> None:
-        centre = camera_motion @ [*(self.corners[:2] + self.corners[2:]) / 2, 1]
+        centre = camera_motion @ [*self._centre, 1]
         centre = centre + self.velocity * elapsed
         half = (self.corners[2:] - self.corners[:2]) / 2 * np.linalg.norm(camera_motion[0, :2])
         self.corners = np.concatenate([centre - half, centre + half])
@@ -76,8 +90,7 @@ class Track:
 
     def propagate(self, pyramid: Pyramid, ignore: Array | None) -> None:
         """Looks for its last decoded mask's pixels."""
-        centre = (self.corners[:2] + self.corners[2:]) / 2
-        region, change, self.is_still = self._propagator.find(pyramid, centre)
+        region, change, self.is_still = self._propagator.find(pyramid, self._centre)
         if not region or (ignore is not None and ignore[region.box.slices][region.pixels].any()):
             change = 1.0
         self.propagated = region if change <= CONFIG.lost_change else None
@@ -94,7 +107,7 @@ class Track:
 
     def displacement(self, sighting: Sighting) -> float:
         """From where it was expected, in diagonals, beyond what another outline would explain."""
-        offset = sighting.region.box.centre - (self.corners[:2] + self.corners[2:]) / 2
+        offset = sighting.region.box.centre - self._centre
         return max(float(np.linalg.norm(offset)) / self.diagonal - CONFIG.in_place, 0)
 
     def difference(self, sighting: Sighting) -> float:

@@ -15,6 +15,7 @@ from aga_ros.attention import search
 from aga_ros.camera import stereo
 from aga_ros.networks.runtime import Networks
 from aga_ros.networks.tasks import PER_FRAME_TASKS
+from aga_ros.networks.threads import Workers
 from aga_ros.recognition import print_search, reporting, verification
 from aga_ros.tracking import motion, propagation, tracker
 
@@ -69,7 +70,7 @@ class Stopwatch:
         timed: dict[str, Any] = {
             task: self.timed(task, getattr(networks, task)) for task in NETWORKS
         }
-        return replace(networks, **timed)
+        return replace(networks, workers=Workers(1), **timed)
 
     @contextmanager
     def on_stages(self) -> Iterator[None]:

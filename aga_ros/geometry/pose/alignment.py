@@ -156,11 +156,17 @@ def aligned(
     steps: int,
     may_turn: bool = True,
 ) -> Poses:
-    damping = CONFIG.damping * np.diag([1.0 if may_turn else 1e12] * 3 + [surfels.radius**-2] * 3)
     for _ in range(steps):
-        hessians, gradients = Residuals(surfels, poses, patch, level, count).normal_equations()
-        step = -CONFIG.overshoot * np.linalg.solve(hessians + damping, gradients[..., None])[..., 0]
-        step /= np.maximum(np.linalg.norm(step[:, :3], axis=1, keepdims=True) / _MAX_TURN, 1)
-        turns = Rotation.from_rotvec(step[:, :3]).as_matrix()
-        poses = Poses(turns @ poses.rotations, poses.positions + step[:, 3:])
+        equations = Residuals(surfels, poses, patch, level, count).normal_equations()
+        poses = stepped(surfels, poses, *equations, may_turn)
     return poses
+
+
+def stepped(
+    surfels: Surfels, poses: Poses, hessians: Array, gradients: Array, may_turn: bool = True
+) -> Poses:
+    damping = CONFIG.damping * np.diag([1.0 if may_turn else 1e12] * 3 + [surfels.radius**-2] * 3)
+    step = -CONFIG.overshoot * np.linalg.solve(hessians + damping, gradients[..., None])[..., 0]
+    step /= np.maximum(np.linalg.norm(step[:, :3], axis=1, keepdims=True) / _MAX_TURN, 1)
+    turns = Rotation.from_rotvec(step[:, :3]).as_matrix()
+    return Poses(turns @ poses.rotations, poses.positions + step[:, 3:])

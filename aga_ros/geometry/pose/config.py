@@ -35,9 +35,9 @@ class PoseConfig:
     rolls: int = 18
     tilts: tuple[tuple[float, int], ...] = ((0, 1), (22, 6), (42, 10))  # degrees, and directions
     rounds: tuple[Round, ...] = (Round(128, 2, 64, 4), Round(24, 1, 150, 4), Round(8, 0, 600, 5))
-    # Along a track. The first is left out if the second alone keeps this share of the last fit:
-    along_track: tuple[Round, Round] = (Round(3, 1, 150, 3), Round(1, 0, 300, 2))
-    kept_fit: float = 0.93
+    followed_points: int = 300  # along a track,
+    kept_fit: float = 0.93  # where less than this share of the last fit calls for:
+    recovery: tuple[int, int, int] = (1, 150, 3)  # a level of blur, points and steps
     distinct: tuple[float, float] = (0.3, 1.0)  # radians and radii between hypotheses, and rivals
     damping: float = 0.05
     overshoot: float = 1.5  # reweighted steps fall short

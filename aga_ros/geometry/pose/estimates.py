@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from aga_ros.arrays import Array
-from aga_ros.geometry.pose.alignment import Poses, Residuals, aligned
+from aga_ros.geometry.pose.alignment import Poses, Residuals, aligned, stepped
 from aga_ros.geometry.pose.config import CONFIG
 from aga_ros.geometry.pose.patches import Patch, Surfels
 from aga_ros.geometry.rigid import angle_between, matrix_of, transformed
@@ -81,7 +81,7 @@ def chosen(
 
     rivals = [other for other in hypotheses if are_rivals(best, other)]
     tied = [best, *(rival for rival in rivals if rival.fit > CONFIG.tie * best.fit)]
-    residuals = _residuals(best.reference, best.pose, patch)
+    residuals = _residuals(best, patch)
     lead = 1 - max([0, *(rival.fit for rival in rivals)]) / max(best.fit, 1e-6)
     confidence = float(residuals.correlation[0] + 0.7 * (residuals.agreement[0] + lead))
     # Without a pattern, only the shape speaks, and half of a shape fits in too many ways.
@@ -100,7 +100,10 @@ def chosen(
         ),
     )
     ties = [best.pose[:3, :3].T @ other.pose[:3, :3] for other in tied if other is not best]
-    return _measured(best.reference, best.pose, patch, confidence, np.reshape(ties, (-1, 3, 3)))
+    residuals = _residuals(best, patch)
+    (hessian,), _ = residuals.normal_equations()
+    rated = best._replace(fit=float(residuals.fits[0]))
+    return _measured(rated, hessian, patch, confidence, np.reshape(ties, (-1, 3, 3)))
 
 
 def followed(
@@ -108,38 +111,40 @@ def followed(
 ) -> PoseEstimate | None:
     """Refines (K, 4, 4) guesses of where the object has gone since its `last` pose."""
     surfels, poses = reference.surfels, reference.placed(guesses)
-    rough, (_, level, points, steps) = CONFIG.along_track
 
-    def finished(starts: Poses) -> PoseEstimate:
-        best = int(Residuals(surfels, starts, patch, level, rough.points).agreement.argmax())
-        rotations, positions = aligned(surfels, starts.take([best]), patch, level, points, steps)
-        pose = reference.object_pose(rotations[0], positions[0])
-        return _measured(reference, pose, patch, last.confidence, last.ties)
+    def finished(starts: Poses, may_turn: bool = True) -> PoseEstimate:
+        """Two steps. The residuals that choose the first, and rate the second, also make them."""
+        first = Residuals(surfels, starts, patch, 0, CONFIG.followed_points)
+        best = [int(first.agreement.argmax())]
+        hessians, gradients = first.normal_equations()
+        moved = stepped(surfels, starts.take(best), hessians[best], gradients[best], may_turn)
+        second = Residuals(surfels, moved, patch, 0, CONFIG.followed_points)
+        hessians, gradients = second.normal_equations()
+        moved = stepped(surfels, moved, hessians, gradients, may_turn)
+        (final,) = hypotheses_of(reference, moved, second.fits)
+        return _measured(final, hessians[0], patch, last.confidence, last.ties)
 
     estimate = finished(poses)
     if estimate.fit < CONFIG.kept_fit * last.fit:
-        estimate = finished(aligned(surfels, poses, patch, *rough[1:]))
-    pose = estimate.pose
+        estimate = finished(aligned(surfels, poses, patch, *CONFIG.recovery))
     if last.is_ambiguous:  # noise would turn it about its axis of symmetry
-        held = reference.placed(matrix_of(last.pose[:3, :3], pose[:3, 3])[None])
-        held = aligned(surfels, held, patch, level, points, steps, may_turn=False)
-        pose = reference.object_pose(held.rotations[0], held.positions[0])
-        steady = _measured(reference, pose, patch, last.confidence, last.ties)
+        held = matrix_of(last.pose[:3, :3], estimate.pose[:3, 3])
+        steady = finished(reference.placed(held[None]), may_turn=False)
         estimate = steady if steady.fit * CONFIG.steady_gain > estimate.fit else estimate
     return estimate if estimate.fit >= CONFIG.min_followed_fit else None
 
 
-def _residuals(reference: Reference, pose: Array, patch: Patch) -> Residuals:
-    points = CONFIG.along_track[-1].points
-    return Residuals(reference.surfels, reference.placed(pose[None]), patch, 0, points)
+def _residuals(hypothesis: Hypothesis, patch: Patch) -> Residuals:
+    reference, pose, _ = hypothesis
+    placed = reference.placed(pose[None])
+    return Residuals(reference.surfels, placed, patch, 0, CONFIG.followed_points)
 
 
 def _measured(
-    reference: Reference, pose: Array, patch: Patch, confidence: float, ties: Array
+    hypothesis: Hypothesis, hessian: Array, patch: Patch, confidence: float, ties: Array
 ) -> PoseEstimate:
+    reference, pose, fit = hypothesis
     surfels, placed = reference.surfels, reference.placed(pose[None])
-    residuals = _residuals(reference, pose, patch)
-    fit, hessian = float(residuals.fits[0]), residuals.normal_equations()[0][0]
     # The residuals of one object are far from independent, so their number says little.
     own = np.linalg.inv(hessian + 1e-3 * np.eye(6)) * (CONFIG.spread / max(fit, 0.1)) ** 2
     own[:3, :3] += reference.drift**2 * np.eye(3)
