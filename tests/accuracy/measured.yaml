@@ -26,8 +26,8 @@ held:
   fraction: {aga_ros: {mean IoU: 0.81}, aga_ros with no prompt: {mean IoU: 0.91}}
 depth:
   share: 1
-  percent: {aga_ros: {within 3%: 88.1}}
-  percent error: {aga_ros: {no answer: 8.3, over 10% off: 1.0}}
+  percent: {aga_ros: {within 3%: 88.4}}
+  percent error: {aga_ros: {no answer: 7.6, over 10% off: 1}}
 solids:
   share: 0.15
   percent: {aga_ros: {located %: 84.9, in 95% ellipsoid %: 88.9}}
@@ -35,23 +35,23 @@ solids:
   centimetres: {aga_ros: {centre cm: 1.99}}
 shelf:
   share: 1
-  percent: {aga_ros: {found %: 85.7, placed %: 80.4, upright %: 100, pose right %: 0}}
+  percent: {aga_ros: {found %: 83.9, placed %: 78.6, upright %: 100, pose right %: 58.9}}
   percent error: {aga_ros: {pose wrong %: 0}}
-  centimetres: {aga_ros: {"spread cm, median": 1.3, "spread cm, 95th percentile": 3.44}}
+  centimetres: {aga_ros: {"spread cm, median": 0.81, "spread cm, 95th percentile": 3.68}}
   count: {aga_ros: {false labels: 1}}
 kitchen:
   share: 1
-  percent: {aga_ros: {found %: 92.6, placed %: 90.8, upright %: 100, pose right %: 0}}
+  percent: {aga_ros: {found %: 94.5, placed %: 94.5, upright %: 100, pose right %: 91.2}}
   percent error: {aga_ros: {pose wrong %: 0}}
-  centimetres: {aga_ros: {"spread cm, median": 1.21, "spread cm, 95th percentile": 2.82}}
+  centimetres: {aga_ros: {"spread cm, median": 1.02, "spread cm, 95th percentile": 2.55}}
   count: {aga_ros: {false labels: 0}}
 pose:
   share: 0.15
-  percent: {aga_ros: {pose right %: 0}}
-  percent error: {aga_ros: {pose wrong %: 0, median degrees: 9}}
+  percent: {aga_ros: {pose right %: 60}}
+  percent error: {aga_ros: {pose wrong %: 0, median degrees: 1.2}}
 pose_turned:
-  share: 0.07
-  percent: {aga_ros: {pose right %: 0}}
+  share: 0.15
+  percent: {aga_ros: {pose right %: 40}}
   percent error: {aga_ros: {pose wrong %: 0}}
 tracking:
   share: 0.15
@@ -112,27 +112,32 @@ synthesis:
   error: {synthetic: {log range off target: 0.26}}
 attributes:
   share: 0.1
-  percent: {aga_ros: {"true, stated %": 0, "false, not stated %": 0}, describe: {"true, stated %": 0, "false, not stated %": 0}}
-  fraction: {aga_ros: {colour: 0.99, shape: 0.95, material: 0.88, parts: 0.92}}
+  percent:
+    aga_ros: {"true, stated %": 72.6, "false, not stated %": 96.3}
+    describe: {"true, stated %": 81.5, "false, not stated %": 97.6}
+  fraction: {aga_ros: {colour: 0.99, shape: 0.95, material: 0.94, parts: 0.93}}
 words:
   share: 0.2
-  percent: {aga_ros: {top-1 %: 0, right label %: 0}, no noun: {top-1 %: 0}, "aga_ros, best detection": {top-1 %: 0}}
+  percent:
+    aga_ros: {top-1 %: 100, right label %: 100}
+    no noun: {top-1 %: 100}
+    "aga_ros, best detection": {top-1 %: 100}
 phrases:
   share: 0.3
-  percent: {aga_ros: {best answer right %: 0}}
+  percent: {aga_ros: {best answer right %: 66.7}}
   percent error: {aga_ros: {"absent, found %": 0}}
 unusual:
   share: 0.15
-  percent: {aga_ros: {right %: 100}, stained: {with a report %: 50}}
+  percent: {aga_ros: {right %: 100}, stained: {with a report %: 42.1}}
   percent error: {unchanged: {with a report %: 0}}
 ranking:
   share: 0.25
   percent:
-    aga_ros: {elongated: 96.1, textured: 96.8, shiny: 86.5, boxy: 99.1}
-    aga_ros, COIL: {textured: 98.4, shiny: 55.2, boxy: 99.9}
+    aga_ros: {elongated: 93.9, textured: 96.9, shiny: 75.8, boxy: 99}
+    "aga_ros, COIL": {textured: 98.4, shiny: 90.6, boxy: 100}
 musl:
   share: 0.2
-  percent: {"known: MuSL": {K = 1: 56.6, K = 3: 59.7}}
+  percent: {"known: MuSL": {K = 1: 56.6, K = 3: 63.4}}
 matchers:
   share: 0.1
   percent: {musl: {COIL top-1 %: 100, LM-O top-1 %: 94.3}}

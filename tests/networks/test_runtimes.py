@@ -6,12 +6,14 @@ import onnxruntime
 import pytest
 
 from aga_ros import ModelError, Settings
+from aga_ros.networks import describer
 from aga_ros.networks.backends import engines, tensorrt
 from aga_ros.networks.backends.cuda import Gpu
 from aga_ros.networks.backends.half import halved_nodes, in_half_precision
 from aga_ros.networks.backends.onnx_runtime import OnnxRunner
+from aga_ros.networks.manifest import Manifest
 from aga_ros.networks.runtime import fetch_weights, load_graphs, load_networks
-from aga_ros.networks.tasks import PER_FRAME_TASKS
+from aga_ros.networks.tasks import PER_FRAME_TASKS, SEGMENTER_TASKS
 from aga_ros.networks.weights import load_weights
 from aga_ros.paths import TRAINED_MODELS
 
@@ -44,6 +46,37 @@ def test_graphs_are_valid_and_old_enough_for_noetic(graph):
 def test_tensorrt_builds_a_real_engine(graph, precision, capability):
     engine = engines.build_engine(import_module("tensorrt_rtx"), graph, precision, capability)
     assert len(engine) > graph.model.ByteSize() / 4
+
+
+@pytest.fixture(scope="module", params=["describer", *SEGMENTER_TASKS])
+def requested_graph(request, networks):
+    """One that runs only on request."""
+    manifest = Manifest(Settings())
+    return (
+        describer.graph(manifest) if request.param == "describer" else manifest.graph(request.param)
+    )
+
+
+def test_tensorrt_builds_what_runs_on_request(requested_graph):
+    engine = engines.build_engine(import_module("tensorrt_rtx"), requested_graph, "fp16", 75)
+    assert len(engine) > requested_graph.model.ByteSize() / 4
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not find_gpu(), reason="running an engine needs an NVIDIA GPU")
+def test_those_engines_agree_with_onnx_runtime(requested_graph, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    runner = engines.load_engine(tensorrt.import_tensorrt(), Gpu(), requested_graph, "fp16")
+    inputs = engines.probe_inputs(requested_graph)
+    truth = OnnxRunner(requested_graph.model, 1)(inputs)
+    engines.check_agreement(requested_graph.name, runner(inputs), truth)
+
+
+def test_the_probe_of_such_an_engine_tells_a_wrong_one(requested_graph):
+    outputs = OnnxRunner(requested_graph.model, 1)(engines.probe_inputs(requested_graph))
+    engines.check_agreement(requested_graph.name, outputs, outputs)
+    with pytest.raises(ModelError):
+        engines.check_agreement("", {name: -x for name, x in outputs.items()}, outputs)
 
 
 def test_half_precision_is_most_of_the_weights_and_none_of_the_sums(graph):

@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,14 +18,13 @@ from typing import Any
 import cv2
 import numpy as np
 
-from aga_ros.arrays import Array
 from aga_ros.camera.frame import Frame
-from aga_ros.evaluation.benchmark import workloads
+from aga_ros.evaluation.benchmark import calls, commands, videos, workloads
 from aga_ros.evaluation.benchmark.stopwatch import BARE_CALLS, NETWORKS, Stopwatch
+from aga_ros.evaluation.benchmark.timing import rightness, spread, timed, tracked
 from aga_ros.evaluation.benchmark.workloads import Workload
-from aga_ros.evaluation.trial import Outcome, Trial, percent
+from aga_ros.evaluation.trial import Outcome, Trial
 from aga_ros.perceiver import Perceiver
-from aga_ros.records import Detection
 from aga_ros.settings import Settings
 
 _WHOLE, _REPEATS = "whole frame", 3
@@ -51,8 +50,18 @@ def run(data: Path, settings: Settings, count: int) -> Iterator[tuple[str, Outco
             stages, summary.figures[name] = _stages(trial, name, workload)
             yield name, stages
         yield "summary", summary
-        yield "scaling", _scaling(trial, real, simulated, count)
-        yield "enrolling", _enrolling(trial, simulated)
+        yield "videos", videos.run(trial)
+        sequences = {"real": real, "real at 1280x960": workloads.real(trial, count, 1280)}
+        sequences["simulated"] = simulated
+        crowds = {f"{size} in view": workloads.crowd(trial, size, count) for size in (3, 30)}
+        sizes = (100, 1000 if count > 40 else 150)
+        larger = {
+            f"simulated, {n:,} enrolled": workloads.enlarged(trial, simulated, n) for n in sizes
+        }
+        larger["simulated, 10 views of each"] = workloads.retaught(trial, simulated, 10)
+        yield "scaling", _scaling(trial, {**sequences, **larger, **crowds})
+        yield "calls", calls.run(trial, sequences, crowds)
+        yield "commands", commands.run(trial, real)
 
 
 def _stages(trial: Trial, name: str, workload: Workload) -> tuple[Outcome, dict[str, float]]:
@@ -61,9 +70,9 @@ def _stages(trial: Trial, name: str, workload: Workload) -> tuple[Outcome, dict[
     whole: list[float] = []
     firsts: list[float] = []
     for repeat in range(_REPEATS):
-        stock += [_seconds(_stock_stack, frame) for frame in workload.frames[repeat::4]]
-        seconds, results = _tracked(trial, workload)
-        whole, firsts = whole + seconds[1:], [*firsts, seconds[0]]
+        stock += [timed(_stock_stack, frame)[0] for frame in workload.frames[repeat::4]]
+        seconds, results = tracked(trial, workload)
+        whole, firsts = [*whole, *seconds[1:]], [*firsts, seconds[0]]
         # The networks keep their threads, but proposals run in line, so that no stages overlap.
         in_line = replace(trial.settings, threads=1)
         perceiver = Perceiver(workload.gallery, in_line, networks=watch.on(trial.networks))
@@ -86,57 +95,24 @@ def _stages(trial: Trial, name: str, workload: Workload) -> tuple[Outcome, dict[
         "outside the bare calls, % of the stock stack": 100 * outside.mean() / np.mean(stock),
         "networks, ms": 1000 * sum(rows[stage].mean() for stage in NETWORKS),
         **_eager(trial, watch.calls, len(workload.frames) - 1),
-        **_rightness(workload, results),
+        **rightness(workload, results),
     }
     title = f"{name.title()} 640x480 stereo, {workloads.ENROLLED} enrolled, ms"
-    return Outcome(title, {stage: _spread(row) for stage, row in rows.items()}), figures
+    return Outcome(title, {stage: spread(row) for stage, row in rows.items()}), figures
 
 
-def _scaling(trial: Trial, real: Workload, simulated: Workload, count: int) -> Outcome:
+def _scaling(trial: Trial, cases: dict[str, Workload]) -> Outcome:
     outcome = Outcome("Scaling")
-    cases = {
-        "simulated, 10 enrolled": simulated,
-        "simulated, 100 enrolled": workloads.enlarged(trial, simulated, 100),
-        "simulated, 1,000 enrolled": workloads.enlarged(
-            trial, simulated, 1000 if count > 40 else 150
-        ),
-        "real, 640x480": real,
-        "real, 1280x960": workloads.real(trial, count, 1280),
-    }
-    passes = [[_tracked(trial, workload) for workload in cases.values()] for _ in range(_REPEATS)]
+    passes = [[tracked(trial, workload) for workload in cases.values()] for _ in range(2)]
     for (name, workload), runs in zip(cases.items(), zip(*passes)):
         start, memory = _fresh_start(trial, workload)
         outcome.figures[name] = {
             "frame, ms": 1000 * float(np.mean([seconds[1:] for seconds, _ in runs])),
             "start-up, s": start,
             "peak memory, MB": memory,
-            **_rightness(workload, runs[0][1]),
+            **rightness(workload, runs[0][1]),
         }
     return outcome
-
-
-def _enrolling(trial: Trial, workload: Workload) -> Outcome:
-    """From the frame to the commit on disk, as the gallery fills."""
-    outcome, perceiver, frame = Outcome("Enrolling, ms"), trial.perceiver(), workload.frames[0]
-    boxes = [box for box, _ in workload.truths[0].values()]
-    masks = [found.mask.view(np.uint8) for found in perceiver.detect(frame, boxes=boxes)]
-    middles = [cv2.minMaxLoc(cv2.distanceTransform(mask, cv2.DIST_L2, 3))[3] for mask in masks]
-    for kind, values in (("box", boxes), ("point", middles), ("main object", [None] * 5)):
-        prompts = [{kind: value} if value else {} for value in [*values, *values]]
-        seconds = [
-            _seconds(perceiver.enroll, f"{kind} {n}", frame, **x) for n, x in enumerate(prompts)
-        ]
-        outcome.figures[kind] = _spread(np.array(seconds))
-    return outcome
-
-
-def _tracked(trial: Trial, workload: Workload) -> tuple[list[float], list[list[Detection]]]:
-    perceiver = Perceiver(workload.gallery, trial.settings, networks=trial.networks)
-    results: list[list[Detection]] = []
-    seconds = [
-        _seconds(lambda x: results.append(perceiver.track(x)), frame) for frame in workload.frames
-    ]
-    return seconds, results
 
 
 def _stock_stack(frame: Frame) -> None:
@@ -147,7 +123,7 @@ def _stock_stack(frame: Frame) -> None:
     cv2.SIFT.create().detectAndCompute(left, np.full_like(left, 255))
 
 
-def _eager(trial: Trial, calls: Sequence[tuple[str, Any]], frames: int) -> dict[str, float]:
+def _eager(trial: Trial, made: Sequence[tuple[str, Any]], frames: int) -> dict[str, float]:
     """The very calls that the frames made, on the GPU if the runtime uses it."""
     if not find_spec("timm"):
         return {}
@@ -156,27 +132,8 @@ def _eager(trial: Trial, calls: Sequence[tuple[str, Any]], frames: int) -> dict[
     on_gpu = not trial.networks.is_on_cpu
     with eager_networks(trial.settings, trial.networks.weights, on_gpu) as networks:
         for _ in ("to warm up", "to time"):
-            seconds = sum(_seconds(networks[task], *arguments) for task, arguments in calls)
+            seconds = sum(timed(networks[task], *arguments)[0] for task, arguments in made)
     return {"the same in eager PyTorch, ms": 1000 * seconds / frames}
-
-
-def _rightness(workload: Workload, results: Sequence[Sequence[Detection]]) -> dict[str, float]:
-    labels, depths, false = [], [], 0
-    for truth, found in zip(workload.truths, results):
-        for name, (box, depth) in truth.items():
-            hits = [
-                detection
-                for detection in found
-                if detection.label == name and detection.box.iou(box) >= 0.5
-            ]
-            labels.append(hits)
-            depths += [abs((hit.depth or 0) / depth - 1) <= 0.05 for hit in hits]
-        false += sum(detection.label not in (None, *truth) for detection in found) if truth else 0
-    return {
-        "right label %": percent(labels),
-        "depth within 5%": percent(depths),
-        "false labels": false,
-    }
 
 
 def _fresh_start(trial: Trial, workload: Workload) -> tuple[float, float]:
@@ -187,14 +144,3 @@ def _fresh_start(trial: Trial, workload: Workload) -> tuple[float, float]:
     printed = subprocess.check_output([sys.executable, "-c", _FRESH_START, *arguments])
     ready, memory = map(float, printed.split())
     return ready - started, memory
-
-
-def _seconds(function: Callable[..., object], *arguments: object, **options: object) -> float:
-    started = time.perf_counter()
-    function(*arguments, **options)
-    return time.perf_counter() - started
-
-
-def _spread(seconds: Array) -> dict[str, float]:
-    median, worst = 1000 * np.percentile(seconds, [50, 99])
-    return {"mean": 1000 * float(seconds.mean()), "median": median, "99th percentile": worst}

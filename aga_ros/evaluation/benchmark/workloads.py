@@ -11,14 +11,16 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from aga_ros.attention.filters import fit_filter
 from aga_ros.camera.frame import Frame
 from aga_ros.camera.model import Camera
 from aga_ros.camera.rectification import rectified_left
 from aga_ros.evaluation.fillers import filler
 from aga_ros.evaluation.protocols.streams import CONVEYOR_VIEW
-from aga_ros.evaluation.trial import Trial, middle_of
-from aga_ros.imaging import resized
+from aga_ros.evaluation.trial import Trial, middle_of, region_of
+from aga_ros.imaging import resized, sampled
 from aga_ros.io.bags import Recording
 from aga_ros.paths import DEMO_BAG
 from aga_ros.perceiver import Perceiver
@@ -85,10 +87,7 @@ def simulated(trial: Trial, count: int) -> Workload:
 
 def enlarged(trial: Trial, workload: Workload, size: int) -> Workload:
     """Filled with Caltech's photos. To save minutes, they borrow one view's pixels."""
-    perceiver = Perceiver(
-        tempfile.mkdtemp(dir=trial.scratch), trial.settings, networks=trial.networks
-    )
-    shutil.copy(workload.gallery / perceiver.gallery.path.name, perceiver.gallery.path)
+    perceiver = _copy(trial, workload)
     fingerprint, metric = fingerprint_of(trial.networks), Metric(trial.networks.weights)
     view_id = perceiver.gallery.objects()[-1].view_ids[0]
     row = perceiver.gallery.view(view_id).to_row()
@@ -101,6 +100,43 @@ def enlarged(trial: Trial, workload: Workload, size: int) -> Workload:
         )
         perceiver.gallery.add_views(f"photo {number}", [(row, template.to_bytes())], fingerprint)
     return workload._replace(gallery=perceiver.gallery.folder)
+
+
+def retaught(trial: Trial, workload: Workload, views: int) -> Workload:
+    """Each object in view is taught again, from later frames."""
+    perceiver = _copy(trial, workload)
+    for frame, truth in zip(workload.frames[1:views], workload.truths[1:]):
+        boxes = [box for box, _ in truth.values()]
+        for name, found in zip(truth, perceiver.detect(frame, boxes=boxes)):
+            perceiver.enroll(name, frame, mask=found.mask)
+    return workload._replace(gallery=perceiver.gallery.folder)
+
+
+def crowd(trial: Trial, size: int, count: int) -> Workload:
+    """COIL's objects, all enrolled, in rows before one camera that sways. No depth is true."""
+    instances = {one.name: one for one in folder_instances(trial.folder("coil"))}
+    perceiver, picture, boxes = trial.perceiver(), np.full((480, 680, 3), 110, np.uint8), {}
+    for number, (name, instance) in enumerate(islice(instances.items(), size)):
+        perceiver.enroll(name, instance.frame(), mask=instance.mask())
+        tile = Box(50 + number % 6 * 98, 10 + number // 6 * 94, 80, 80)
+        mask = sampled(instance.mask(), tile[2:])
+        picture[tile.slices][mask] = resized(instance.frame().rgb, tile[2:])[mask]
+        x, y, w, h = region_of(mask).box
+        boxes[name] = tile.x + x, tile.y + y, w, h
+    shifts = [round(20 + 20 * np.sin(number / 10)) for number in range(min(count, 45))]
+    frames = [Frame(picture[:, x : x + 640].copy(), stamp=n / 30) for n, x in enumerate(shifts)]
+    truths = [
+        {name: (Box(x - shift, *rest), 0.0) for name, (x, *rest) in boxes.items()}
+        for shift in shifts
+    ]
+    return Workload(frames, truths, perceiver.gallery.folder)
+
+
+def _copy(trial: Trial, workload: Workload) -> Perceiver:
+    folder = tempfile.mkdtemp(dir=trial.scratch)
+    perceiver = Perceiver(folder, trial.settings, networks=trial.networks)
+    shutil.copy(workload.gallery / perceiver.gallery.path.name, perceiver.gallery.path)
+    return perceiver
 
 
 def _with_others(trial: Trial, perceiver: Perceiver) -> Path:

@@ -96,7 +96,11 @@ def load_engine(
 def probe_inputs(graph: Graph) -> dict[str, Array]:
     """Blotches of several sizes, which a network answers more as it does a photo than noise."""
     rng, inputs = np.random.default_rng(0), {}
-    for name, (_, (count, channels, height, width), _) in graph.shapes.items():
+    for name, (_, usual, _) in graph.shapes.items():
+        if len(usual) < 4:  # a prompt's points and labels
+            inputs[name] = rng.integers(4 if name == "labels" else 512, size=usual).astype("f4")
+            continue
+        count, channels, height, width = usual
         coarse = (
             rng.random((side, side), np.float32) for side in rng.integers(2, 20, count * channels)
         )

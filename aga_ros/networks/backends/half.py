@@ -10,12 +10,15 @@ from onnx import TensorProto, helper, numpy_helper
 
 MATRIX_PRODUCTS = ("Gemm", "MatMul")
 _HEAVY = ("Conv", *MATRIX_PRODUCTS)
-# They sum over a whole map, or can leave FP16's range.
+# They sum over a whole map, can leave FP16's range, or name their own type.
 _SENSITIVE = (
-    "BatchNormalization", "Clip", "Div", "Exp", "GlobalAveragePool", "Pow",
-    "ReduceMean", "ReduceSum", "Sqrt", "Sub",
+    "BatchNormalization", "Cast", "Clip", "Div", "Exp", "GlobalAveragePool", "Pow",
+    "ReduceMean", "ReduceSum", "Shape", "Sqrt", "Sub",
 )  # fmt: skip
-_ONE_OPERAND = ("Pad", "Reshape", "Resize", "Slice")  # their other inputs are scales and indices
+# Their other inputs are scales and indices.
+_ONE_OPERAND = (
+    "Expand", "Gather", "Pad", "Reshape", "Resize", "Slice", "Split", "Squeeze", "Unsqueeze",
+)  # fmt: skip
 
 
 def halved_nodes(model: onnx.ModelProto, heavy: Sequence[str] = _HEAVY) -> set[str]:
@@ -25,13 +28,13 @@ def halved_nodes(model: onnx.ModelProto, heavy: Sequence[str] = _HEAVY) -> set[s
     outputs = {value.name for value in graph.output}
     for node in graph.node:
         operands = [name for name in node.input if name and name not in constants]
-        if not operands:
+        if not operands and node.op_type not in heavy:
             constants.update(node.output)
             continue
         is_light = node.op_type not in (*_SENSITIVE, *_HEAVY)
         follows = is_light and all(name in halved for name in operands)
         if (node.op_type in heavy or follows) and node.output[0] not in outputs:
-            halved.add(node.output[0])
+            halved.update(node.output)
     return halved
 
 
