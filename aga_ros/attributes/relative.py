@@ -63,7 +63,8 @@ class Rankers:
             return []
         path, settings = self._path(attribute), self._settings
         if path not in self._rankers:
-            graph = Manifest(settings).graph("ranker", read_weights(path))
+            manifest = Manifest(settings)
+            graph = manifest.graph("ranker", read_weights(manifest.path_of(f"rankers/{path.name}")))
             self._rankers[path] = GraphRanker(OnnxRunner(graph.model, settings.threads))
         return [
             Rating(

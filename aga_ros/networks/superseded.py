@@ -14,6 +14,12 @@ _COPIES = {
     "cutter.onnx": "349e9db7ee93eeb8",
     "convnext/calibration.safetensors": "7542506c436beb26",
     "mobilenet/calibration.safetensors": "968e2767688a946b",
+    "convnext/attributes.safetensors": "7a279535c96a97d4",
+    "mobilenet/attributes.safetensors": "7f6b6fb1d392599c",
+    "rankers/boxy.safetensors": "01816479d1770d70",
+    "rankers/elongated.safetensors": "9635adc7b5232263",
+    "rankers/shiny.safetensors": "26a670c2bede3328",
+    "rankers/textured.safetensors": "7cc5252876a034ef",
 }
 _SUCCESSORS = {"finder": "proposal_head.onnx", "cutter": "mask_head.onnx"}
 

@@ -44,6 +44,7 @@ class Claim:
             displacement=displacement * track.is_visible,
             is_weak=self.is_weak(track),
             is_searched=self.is_searched,
+            was_cut_off=track.sighting.region.reaches_edge,
         )
 
     def believed(self, track: Track) -> Sighting:

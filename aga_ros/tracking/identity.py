@@ -91,11 +91,13 @@ class Identity(NamedTuple):
         displacement: float = 0.0,
         is_weak: bool = False,
         is_searched: bool = False,
+        was_cut_off: bool = False,
     ) -> Identity:
         """After a new mask has been described and matched. A weak one must earn a name itself.
 
         What has just been displaced may be blurred or turned. A followed mask has no rivals, and so
-        scores higher than one that `is_searched`.
+        scores higher than one that `is_searched`. What `was_cut_off` by the picture's edge changes
+        as it comes in, which casts no doubt on a name that it has yet to earn.
         """
         step, name = 1 - float(sighting.embedding @ self.embedding), self.name
         allowed = CONFIG.min_step + CONFIG.step_gain * self.usual_step + displacement
@@ -104,7 +106,7 @@ class Identity(NamedTuple):
         is_continuous = (has_same_pixels and self.is_linked) or (is_recent and step < allowed)
         is_sudden = (
             self.is_calm
-            and not (is_continuous or displacement)
+            and not (is_continuous or displacement or (was_cut_off and not name))
             and now - self.linked_at <= CONFIG.max_gap
         )
         doubted = self.object_id if is_sudden else self.doubted

@@ -118,8 +118,23 @@ def head_graph(head: Any, inputs: Mapping[str, Tensor], prefix: str) -> onnx.Mod
     return compose.add_prefix(model, f"{prefix}/", rename_inputs=False, rename_outputs=False)
 
 
-def export_head(head: nn.Module, inputs: Mapping[str, Tensor], path: Path) -> None:
-    write_atomically(path, head_graph(head, inputs, path.stem).SerializeToString())
+def export_head(
+    head: nn.Module, inputs: Mapping[str, Tensor], path: Path, in_half: bool = False
+) -> None:
+    model = head_graph(head, inputs, path.stem)
+    write_atomically(path, (stored_in_half(model) if in_half else model).SerializeToString())
+
+
+def stored_in_half(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Halves the file. The weights are cast back as it loads, so it still computes in FP32."""
+    for tensor in model.graph.initializer:
+        if tensor.data_type == onnx.TensorProto.FLOAT and len(tensor.dims) > 1:
+            name, stored = tensor.name, f"{tensor.name}/stored"
+            halved = onnx.numpy_helper.to_array(tensor).astype("f2")
+            tensor.CopyFrom(onnx.numpy_helper.from_array(halved, stored))
+            cast = helper.make_node("Cast", [stored], [name], stored, to=onnx.TensorProto.FLOAT)
+            model.graph.node.insert(0, cast)
+    return model
 
 
 def _exported(

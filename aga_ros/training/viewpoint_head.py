@@ -44,6 +44,6 @@ def train(crops: Examples, settings: Settings, steps: int = 2000) -> None:
         }
 
     def save() -> None:
-        export_head(head, inputs, settings.trained_folder / "poser.onnx")
+        export_head(head, inputs, settings.trained_folder / "poser.onnx", in_half=True)
 
     optimise("viewpoint head", head.parameters(), losses, steps, 4e-3, save, 0.05)

@@ -109,7 +109,7 @@ def test_enroll_from_a_picture_detect_and_manage_the_default_gallery(folder, mon
         ("replay nowhere.bag --out OUT", "nowhere.bag does not exist"),
         ("replay blind.bag --out OUT", "no camera images; its topics are /stereo/left/camera_info"),
         ("replay cut.bag --out OUT", "rosbag reindex"),
-        ("enroll lemon --description sour", "the vocabulary is colour: red"),
+        ("enroll lemon --description sour", "unknown word 'sour'; the nearest known are"),
         ("gallery forget mug", "no enrolled object is named 'mug'"),
     ],
 )

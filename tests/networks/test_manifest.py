@@ -2,6 +2,7 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnx.parser
@@ -59,13 +60,17 @@ def crops():
 
 
 def test_a_trained_folder_and_a_ranker_of_0_2_0_keep_their_results(trained, networks, crops):
-    (trained / "rankers/elongated.safetensors").rename(trained / "rankers/slimmer.safetensors")
+    ranker = Path(__file__).parents[1] / "data/ranker_0.2.0.safetensors"
+    shutil.copy(ranker, trained / "rankers/slimmer.safetensors")
+    shutil.copy(ranker, trained / "rankers/elongated.safetensors")  # a copy, which is passed over
     settings = Settings(trained=trained)
     old = load_networks(settings)
     assert np.array_equal(old.embedder(crops), networks.embedder(crops))
     assert all(map(np.array_equal, old.viewpoint_head(crops), networks.viewpoint_head(crops)))
     scores = [rating.score for rating in Rankers(settings).rate("slimmer", crops)]
     assert scores == pytest.approx([-0.3821, 1.5713], abs=1e-3)  # as 0.2.0 gives
+    ours, shipped = (Rankers(x).rate("elongated", crops)[0].score for x in (settings, Settings()))
+    assert ours == shipped != scores[0]
 
 
 def test_a_model_is_swapped_in_the_manifest(trained, frames, tmp_path):
@@ -147,7 +152,7 @@ def test_a_download_asks_for_the_pinned_revision(networks, tmp_path, monkeypatch
 
 
 def test_the_networks_load_without_torch(networks, tmp_path):
-    code = "import sys, aga_ros; sys.modules['torch'] = None; aga_ros.Perceiver(sys.argv[1])"
+    code = "import sys, aga_ros; aga_ros.Perceiver(sys.argv[1]); assert 'torch' not in sys.modules"
     assert subprocess.run([sys.executable, "-c", code, tmp_path]).returncode == 0
 
 

@@ -20,7 +20,7 @@ def test_boosting_recovers_planted_groups_that_share_their_telling_features(seed
     is_telling = (names % 4)[:, None] == np.arange(64) % 4
     centres, noise = rng.normal(size=(20, 64))[names], rng.normal(size=(300, 64))
     vectors = np.where(is_telling, centres + 0.5 * noise, noise)
-    pairs = Pairs.among(names, 200, rng)
+    pairs = Pairs.among(names + 1, 200, rng)
     groups = pairs.grouping(boost(vectors, pairs, 4, 64), vectors).reshape(5, 4)
     assert (groups == groups[0]).all() and len(set(groups[0])) == 4
 

@@ -78,7 +78,8 @@ def test_it_enrolls_finds_ranks_and_forgets(perceiver):
         assert len(distances) == 6 and distances == sorted(distances, reverse=True)
         assert node.find("mug", 1, "moon").verdict is Verdict.NO_TRANSFORM
         node.enroller.forget("mug")
-        assert node.find("mug", 1).verdict is Verdict.NOT_ENROLLED
+        assert [found.label for found in node.find("mug", 60).answer.instances] == [None]
+        assert node.find("mug 7b", 1).verdict is Verdict.NOT_ENROLLED
     assert len({state["gallery_hash"] for state in node.states}) == 2
 
 

@@ -67,3 +67,8 @@ def test_a_carried_name_yields_to_another_objects_and_to_a_second_look():
     beliefs = after([*TURNED, *[sighting(110, cup=0.9)] * 6]).beliefs
     assert max(beliefs, key=beliefs.get) == "cup"
     assert after([sighting(mug=0.9), *[sighting(mug=0.1)] * 5]).beliefs["mug"] < 0.5
+
+
+def test_what_comes_in_at_the_edge_casts_no_doubt_on_its_name():
+    sightings = [sighting(0, mug=0.55), sighting(40, mug=0.8)]
+    assert after(sightings).beliefs["mug"] < 0.5 < after(sightings, was_cut_off=True).beliefs["mug"]

@@ -84,7 +84,9 @@ def test_the_shipped_heads_have_the_layers_that_training_exports(name):
     dense = DenseHead().eval()
     inputs.update(zip(dense.OUTPUTS, dense(*(inputs[key] for key in inputs_of(dense)))))
     shipped = Manifest(Settings()).files(task).heads[-1 if name == task else 0]
-    assert layers(export.head_graph(head, inputs, "head")) == layers(onnx.load(shipped))
+    exported = export.head_graph(head, inputs, "head")
+    exported = export.stored_in_half(exported) if name == "viewpoint_head" else exported
+    assert layers(exported) == layers(onnx.load(shipped))
 
 
 def test_the_exported_segmenter_is_transformers_own(frames, networks):
