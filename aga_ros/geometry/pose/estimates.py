@@ -88,7 +88,8 @@ def chosen(
     is_plain = best.reference.surfels.is_plain
     if is_plain and patch.is_cut_off:
         return None
-    is_doubtful = len(tied) > 1 or is_plain or np.isnan(patch.distance)
+    lacks_depth = np.isnan(patch.distance) and confidence < CONFIG.sure_confidence
+    is_doubtful = len(tied) > 1 or is_plain or lacks_depth
     if not (confidence >= CONFIG.min_confidence and best.fit >= CONFIG.min_fits[int(is_doubtful)]):
         return None
     if residuals.depth_conflict[0] > CONFIG.max_depth_conflict:
