@@ -35,9 +35,9 @@ solids:
   centimetres: {aga_ros: {centre cm: 1.99}}
 shelf:
   share: 1
-  percent: {aga_ros: {found %: 83.9, placed %: 78.6, upright %: 100, pose right %: 58.9}}
+  percent: {aga_ros: {found %: 85.7, placed %: 80.4, upright %: 100, pose right %: 64.3}}
   percent error: {aga_ros: {pose wrong %: 0}}
-  centimetres: {aga_ros: {"spread cm, median": 0.81, "spread cm, 95th percentile": 3.68}}
+  centimetres: {aga_ros: {"spread cm, median": 0.81, "spread cm, 95th percentile": 3.44}}
   count: {aga_ros: {false labels: 1}}
 kitchen:
   share: 1
@@ -133,7 +133,7 @@ unusual:
 ranking:
   share: 0.25
   percent:
-    aga_ros: {elongated: 93.9, textured: 96.9, shiny: 75.8, boxy: 99}
+    aga_ros: {elongated: 96.1, textured: 96.9, shiny: 75.8, boxy: 99}
     "aga_ros, COIL": {textured: 98.4, shiny: 90.6, boxy: 100}
 musl:
   share: 0.2

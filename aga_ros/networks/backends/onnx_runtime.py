@@ -17,7 +17,7 @@ from aga_ros.networks.graphs import Graph
 
 # More crops leave the cache, and a session keeps the memory of its largest batch.
 CPU_BATCH = 4
-_TRANSFORMERS = ("shape_embedder", "describer")
+_IN_INT8 = "describer"  # DINOv2 would save a millisecond a frame, and confuse more look-alikes
 _CROP_PIXELS = 256**2  # up to which threads that share a layer only wait for each other
 
 
@@ -68,7 +68,7 @@ class CropRunner:
 
 
 def cpu_runner(graph: Graph, threads: int) -> Runner:
-    if graph.name in _TRANSFORMERS:
+    if graph.name == _IN_INT8:
         graph = graph._replace(model=in_int8(graph.model))
     if threads > 1 and _is_crop(graph.shapes["image"].least):
         return CropRunner(graph, threads)
