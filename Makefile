@@ -106,6 +106,6 @@ system:
 	sh scripts/create_ros2_venv $(PYTHON)
 	touch $@
 
-.ws2/built: CMakeLists.txt package.xml scripts/aga_node $(wildcard action/* cmake/* examples/ros2/* launch/*.py msg/* srv/*) .venv2/run-time
+.ws2/built: CMakeLists.txt package.xml scripts/aga_node $(wildcard action/* cmake/* config/* examples/ros2/* launch/*.py msg/* srv/*) .venv2/run-time
 	bash scripts/build_ros2_workspace
 	touch $@

@@ -7,7 +7,6 @@ from contextlib import suppress
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from aga_ros.arrays import Array
 
@@ -17,6 +16,8 @@ _ALIASING_STEP = 1.6  # source pixels for each pixel of the result
 
 def encoded_size(data: bytes | Array) -> tuple[int, int] | None:
     """The (width, height) that a picture file's header claims. None if it is no picture."""
+    from PIL import Image  # late, since commands that read no picture should start at once
+
     # Image.open would warn of a large picture, or refuse it without telling its size.
     data = bytes(data)
     for load_plugins in (Image.preinit, Image.init):

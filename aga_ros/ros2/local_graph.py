@@ -7,7 +7,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from ament_index_python import get_package_prefix
+from ament_index_python import get_package_prefix, get_package_share_directory
 
 from aga_ros.node.processes import Processes
 from aga_ros.ros2.launching import ENVIRONMENT
@@ -25,7 +25,11 @@ class LocalGraph(Processes):
             ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
             ROS_LOG_DIR=str(folder),
         )
-        if os.environ.get("ROS_DISTRO") == "humble":  # which lacks the setting above
+        distribution = os.environ.get("ROS_DISTRO")
+        library = "FASTRTPS" if distribution in ("humble", "iron", "jazzy") else "FASTDDS"
+        profile = Path(get_package_share_directory("aga_ros"), "config/fastdds.xml")
+        os.environ[f"{library}_DEFAULT_PROFILES_FILE"] = str(profile)
+        if distribution == "humble":  # which has no discovery range
             os.environ["ROS_LOCALHOST_ONLY"] = "1"
 
     def __enter__(self) -> LocalGraph:
