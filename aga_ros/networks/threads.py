@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache, wraps
+from functools import lru_cache, partial, wraps
 from typing import Any, TypeVar, cast
 
 from threadpoolctl import ThreadpoolController
@@ -23,6 +23,12 @@ class Workers:
     def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """The work must not call this again."""
         return list((self._pool.map if self._pool and len(items) > 1 else map)(work, items))
+
+    def start(self, work: Callable[..., Result], *arguments: object) -> Callable[[], Result]:
+        """Works beside the caller, who may run a network meanwhile. Returns what waits for it."""
+        if self._pool:
+            return self._pool.submit(work, *arguments).result
+        return lru_cache(maxsize=None)(partial(work, *arguments))
 
 
 def one_blas_thread(method: Method) -> Method:

@@ -12,7 +12,7 @@ from aga_ros.attributes.semantic import printedness
 from aga_ros.imaging import logit
 from aga_ros.recognition import differences
 from aga_ros.recognition.config import VERIFICATION as CONFIG
-from aga_ros.recognition.correspondences import Correspondences, correspond
+from aga_ros.recognition.correspondences import CloseUp, correspond
 from aga_ros.recognition.differences import Overlay
 from aga_ros.recognition.embedding import layer
 from aga_ros.recognition.portraits import Portrait
@@ -35,18 +35,14 @@ CUES = (
 )
 
 
-class Hypothesis(NamedTuple):
-    """That a mask shows this object, or else one of its counterexamples.
-
-    `shape` is that of the most similar view. `correspondences` are with the view `aligned`.
-    """
+class Comparison(NamedTuple):
+    """Of the pixels of a mask and of the view `aligned`, which is one of an object's `views`."""
 
     object_id: str
     is_counterexample: bool
-    cues: Array
-    shape: Array
+    views: Sequence[Template]
     aligned: Template
-    correspondences: Correspondences | None
+    corresponds: bool
     overlay: Overlay | None
 
     @classmethod
@@ -56,17 +52,36 @@ class Hypothesis(NamedTuple):
         is_counterexample: bool,
         views: Sequence[Template],
         aligned: Template,
-        sighting: Sighting,
-        seen: Portrait,
-        found_masks: int,
+        seen: CloseUp,
+    ) -> Comparison:
+        assert aligned.portrait
+        taught = aligned.portrait.close_up.unpacked()
+        found = correspond(taught, seen)
+        laid = found and differences.overlay(taught, seen, found)
+        return cls(object_id, is_counterexample, views, aligned, bool(found), laid)
+
+
+class Hypothesis(NamedTuple):
+    """That a mask shows this object, or else one of its counterexamples.
+
+    `shape` is that of the most similar view. `overlay` is of the view `aligned`.
+    """
+
+    object_id: str
+    is_counterexample: bool
+    cues: Array
+    shape: Array
+    aligned: Template
+    overlay: Overlay | None
+
+    @classmethod
+    def of(
+        cls, comparison: Comparison, sighting: Sighting, seen: Portrait, found_masks: int
     ) -> Hypothesis:
         """A belief rewards the best of the `found_masks`, which means less if they are few."""
+        object_id, is_counterexample, views, aligned, _, laid = comparison
         taught = [view.portrait for view in views if view.portrait]
         nearest = max(taught, key=lambda portrait: portrait.shape @ seen.shape)
-        assert aligned.portrait
-        close_up = aligned.portrait.close_up.unpacked()
-        found = correspond(close_up, seen.close_up)
-        laid = found and differences.overlay(close_up, seen.close_up, found)
         kind = max(portrait.kind @ seen.kind for portrait in taught)
         (growth,) = np.log((seen.spread + CONFIG.noise) / (nearest.spread + CONFIG.noise))
         belief = np.clip(sighting.beliefs.get(object_id, 0), *CONFIG.belief_range)
@@ -83,13 +98,7 @@ class Hypothesis(NamedTuple):
             min(abs(np.nan_to_num(growth)), 1),
         ]
         return cls(
-            object_id,
-            is_counterexample,
-            np.array(cues, np.float32),
-            nearest.shape,
-            aligned,
-            found,
-            laid,
+            object_id, is_counterexample, np.array(cues, np.float32), nearest.shape, aligned, laid
         )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -38,8 +38,9 @@ def portraits(
     networks: Networks,
     picture: Picture,
     regions: Sequence[Region],
-    close_ups: Sequence[CloseUp] = (),
+    close_ups: Iterable[CloseUp] = (),
 ) -> list[Portrait]:
+    """`close_ups` are read last, so they may still be in the making while the network runs."""
     if not regions:
         return []
     crops = [masked_crop(picture.rgb, region) for region in regions]

@@ -2,22 +2,39 @@
 
 from __future__ import annotations
 
-from typing import Mapping, Sequence
+from typing import Iterator, Mapping, NamedTuple, Sequence
 
 import numpy as np
 
+from aga_ros.arrays import Array
 from aga_ros.attributes.semantic import printedness
 from aga_ros.camera.picture import Picture
 from aga_ros.networks.runtime import Networks
 from aga_ros.recognition.config import VERIFICATION as CONFIG
-from aga_ros.recognition.correspondences import CloseUp, correspond, putative
+from aga_ros.recognition.correspondences import CloseUp, putative
 from aga_ros.recognition.descriptions import Descriptions
-from aga_ros.recognition.hypotheses import Hypothesis, all_cues, log_odds
-from aga_ros.recognition.portraits import Portrait, portraits
+from aga_ros.recognition.hypotheses import Comparison, Hypothesis, all_cues, log_odds
+from aga_ros.recognition.portraits import portraits
 from aga_ros.recognition.templates import Template, most_similar
 from aga_ros.records import Sighting
 
 Templates = Mapping[str, Sequence[Template]]  # by their objects' ids
+
+
+class Examination(NamedTuple):
+    """What a mask may show, and its `Portrait.shape`."""
+
+    hypotheses: list[Hypothesis]
+    shape: Array
+
+
+class _CloseLook(NamedTuple):
+    close_up: CloseUp
+    comparisons: list[Comparison]
+
+    @property
+    def matches(self) -> bool:
+        return any(one.corresponds and not one.is_counterexample for one in self.comparisons)
 
 
 class Verifier:
@@ -42,60 +59,60 @@ class Verifier:
 
         `found_masks` is how many the search found in the picture, or 0 if these were given.
         """
-
-        def judged(pair: tuple[int, Portrait]) -> tuple[int, Sighting]:
-            row, portrait = pair
-            beliefs = self.beliefs(sightings[row], portrait, found_masks)
-            return row, sightings[row]._replace(beliefs=beliefs)
-
-        new = dict(
-            self._networks.workers.map(judged, [*self.portrayed(picture, sightings).items()])
-        )
-        result = [new.get(row, sighting) for row, sighting in enumerate(sightings)]
+        result = list(sightings)
+        for row, examination in self.examined(picture, sightings, found_masks).items():
+            result[row] = result[row]._replace(beliefs=self.beliefs(result[row], examination))
         return self._descriptions.checked(picture.rgb, result)
 
-    def portrayed(self, picture: Picture, sightings: Sequence[Sighting]) -> dict[int, Portrait]:
-        """Returns the portraits, by row, of those that may show a taught object."""
-
-        def close_up_of(sighting: Sighting) -> CloseUp | None:
-            close_up = CloseUp.of(picture.rgb, sighting.region)
-            is_wanted = self._believed(sighting) or self._corresponds(sighting, close_up)
-            return close_up if is_wanted else None
-
-        rows = [
+    def examined(
+        self, picture: Picture, sightings: Sequence[Sighting], found_masks: int
+    ) -> dict[int, Examination]:
+        """Returns, by row, those that are believed, or whose keypoints match a taught object's."""
+        believed = [row for row, sighting in enumerate(sightings) if self._believed(sighting)]
+        legible = [
             row
             for row, sighting in enumerate(sightings)
-            if self._believed(sighting) or (self._rows and _is_legible(sighting))
+            if row not in believed and self._rows and _is_legible(sighting)
         ]
-        found = self._networks.workers.map(close_up_of, [sightings[row] for row in rows])
-        close_ups = {row: close_up for row, close_up in zip(rows, found) if close_up}
-        regions = [sightings[row].region for row in close_ups]
-        return dict(
-            zip(close_ups, portraits(self._networks, picture, regions, [*close_ups.values()]))
-        )
+        looks = {
+            row: self._networks.workers.start(self._close_look, picture, sightings[row])
+            for row in believed + legible
+        }
 
-    def beliefs(self, sighting: Sighting, portrait: Portrait, found_masks: int) -> dict[str, float]:
+        def examinations(rows: list[int]) -> Iterator[tuple[int, Examination]]:
+            regions = [sightings[row].region for row in rows]
+            close_ups = (looks[row]().close_up for row in rows)
+            for row, seen in zip(rows, portraits(self._networks, picture, regions, close_ups)):
+                rivals = [
+                    Hypothesis.of(comparison, sightings[row], seen, found_masks)
+                    for comparison in looks[row]().comparisons
+                ]
+                yield row, Examination(rivals, seen.shape)
+
+        first = dict(examinations(believed))
+        return {**first, **dict(examinations([row for row in legible if looks[row]().matches]))}
+
+    def beliefs(self, sighting: Sighting, examination: Examination) -> dict[str, float]:
         """A counterexample takes belief from its own object alone. Words get what is left."""
-        weights, rivals = self._networks.weights, self.hypotheses(sighting, portrait, found_masks)
+        weights, (rivals, shape) = self._networks.weights, examination
         own = [rival for rival in rivals if not rival.is_counterexample]
-        odds = np.exp(log_odds(weights, all_cues(weights, own, portrait.shape)))
+        odds = np.exp(log_odds(weights, all_cues(weights, own, shape)))
         beliefs = {
             rival.object_id: float(CONFIG.most_belief * x / (1 + odds.sum()))
             for rival, x in zip(own, odds)
         }
         for other in (rival for rival in rivals if rival.is_counterexample):
             pair = [next(rival for rival in own if rival.object_id == other.object_id), other]
-            it, not_it = np.exp(log_odds(weights, all_cues(weights, pair, portrait.shape)))
+            it, not_it = np.exp(log_odds(weights, all_cues(weights, pair, shape)))
             beliefs[other.object_id] *= float((1 + it) / (1 + it + not_it))
         left = 1 - sum(beliefs.values())
         words = {key: min(x, left) for key, x in sighting.beliefs.items() if key not in self._views}
         return {**beliefs, **words}
 
-    def hypotheses(
-        self, sighting: Sighting, portrait: Portrait, found_masks: int
-    ) -> list[Hypothesis]:
-        """Returns those of the objects that are believed, or whose keypoints match."""
-        matched = self._matched(sighting, portrait.close_up)
+    def _close_look(self, picture: Picture, sighting: Sighting) -> _CloseLook:
+        """Compares it with the objects that are believed, or whose keypoints match."""
+        close_up = CloseUp.of(picture.rgb, sighting.region)
+        matched = self._matched(sighting, close_up)
         chosen = dict.fromkeys([*self._believed(sighting), *list(matched)[: CONFIG.matched]])
         groups = [(key, False, self._views[key]) for key in chosen]
         groups += [
@@ -103,18 +120,17 @@ class Verifier:
             for key in chosen
             if self._counterexamples.get(key)
         ]
-        return [
-            Hypothesis.of(
+        comparisons = [
+            Comparison.of(
                 key,
                 is_counterexample,
                 views,
                 (not is_counterexample and matched.get(key)) or most_similar(views, sighting),
-                sighting,
-                portrait,
-                found_masks,
+                close_up,
             )
             for key, is_counterexample, views in groups
         ]
+        return _CloseLook(close_up, comparisons)
 
     def _believed(self, sighting: Sighting) -> list[str]:
         """Once one is worth verifying, so are its rivals that come near."""
@@ -135,15 +151,6 @@ class Verifier:
             if counts[row] >= CONFIG.min_putative:
                 best.setdefault(*self._rows[row])
         return best
-
-    def _corresponds(self, sighting: Sighting, close_up: CloseUp) -> bool:
-        views = list(self._matched(sighting, close_up).values())[: CONFIG.matched]
-        found = (
-            correspond(view.portrait.close_up.unpacked(), close_up)
-            for view in views
-            if view.portrait
-        )
-        return any(found)
 
 
 def _is_legible(sighting: Sighting) -> bool:

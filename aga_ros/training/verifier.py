@@ -120,11 +120,9 @@ def _examined(networks: Networks, lesson: LookAlikes, is_searched: bool) -> Iter
             masks = decode_masks(networks.mask_decoder, scene.picture, prompts)
             given = [Candidate(mask.region) for mask in masks if mask]
             sightings = detector.judged(scene, detector.describe(scene, given), were_given=True)
-        for row, portrait in index.verifier.portrayed(scene.picture, sightings).items():
+        examined = index.verifier.examined(scene.picture, sightings, len(sightings) * is_searched)
+        for row, (rivals, shape) in sorted(examined.items()):
             region = sightings[row].region
-            rivals = index.verifier.hypotheses(
-                sightings[row], portrait, len(sightings) * is_searched
-            )
             names = [
                 name
                 for name, truth in truths
@@ -134,9 +132,7 @@ def _examined(networks: Networks, lesson: LookAlikes, is_searched: bool) -> Iter
                 [index.by_id[rival.object_id].name in names[:1] for rival in rivals]
             )
             kind = "given" if not is_searched else "with depth" if scene.depth else "found"
-            yield Case(
-                rivals, portrait.shape, is_right, _TRUE_WEIGHT[kind] if is_right.any() else 1
-            )
+            yield Case(rivals, shape, is_right, _TRUE_WEIGHT[kind] if is_right.any() else 1)
 
 
 def _objects(scene: Scene) -> list[tuple[str, Region]]:
