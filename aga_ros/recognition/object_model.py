@@ -18,6 +18,7 @@ from aga_ros.geometry.boxes import extent_of
 from aga_ros.geometry.pose.alignment import Poses
 from aga_ros.geometry.pose.config import CONFIG
 from aga_ros.geometry.pose.estimates import (
+    Hypothesis,
     PoseEstimate,
     Reference,
     chosen,
@@ -90,22 +91,20 @@ class ObjectModel:
         scene: Scene,
         region: Region,
         patch: Patch,
-        view_ids: Sequence[str] = (),
+        view_ids: Sequence[str],
         expected: Array | None = None,
     ) -> PoseEstimate | None:
-        """Searches these views, or all. `expected` is a pose that settles a tie."""
+        """Searches these views in their order. `expected` is a pose that settles a tie.
+
+        The later views, and keypoints, are asked only if the first ones leave a doubt.
+        """
         assert scene.intrinsics
-        sides = [self.sides[view_id] for view_id in view_ids or self.sides]
-        hypotheses = [
-            hypothesis
-            for side in sides
-            for hypothesis in hypotheses_of(
-                side.reference, *searched(side.reference.surfels, patch)
-            )
-        ]
+        sides = [self.sides[view_id] for view_id in view_ids[: CONFIG.most_sides]]
+        hypotheses = _searched(sides[: CONFIG.first_sides], patch)
         found = chosen(hypotheses, patch, expected)
         if found and found.confidence >= CONFIG.sure_confidence:
             return found
+        hypotheses += _searched(sides[CONFIG.first_sides :], patch)
         seen = CloseUp.of(scene.picture.rgb, region)
         for side in sides:
             if seed := side.matched(seen, scene.intrinsics):
@@ -122,3 +121,11 @@ class ObjectModel:
         """Returns the radians from the first view's camera to this one's, about the frame's z."""
         first, now = (complex(*(-one[:3, 3] @ one[:3, :2])) for one in (self.frame.pose, pose))
         return float(np.angle(now * first.conjugate()))
+
+
+def _searched(sides: Sequence[TaughtSide], patch: Patch) -> list[Hypothesis]:
+    return [
+        hypothesis
+        for side in sides
+        for hypothesis in hypotheses_of(side.reference, *searched(side.reference.surfels, patch))
+    ]

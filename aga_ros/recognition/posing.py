@@ -16,8 +16,6 @@ from aga_ros.recognition.reporting import with_box
 from aga_ros.recognition.taught_size import TaughtSize
 from aga_ros.records import Detection, Sighting
 
-_SEARCHED_SIDES = 4
-
 
 class Poser:
     """For one named detection. Without a `model`, it can have no pose."""
@@ -43,7 +41,7 @@ class Poser:
             return None
         views = zip(self._index.by_id[object_id].view_ids, self._index.templates_of(object_id))
         likeness = {key: view.embeddings[0] @ self._sighting.embedding for key, view in views}
-        view_ids = sorted(self.model.sides, key=lambda key: -likeness[key])[:_SEARCHED_SIDES]
+        view_ids = sorted(self.model.sides, key=lambda key: -likeness[key])
         patch = patch or Patch(scene.picture.rgb, region, scene.intrinsics, scene.depth)
         return self.model.estimate(scene, region, patch, view_ids, expected)
 

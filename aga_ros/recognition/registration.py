@@ -24,7 +24,6 @@ from aga_ros.recognition.object_model import ObjectModel, TaughtSide
 
 _MAX_SIDES = 24  # of one object, the oldest first
 _MAX_MODELS = 64  # that are held
-_SEARCHED_SIDES = 6  # the newest, for a view that is added
 
 
 class Registrar:
@@ -63,7 +62,7 @@ class Registrar:
         if pose is None and (model := self.model):
             pose = self._same_picture(view)
             if pose is None:
-                found = model.estimate(scene, region, patch, [*self._sides][-_SEARCHED_SIDES:])
+                found = model.estimate(scene, region, patch, [*reversed(self._sides)])
                 pose = found.pose if found and not found.is_ambiguous else None
         self.registration.poses[view_id] = pose
         if pose is not None:

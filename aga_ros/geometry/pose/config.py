@@ -32,6 +32,8 @@ class PoseConfig:
     plain: float = 0.2  # the variance, in those of the noise, of a pattern that is too faint
     pattern_share: float = 0.7  # of a fit, that depends on the patterns' correlation
 
+    first_sides: int = 4  # of an object, the most similar ones
+    most_sides: int = 8
     rolls: int = 18
     tilts: tuple[tuple[float, int], ...] = ((0, 1), (22, 6), (42, 10))  # degrees, and directions
     rounds: tuple[Round, ...] = (Round(128, 2, 64, 4), Round(24, 1, 150, 4), Round(8, 0, 600, 5))
