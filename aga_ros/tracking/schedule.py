@@ -70,6 +70,8 @@ def _is_urgent(track: Track, now: float) -> bool:
     if not track.is_visible:
         # Pixels that match, and still give no mask, are tried ever more rarely.
         return track.hits > 1 and not track.is_elusive and untried >= CONFIG.back_off * missing
+    if track.outgrows_mask and _may_be_named(track) and untried >= CONFIG.check_period:
+        return True
     is_due = track.identity.is_calm or now - track.described_at >= CONFIG.check_period
     is_suspect = _may_be_named(track) and (track.has_changed or _is_doubtful(track))
     return track.is_elusive or (is_due and is_suspect)

@@ -48,6 +48,7 @@ class Track:
         self.diagonal = float(np.hypot(*sighting.region.box[2:]))
         self._area, self._weight = float(sighting.region.area), float(sighting.region.area) ** 2
         self._propagator = MaskPropagator(pyramid, sighting.region)
+        self._was_cut = sighting.region.reaches_edge
 
     @property
     def has_changed(self) -> bool:
@@ -56,10 +57,15 @@ class Track:
     @property
     def was_whole(self) -> bool:
         """Whether its last mask was no sliver of it."""
-        return (
-            self.sighting.region.area > CONFIG.whole * self._area
-            and not self.sighting.region.reaches_edge
+        region = self.sighting.region
+        return region.area > CONFIG.whole * self._area and not (
+            self._was_cut or region.reaches_edge
         )
+
+    @property
+    def outgrows_mask(self) -> bool:
+        """Whether its mask ends where the picture's edge was, with more now in view beyond it."""
+        return bool(self._was_cut and self.propagated and not self.propagated.reaches_edge)
 
     @property
     def is_elusive(self) -> bool:
@@ -137,6 +143,7 @@ class Track:
     def renew(self, pyramid: Pyramid, now: float) -> None:
         """Its mask has just been decoded."""
         self._propagator = MaskPropagator(pyramid, self.sighting.region)
+        self._was_cut = self.sighting.region.reaches_edge
         if self.has_changed:
             self.placement.release()
         self.change, self.has_same_pixels, self.decoded_at = 0.0, True, now

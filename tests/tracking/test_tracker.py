@@ -85,3 +85,17 @@ def test_forgetting_an_object_ends_its_carried_name(perceiver, stage):
     assert [labels(perceiver.track(frame)) for _ in range(2)] == [["mug"]] * 2
     perceiver.forget("mug")
     assert labels(perceiver.track(frame)) == []
+
+
+@pytest.mark.parametrize("first", [535, 545, 555])
+def test_a_mask_that_the_edge_cut_off_grows_as_its_object_comes_into_view(taught, stage, first):
+    shifts = [0, 0, 0, *range(6, 90, 6)]
+    pictures = [stage(("mug", first, 180), shift=shift) for shift in shifts]
+    stream = played(taught, pictures, 30)
+    (whole,) = [found.box.w for found in taught.detect(Frame(pictures[-1])) if found.label]
+    missed = [
+        min(whole, 560 - found.box.x) - found.box.w
+        for seen, shift in zip(stream, shifts)
+        for found in [at(seen, first - 20 - shift, 180)]
+    ]
+    assert max(missed) <= 20
