@@ -39,6 +39,7 @@ class OnnxRunner:
             raise ModelError(
                 f"ONNX Runtime cannot load a model of the manifest: {cause}"
             ) from error
+        self._session._model_bytes = None  # a second copy of the weights, kept only for fallbacks
         self._outputs = [output.name for output in self._session.get_outputs()]
         rows = self._session.get_inputs()[0].shape[0]
         self._batch_size = rows if isinstance(rows, int) else CPU_BATCH
