@@ -70,6 +70,11 @@ class Identity(NamedTuple):
         likely = (key for key, belief in self.evidence.items() if belief >= 0.5)
         return self.name.object_id if self.name else next(likely, self.doubted)
 
+    def appeals(self, sighting: Sighting) -> bool:
+        """Whether a whole search could give this mask back the name that is doubted."""
+        beliefs = _discounted(sighting.beliefs, self.doubted, is_searched=True)
+        return beliefs.get(self.doubted or "", 0) >= 0.5
+
     def reconsidered(self, unchanged: set[str]) -> Identity:
         """After the gallery has changed, the next sighting's evidence stands alone."""
         name = self.name if self.name and self.name.object_id in unchanged else None

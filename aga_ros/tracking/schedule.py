@@ -24,15 +24,10 @@ def eludes_search(track: Track) -> bool:
     return bool(track.is_visible and name and identity.is_linked and not is_plain)
 
 
-def appeals(track: Track) -> bool:
-    """Whether its mask would have the name that it has lost, were that not doubted."""
-    return track.sighting.beliefs.get(track.identity.doubted or "", 0) >= 0.5
-
-
 def keeps_features(track: Track, region: Region, now: float) -> bool:
     """Under a new mask. A young track needs more evidence."""
     age = now - track.described_at
-    if not track.is_visible:
+    if not track.is_visible or track.outgrows_mask:
         return False
     if track.has_changed:
         areas = sorted([region.area, track.sighting.region.area])
@@ -55,7 +50,8 @@ def needs_verifying(track: Track, sighting: Sighting, now: float) -> bool:
         return difference > CONFIG.same_side and age >= CONFIG.recheck_period
     if not track.has_same_pixels and track.is_visible and track.identity.is_calm:
         return True
-    if track.identity.name and track.identity.is_linked and track.is_visible:
+    identity = track.identity
+    if identity.name and identity.is_linked and track.is_visible and not identity.doubted:
         return False
     return age >= CONFIG.doubt_period and (difference > CONFIG.min_step or not track.is_visible)
 

@@ -28,7 +28,6 @@ from aga_ros.tracking.keyframes import KeyframeScheduler
 from aga_ros.tracking.motion import CameraMotion
 from aga_ros.tracking.propagation import Pyramid
 from aga_ros.tracking.schedule import (
-    appeals,
     due_tracks,
     eludes_search,
     keeps_features,
@@ -76,7 +75,7 @@ class Tracker:
         self._verify(scene, claims, len(claims) if given is None else 0)
         shown = self._updated(scene, pyramid, claims, free)
         self._scheduler.conclude([track.sighting.region for track in shown], self._clock.now)
-        if any(map(appeals, shown)):
+        if any(track.identity.appeals(track.sighting) for track in shown):
             self._scheduler.appeal(self._clock.now)
         return shown
 

@@ -72,3 +72,12 @@ def test_a_carried_name_yields_to_another_objects_and_to_a_second_look():
 def test_what_comes_in_at_the_edge_casts_no_doubt_on_its_name():
     sightings = [sighting(0, mug=0.55), sighting(40, mug=0.8)]
     assert after(sightings).beliefs["mug"] < 0.5 < after(sightings, was_cut_off=True).beliefs["mug"]
+
+
+def test_a_doubted_name_asks_for_a_search_only_if_that_could_give_it_back():
+    doubted = after([sighting(0, mug=0.95), sighting(60, mug=0.7)])
+    assert doubted.doubted == "mug"
+    for belief in (0.6, 0.8, 0.9, 0.97):
+        seen = sighting(60, mug=belief)
+        searched = doubted.after(seen, 0.3, is_searched=True)
+        assert doubted.appeals(seen) == (searched.beliefs["mug"] >= 0.5) == (belief > 0.85)
