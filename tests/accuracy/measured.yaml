@@ -41,7 +41,7 @@ shelf:
   count: {aga_ros: {false labels: 1}}
 kitchen:
   share: 1
-  percent: {aga_ros: {found %: 94.5, placed %: 94.5, upright %: 100, pose right %: 91.2}}
+  percent: {aga_ros: {found %: 94.5, placed %: 94.5, upright %: 100, pose right %: 91.9}}
   percent error: {aga_ros: {pose wrong %: 0}}
   centimetres: {aga_ros: {"spread cm, median": 1.02, "spread cm, 95th percentile": 2.55}}
   count: {aga_ros: {false labels: 0}}

@@ -11,7 +11,7 @@ from aga_ros.arrays import Array
 from aga_ros.attributes.relative import CLEAR, SHIPPED, Rankers
 from aga_ros.evaluation.one_view import coil_exam
 from aga_ros.evaluation.protocols.described import truths
-from aga_ros.evaluation.trial import PRODUCT, Outcome, Trial, region_of
+from aga_ros.evaluation.trial import PRODUCT, Outcome, Trial, percent, region_of
 from aga_ros.recognition.embedding import masked_crop
 from aga_ros.training.data import specimens
 from aga_ros.training.data.labels import parsed
@@ -71,4 +71,4 @@ def _ordered(trial: Trial, method: str, scores: Callable[[str, Crops], Array]) -
 def _rightly(scores: Array, amounts: Array, objects: Array) -> float:
     """Among pairs of different objects whose amounts differ by 1 or more."""
     is_clear = (amounts[:, None] - amounts >= 1) & (objects[:, None] != objects)
-    return 100 * float(np.mean((scores[:, None] > scores)[is_clear]))
+    return percent(list((scores[:, None] > scores)[is_clear]))
