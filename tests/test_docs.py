@@ -1,6 +1,7 @@
 import re
 import shlex
 
+import click
 import pytest
 from support import PROMPTS, START_NS, demo_records, transform, write_bag
 
@@ -53,7 +54,7 @@ def test_every_command_option_and_target_that_is_named_exists():
             assert command, line
         known = {
             name
-            for parameter in command.params
+            for parameter in command.get_params(click.Context(command))
             for name in (*parameter.opts, *parameter.secondary_opts)
         }
         assert {word for word in words if word.startswith("--")} <= known, line
