@@ -3,7 +3,7 @@ SHELL := bash
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 .PHONY: demo demo-ros2 setup setup-ros2 system development test lint soak
-.PHONY: test-python test-ros test-ros2 test-python38 test-install test-gpu
+.PHONY: test-python test-training test-ros test-ros2 test-python38 test-install test-gpu
 
 # The Python that ROS is installed for.
 PYTHON ?= /usr/bin/python3
@@ -35,7 +35,7 @@ test: export OMP_NUM_THREADS := 1
 test: export OPENBLAS_NUM_THREADS := 1
 test: export LP_NUM_THREADS := 0
 test: development
-	$(MAKE) lint test-ros test-ros2 test-python38 test-install & lane=$$!; \
+	$(MAKE) lint test-ros test-ros2 test-python38 test-install test-training & lane=$$!; \
 	    $(MAKE) test-python; status=$$?; wait $$lane && exit $$status
 
 development: setup .venv/development
@@ -49,7 +49,11 @@ lint: development
 	"$(BIN)/lint-imports" --no-cache
 
 test-python: development
-	"$(BIN)/pytest" -p no:cacheprovider --ignore tests/ros --ignore tests/ros2 --ignore tests/node
+	"$(BIN)/pytest" -p no:cacheprovider --ignore tests/ros --ignore tests/ros2 --ignore tests/node \
+	    --ignore tests/training/test_training.py
+
+test-training: development
+	"$(BIN)/pytest" -p no:cacheprovider tests/training/test_training.py
 
 test-ros: development
 	$(IN_WORKSPACE) pytest tests/ros tests/node
