@@ -38,7 +38,7 @@ class Propagation(NamedTuple):
 
 class MaskPropagator:
     def __init__(self, pyramid: Pyramid, region: Region) -> None:
-        self._region = region
+        self.region = region
         self._level = max(int(np.ceil(np.log2(max(region.box[2:]) / _MOST_SIDE))), 1)
         step = 2**self._level
         left, top, right, bottom = (region.box.corners // step).astype(int).tolist()
@@ -57,8 +57,8 @@ class MaskPropagator:
         if not self._shift.any():
             difference = cv2.absdiff(pyramid.part(self._level, self._box), self._pixels)
             if np.count_nonzero(difference > _NOISE) < 0.01 * difference.size:
-                return Propagation(self._region, 0.0, is_still=True)
-        self._shift, change = expected - self._region.box.centre, 1.0
+                return Propagation(self.region, 0.0, is_still=True)
+        self._shift, change = expected - self.region.box.centre, 1.0
         for reach in _REACHES if self._area >= 9 else ():
             shift, change = self._matched(pyramid, reach)
             if change < _FOUND:
@@ -83,7 +83,7 @@ class MaskPropagator:
         return step * (np.array([x - box.x, y - box.y]) + best), max(change, _FOUND * is_cut_short)
 
     def _moved(self) -> Region | None:
-        region = self._region
+        region = self.region
         x, y = (np.round(self._shift).astype(int) + region.box[:2]).tolist()
         moved = Region(region.box._replace(x=x, y=y), region.pixels, region.image_shape)
         inside = moved.box.grown(0, region.image_shape)

@@ -48,9 +48,9 @@ def needs_verifying(track: Track, sighting: Sighting, now: float) -> bool:
     age, difference = now - track.verdict.time, track.verdict.difference(sighting)
     if not (_may_be_named(track) or sighting.score > CONFIG.possible):
         return difference > CONFIG.same_side and age >= CONFIG.recheck_period
-    if not track.has_same_pixels and track.is_visible and track.identity.is_calm:
-        return True
     identity = track.identity
+    if not track.has_same_pixels and track.is_visible and identity.is_calm:
+        return True
     if identity.name and identity.is_linked and track.is_visible and not identity.doubted:
         return False
     return age >= CONFIG.doubt_period and (difference > CONFIG.min_step or not track.is_visible)

@@ -48,7 +48,6 @@ class Track:
         self.diagonal = float(np.hypot(*sighting.region.box[2:]))
         self._area, self._weight = float(sighting.region.area), float(sighting.region.area) ** 2
         self._propagator = MaskPropagator(pyramid, sighting.region)
-        self._was_cut = sighting.region.reaches_edge
 
     @property
     def has_changed(self) -> bool:
@@ -81,6 +80,11 @@ class Track:
     @property
     def is_awaited(self) -> bool:
         return not (self.is_visible or self.has_left) and self.hits > CONFIG.established_hits
+
+    @property
+    def _was_cut(self) -> bool:
+        """Whether the picture's edge cut its last decoded mask."""
+        return self._propagator.region.reaches_edge
 
     @property
     def _centre(self) -> Array:
@@ -143,7 +147,6 @@ class Track:
     def renew(self, pyramid: Pyramid, now: float) -> None:
         """Its mask has just been decoded."""
         self._propagator = MaskPropagator(pyramid, self.sighting.region)
-        self._was_cut = self.sighting.region.reaches_edge
         if self.has_changed:
             self.placement.release()
         self.change, self.has_same_pixels, self.decoded_at = 0.0, True, now
