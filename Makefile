@@ -73,11 +73,11 @@ test-install: development
 
 test-gpu: development
 	"$(BIN)/aga" models build
-	"$(BIN)/pytest" -m gpu tests/networks
+	"$(BIN)/pytest" --timeout 0 -m gpu tests/networks
 	"$(BIN)/aga" bench --runtime tensorrt
 
 soak: development
-	$(IN_WORKSPACE) AGA_SOAK_MINUTES=20 pytest -s tests/ros/test_faults.py -k keeps_publishing
+	$(IN_WORKSPACE) AGA_SOAK_MINUTES=20 pytest -s --timeout 0 tests/ros/test_faults.py -k keeps_publishing
 
 system:
 	sh scripts/install_system_packages

@@ -22,4 +22,13 @@
       <useBuiltinTransports>false</useBuiltinTransports>
     </rtps>
   </participant>
+  <!-- As in fastdds_services.xml, since a process takes one file. -->
+  <data_writer profile_name="service">
+    <qos>
+      <reliability>
+        <kind>RELIABLE</kind>
+        <max_blocking_time><sec>10</sec></max_blocking_time>
+      </reliability>
+    </qos>
+  </data_writer>
 </profiles>

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from typing import Any
 
 from aga_ros.doctor import camera
 from aga_ros.doctor.findings import FAULT, Finding
 from aga_ros.errors import InputError
-from aga_ros.io.discovery import Choice, find_camera
+from aga_ros.io.discovery import find_camera
 from aga_ros.io.source import IMAGE_TYPES, INFO_TYPE, Source
 from aga_ros.node import binding
 from aga_ros.node.conversions import message_type
@@ -34,30 +34,16 @@ def findings(given: Source) -> Iterator[Finding]:
 def _of_camera(ros: Middleware, given: Source) -> Iterator[Finding]:
     listener = Listener(ros)
     try:
-        types, choice = _camera_in_graph(ros, listener, given)
+        types = ros.topics()
+        topics = [topic for topic in types if types[topic] in (*IMAGE_TYPES, INFO_TYPE)]
+        firsts = {topic: first for topic, _, first in _heard(ros, topics, types, most_of_each=1)}
+        choice = find_camera(types, firsts, listener.transforms(), given)
     except InputError as error:
         yield Finding(FAULT, "graph", str(error), "start the camera's driver, or name its topics")
         return
     streams = list(choice.source.streams.values())
     heard = _heard(ros, streams, types, camera.MOST_MESSAGES // len(streams))
     yield from camera.findings(choice, heard, listener.transforms())
-
-
-def _camera_in_graph(
-    ros: Middleware, listener: Listener, given: Source
-) -> tuple[Mapping[str, str], Choice]:
-    """Looks twice, since DDS hears of a process that it missed only when that announces itself."""
-
-    def look() -> tuple[Mapping[str, str], Choice]:
-        types = ros.topics()
-        topics = [topic for topic in types if types[topic] in (*IMAGE_TYPES, INFO_TYPE)]
-        firsts = {topic: first for topic, _, first in _heard(ros, topics, types, most_of_each=1)}
-        return types, find_camera(types, firsts, listener.transforms(), given)
-
-    with suppress(InputError):
-        return look()
-    time.sleep(_SECONDS)
-    return look()
 
 
 def _heard(

@@ -7,9 +7,10 @@ import os
 import subprocess
 from pathlib import Path
 
-from ament_index_python import get_package_prefix, get_package_share_directory
+from ament_index_python import get_package_prefix
 
 from aga_ros.node.processes import Processes
+from aga_ros.ros2.fastdds import default_to_profile
 from aga_ros.ros2.launching import ENVIRONMENT
 
 _DOMAINS = range(50, 100)  # of ids that few robots use, and whose ports are free on Linux
@@ -25,12 +26,11 @@ class LocalGraph(Processes):
             ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
             ROS_LOG_DIR=str(folder),
         )
-        distribution = os.environ.get("ROS_DISTRO")
-        library = "FASTRTPS" if distribution in ("humble", "iron", "jazzy") else "FASTDDS"
-        profile = Path(get_package_share_directory("aga_ros"), "config/fastdds.xml")
-        os.environ[f"{library}_DEFAULT_PROFILES_FILE"] = str(profile)
-        if distribution == "humble":  # which has no discovery range
+        if os.environ.get("ROS_DISTRO") == "humble":
+            # It has no discovery range, and this would not confine the profile's own transports.
             os.environ["ROS_LOCALHOST_ONLY"] = "1"
+        else:
+            default_to_profile("fastdds.xml")
 
     def __enter__(self) -> LocalGraph:
         return self

@@ -28,7 +28,8 @@ from aga_ros.ros2.action_server import SingleGoalServer
 from aga_ros.ros2.qos import Subscription, profile
 from aga_ros.ros2.waiting import in_thread, result_of
 
-_DISCOVERY, _CONNECTING = 2.0, 30.0  # seconds
+_DISCOVERY = 7.0  # seconds: a process announces itself every 3, and an announcement can be lost
+_CONNECTING = 30.0  # seconds
 _GRAPH_PERIOD = 0.25  # seconds between looks at who publishes and who listens
 _TF_DEPTH = 100
 

@@ -19,6 +19,7 @@ from aga_ros.errors import InputError
 from aga_ros.node import perception
 from aga_ros.node.middleware import Fields
 from aga_ros.ros2 import arguments
+from aga_ros.ros2.fastdds import default_to_profile
 from aga_ros.ros2.middleware import Rclpy
 from aga_ros.service import heap
 from aga_ros.service.parameters import Parameters
@@ -92,6 +93,7 @@ def _declared(node: Any) -> Fields:
 
 def main() -> int:
     heap.reuse_freed_images()
+    default_to_profile("fastdds_services.xml")
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     ros = _Host(node := Node("aga"))
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -69,6 +69,24 @@ def test_parameters_vision_messages_and_a_caller_that_leaves(graph, client, fram
     assert len(Gallery(demo_gallery).objects()) == len(PROMPTS)
 
 
+@pytest.mark.parametrize("has_profile", [True, False])
+def test_a_caller_that_is_discovered_late_gets_its_reply(
+    has_profile, graph, client, monkeypatch, tmp_path
+):
+    if not has_profile:
+        monkeypatch.delenv("FASTDDS_DEFAULT_PROFILES_FILE")
+    with Node(graph, client, {"gallery": tmp_path}) as node:
+        # The node hears of the reader for its reply only after all of these.
+        node.process.send_signal(signal.SIGSTOP)
+        for number in range(600):
+            node.listen(f"unused{number}", String)
+        caller = client.node.create_client(srv.List, f"{node.name}/list")
+        assert caller.wait_for_service(30)
+        reply = caller.call_async(srv.List.Request())
+        node.process.send_signal(signal.SIGCONT)
+        wait_until(reply.done, 30)
+
+
 def test_a_bad_parameter_stops_the_node_with_its_cause(graph):
     assert graph.start_node(threshold=7.0).wait(60) == 1
     assert "threshold must be between 0 and 1" in graph.log.read_text()
