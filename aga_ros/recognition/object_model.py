@@ -101,7 +101,7 @@ class ObjectModel:
         assert scene.intrinsics
         sides = [self.sides[view_id] for view_id in view_ids[: CONFIG.most_sides]]
         hypotheses = _searched(sides[: CONFIG.first_sides], patch)
-        found = chosen(hypotheses, patch, expected)
+        found = chosen(hypotheses, patch, scene.up, expected)
         if found and found.confidence >= CONFIG.sure_confidence:
             return found
         hypotheses += _searched(sides[CONFIG.first_sides :], patch)
@@ -110,7 +110,7 @@ class ObjectModel:
             if seed := side.matched(seen, scene.intrinsics):
                 surfels = side.reference.surfels
                 hypotheses += hypotheses_of(side.reference, *refined(surfels, patch, seed))
-        return chosen(hypotheses, patch, expected)
+        return chosen(hypotheses, patch, scene.up, expected)
 
     def nearest(self, pose: Array) -> Reference:
         """Returns the taught side that an object at this pose shows."""

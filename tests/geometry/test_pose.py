@@ -73,6 +73,28 @@ def test_a_side_that_was_never_taught_gets_no_pose(perceiver, first):
     assert found.label == "box" and found.position and found.pose is None
 
 
+def test_gravity_confirms_a_faint_match_only_if_it_stands_as_it_was_taught(perceiver):
+    up, (frame, mask) = -START[:3, 1], box(START)
+    first = perceiver.enroll("box", replace(frame, up=up), mask=mask).detection.pose
+    perceiver.adjust(threshold=1e-6)
+    truth = placed(45)
+    (frame, mask), (reflection, _) = box(truth), box(truth, seed=1)
+    counts = []
+    for direction in (None, -up, up):
+        pictures = (
+            cv2.addWeighted(frame.rgb, 1 - share, reflection.rgb, share, 0)
+            for share in np.arange(0.6, 0.9, 0.03)
+        )
+        found = [
+            perceiver.identify(replace(frame, rgb=x, up=direction), [mask])[0] for x in pictures
+        ]
+        poses = [one.pose for one in found if one.pose is not None]
+        for pose in poses:
+            assert_moved(pose, first, truth)
+        counts.append(len(poses))
+    assert 0 < counts[0] == counts[1] < counts[2] < 10
+
+
 def test_the_box_does_not_shrink_behind_an_occluder(perceiver, first):
     whole = seen(perceiver, START)
     frame, mask = box(START)

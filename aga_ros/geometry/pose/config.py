@@ -45,6 +45,8 @@ class PoseConfig:
     overshoot: float = 1.5  # reweighted steps fall short
 
     rival_angle: float = 30  # degrees from the best pose, at which another is its rival
+    upright_angle: float = 20  # degrees between the object's z and up
+    tipped_share: float = 0.5  # of a tipped rival's fit, that counts against an upright pose
     # The patterns' correlation, plus 0.7 of the agreement and of the lead over the best rival.
     min_confidence: float = 1.22
     sure_confidence: float = 1.5  # below this, keypoints are asked too

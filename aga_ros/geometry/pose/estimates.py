@@ -71,7 +71,7 @@ def hypotheses_of(reference: Reference, poses: Poses, fits: Array) -> list[Hypot
 
 
 def chosen(
-    hypotheses: Sequence[Hypothesis], patch: Patch, expected: Array | None = None
+    hypotheses: Sequence[Hypothesis], patch: Patch, up: Array | None, expected: Array | None
 ) -> PoseEstimate | None:
     """Of poses that tie, it takes the nearest to `expected`, or else to how it was taught."""
     best = max(hypotheses, key=lambda hypothesis: hypothesis.fit)
@@ -82,7 +82,7 @@ def chosen(
     rivals = [other for other in hypotheses if are_rivals(best, other)]
     tied = [best, *(rival for rival in rivals if rival.fit > CONFIG.tie * best.fit)]
     residuals = _residuals(best, patch)
-    lead = 1 - max([0, *(rival.fit for rival in rivals)]) / max(best.fit, 1e-6)
+    lead = _lead(best, rivals, up)
     confidence = float(residuals.correlation[0] + 0.7 * (residuals.agreement[0] + lead))
     # Without a pattern, only the shape speaks, and half of a shape fits in too many ways.
     is_plain = best.reference.surfels.is_plain
@@ -133,6 +133,19 @@ def followed(
         steady = finished(reference.placed(held[None]), may_turn=False)
         estimate = steady if steady.fit * CONFIG.steady_gain > estimate.fit else estimate
     return estimate if estimate.fit >= CONFIG.min_followed_fit else None
+
+
+def _lead(best: Hypothesis, rivals: Sequence[Hypothesis], up: Array | None) -> float:
+    """Objects mostly stand as they were taught. That confirms a best fit, but chooses none."""
+
+    def stands(one: Hypothesis) -> bool:
+        return up is not None and one.pose[:3, 2] @ up > np.cos(np.radians(CONFIG.upright_angle))
+
+    fits = (
+        rival.fit * (CONFIG.tipped_share if stands(best) and not stands(rival) else 1)
+        for rival in rivals
+    )
+    return 1 - max([0, *fits]) / max(best.fit, 1e-6)
 
 
 def _residuals(hypothesis: Hypothesis, patch: Patch) -> Residuals:
