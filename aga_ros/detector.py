@@ -76,18 +76,23 @@ class Detector:
         return [sighting._replace(beliefs=belief) for sighting, belief in zip(sightings, beliefs)]
 
     def chosen(
-        self, scene: Scene, sightings: Sequence[Sighting], kept: Container[Region] = ()
+        self,
+        scene: Scene,
+        sightings: Sequence[Sighting],
+        kept: Container[Region] = (),
+        apart: Container[Region] = (),
     ) -> list[Sighting]:
         """Returns one of the judged sightings for each object.
 
-        Masks that a stream has `kept` from earlier frames were already tried against each other.
+        Masks that a stream has `kept` from earlier frames stay as they are, and those that it has
+        followed `apart` are not joined with each other.
         """
         likely = [
             sighting
             for sighting in sightings
             if sighting.objectness >= CONFIG.min_objectness or self.is_sure(sighting)
         ]
-        joined = self._joined(scene, _one_for_each_place(likely), kept)
+        joined = self._joined(scene, _one_for_each_place(likely), apart)
         return [one if one.region in kept else self._trimmed(scene, one) for one in joined]
 
     def taught_size(self, sighting: Sighting) -> TaughtSize:

@@ -73,9 +73,14 @@ class Region:
         return int(np.count_nonzero(self.pixels))
 
     @property
+    def cut_sides(self) -> tuple[bool, ...]:
+        """Left, top, right and bottom. A decoded mask may stop a pixel or two short of the edge."""
+        (x, y, w, h), (height, width) = self.box, self.image_shape[:2]
+        return x < 3, y < 3, x + w > width - 3, y + h > height - 3
+
+    @property
     def reaches_edge(self) -> bool:
-        """A decoded mask may stop a pixel or two short."""
-        return self.box.grown(3, self.image_shape)[2:] != (self.box.w + 6, self.box.h + 6)
+        return any(self.cut_sides)
 
     def within(self, window: Box) -> Array:
         """The mask as seen through any window of the image."""

@@ -44,7 +44,7 @@ class Claim:
             displacement=displacement * track.is_visible,
             is_weak=self.is_weak(track),
             is_searched=self.is_searched,
-            was_cut_off=track.sighting.region.reaches_edge,
+            was_cut_off=track.decoded.reaches_edge,
         )
 
     def believed(self, track: Track) -> Sighting:
@@ -71,9 +71,14 @@ def settled(detector: Detector, scene: Scene, claims: list[Claim], now: float) -
         weighed.append(sighting._replace(beliefs=beliefs))
     by_region = {claim.sighting.region: claim for claim in claims}
     kept = {claim.sighting.region for claim in claims if not claim.is_decoded}
+    apart = {
+        claim.sighting.region
+        for claim in claims
+        if claim.track and now - claim.track.born > CONFIG.young_time
+    }
     chosen = [
         by_region.get(sighting.region) or Claim(sighting)
-        for sighting in detector.chosen(scene, weighed, kept)
+        for sighting in detector.chosen(scene, weighed, kept, kept | apart)
     ]
     return chosen + [claim for claim in claims if _is_only_touched(claim, chosen)]
 

@@ -74,10 +74,19 @@ def _prompt(cells: Cells, track: Track) -> Prompt | None:
             return None
         centre = weights @ cells.points / weights.sum()
     box = np.concatenate([centre - size / 2, centre + size / 2])
-    fits = box_ious(box[None], cells.corners)[0] * cells.scores**2
-    votes = weights * fits + 1e-9 * weights
-    voted = votes @ cells.corners / votes.sum()
+    fits = box_ious(box[None], cells.corners)[0]
+    voted = _voted(cells, weights, fits)
+    corners = (box + voted) / 2
+    if track.decoded.reaches_edge:  # so the expected size is only that of what was in view
+        whole = _voted(cells, weights, np.ones_like(fits))
+        is_beyond = (whole - corners) * [-1, -1, 1, 1] > 0
+        corners = np.where(is_beyond & track.decoded.cut_sides, whole, corners)
     backing = float(np.max(box_ious(voted[None], cells.corners) * cells.scores))
     # A window finds an object in nearly anything, so the last whole search has its say too.
     point = cells.points[np.argmax(weights * smooth)]
-    return Prompt((box + voted) / 2, point, filter, (backing + track.proposal_score) / 2)
+    return Prompt(corners, point, filter, (backing + track.proposal_score) / 2)
+
+
+def _voted(cells: Cells, weights: Array, fits: Array) -> Array:
+    votes = weights * (fits * cells.scores**2 + 1e-9)
+    return votes @ cells.corners / votes.sum()

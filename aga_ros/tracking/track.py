@@ -54,17 +54,24 @@ class Track:
         return self.change > CONFIG.max_change or not self.has_same_pixels
 
     @property
+    def decoded(self) -> Region:
+        """Its last decoded mask, where that was."""
+        return self._propagator.region
+
+    @property
     def was_whole(self) -> bool:
         """Whether its last mask was no sliver of it."""
         region = self.sighting.region
         return region.area > CONFIG.whole * self._area and not (
-            self._was_cut or region.reaches_edge
+            self.decoded.reaches_edge or region.reaches_edge
         )
 
     @property
     def outgrows_mask(self) -> bool:
         """Whether its mask ends where the picture's edge was, with more now in view beyond it."""
-        return bool(self._was_cut and self.propagated and not self.propagated.reaches_edge)
+        return bool(
+            self.decoded.reaches_edge and self.propagated and not self.propagated.reaches_edge
+        )
 
     @property
     def is_elusive(self) -> bool:
@@ -80,11 +87,6 @@ class Track:
     @property
     def is_awaited(self) -> bool:
         return not (self.is_visible or self.has_left) and self.hits > CONFIG.established_hits
-
-    @property
-    def _was_cut(self) -> bool:
-        """Whether the picture's edge cut its last decoded mask."""
-        return self._propagator.region.reaches_edge
 
     @property
     def _centre(self) -> Array:
@@ -146,6 +148,8 @@ class Track:
 
     def renew(self, pyramid: Pyramid, now: float) -> None:
         """Its mask has just been decoded."""
+        if self.decoded.reaches_edge and not self.sighting.region.reaches_edge:
+            self.pose.hurry()  # the searches that failed saw only a part
         self._propagator = MaskPropagator(pyramid, self.sighting.region)
         if self.has_changed:
             self.placement.release()

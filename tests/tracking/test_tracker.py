@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from support import labels
 
-from aga_ros import Frame
+from aga_ros import Camera, Frame
 from aga_ros.tracking.config import CONFIG
 
 
@@ -99,3 +99,15 @@ def test_a_mask_that_the_edge_cut_off_grows_as_its_object_comes_into_view(taught
         for found in [at(seen, first - 20 - shift, 180)]
     ]
     assert max(missed) <= 20
+
+
+def test_two_tracks_do_not_become_one_when_something_comes_between_them(perceiver, stage):
+    clear = stage(("sugar_box", 225, 180), ("sugar_box", 335, 180))
+    depth = np.where(np.any(clear != stage(), axis=2), 0.7, 0.9).astype(np.float32)
+    camera = Camera.pinhole(500, 500, 280, 180)
+    for number in range(50):
+        rgb = clear.copy()
+        if number >= 15:
+            rgb[:, 252:308], depth[:, 252:308] = (60, 90, 150), 0.5
+        seen = perceiver.track(Frame(rgb, depth=depth, camera=camera, stamp=1 + number / 10))
+        assert at(seen, 215, 180).track_id != at(seen, 345, 180).track_id
