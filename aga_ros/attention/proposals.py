@@ -11,6 +11,7 @@ from aga_ros.arrays import Array
 from aga_ros.attention.cells import Cells
 from aga_ros.attention.config import CONFIG, MAX_OBJECTS
 from aga_ros.imaging import box_areas, box_ious, unit
+from aga_ros.networks.tasks import CELL
 
 MOST_CLEAR = 2 * MAX_OBJECTS
 
@@ -36,9 +37,12 @@ class Proposals(NamedTuple):
     def take(self, rows: Array) -> Proposals:
         return Proposals(*(column[rows] for column in self))
 
-    def moved(self, motion: Array) -> Proposals:
+    def moved(self, motion: Array, shape: tuple[int, ...]) -> Proposals:
+        """A side that the picture's edge cut stays at that edge, as more of its object comes in."""
         shift = self.points @ motion[:, :2].T + motion[:, 2] - self.points
-        corners = self.corners + np.hstack([shift, shift])
+        shifts, outwards = np.hstack([shift, shift]), np.array([-1, -1, 1, 1])
+        is_cut = (self.corners - [0, 0, shape[1], shape[0]]) * outwards > -CELL
+        corners = self.corners + np.where(is_cut & (shifts * outwards < 0), 0, shifts)
         return self._replace(corners=corners, points=self.points + shift)
 
     def backing(self, corners: Array) -> Array:

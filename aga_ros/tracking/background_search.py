@@ -38,10 +38,10 @@ class BackgroundSearch:
             self._pending = Future()
             self._pending.set_result(propose(picture))
 
-    def collect(self, camera_motion: Array, now: float) -> Proposals | None:
+    def collect(self, camera_motion: Array, shape: tuple[int, ...], now: float) -> Proposals | None:
         """Call it for each frame. Once they are due, the proposals, moved as the camera has."""
         self._motion = np.vstack([camera_motion, [0, 0, 1]]) @ self._motion
         if self._pending is None or now < self._due:
             return None
         pending, self._pending = self._pending, None
-        return pending.result().moved(self._motion[:2])
+        return pending.result().moved(self._motion[:2], shape)

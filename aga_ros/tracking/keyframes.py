@@ -53,9 +53,7 @@ class KeyframeScheduler:
             return age >= CONFIG.eager_period
         return age >= (CONFIG.search_period if self._novelty >= 1 else self._patience)
 
-    def advance(
-        self, camera_motion: Array, motion: CameraMotion, tracks: Sequence[Track], now: float
-    ) -> None:
+    def advance(self, camera_motion: Array, motion: CameraMotion, tracks: Sequence[Track]) -> None:
         change = motion.unexplained
         self._surprise = change - 3 * min(self._usual_change, CONFIG.upheaval)
         self._usual_change += 0.3 * (change - self._usual_change)
@@ -68,19 +66,19 @@ class KeyframeScheduler:
             boxes = (track.corners for track in tracks if track.is_visible)
             self._novelty += motion.unexplained_beside(boxes) / CONFIG.novelty
         self._camera_motion = camera_motion
-        self._queue.advance(camera_motion, now)
 
     def search(
         self, picture: Picture, propose: Proposer, tracks: Sequence[Track], now: float
     ) -> Proposals | None:
         """Returns a search's proposals in the frames in which there are any."""
+        self._queue.advance(self._camera_motion, picture.rgb.shape, now)
         if self.is_afresh:
             self._queue = ProposalQueue()
         if self.is_afresh or self._surprise > CONFIG.surprise:
             self._note_search(now)
             self._printed_at = now
             return self._background_search.search(picture, propose)
-        proposals = self._background_search.collect(self._camera_motion, now)
+        proposals = self._background_search.collect(self._camera_motion, picture.rgb.shape, now)
         if self.is_due(tracks, now):
             with_prints = now - self._printed_at >= CONFIG.print_period
             self._printed_at = now if with_prints else self._printed_at

@@ -19,10 +19,10 @@ class ProposalQueue:
         self._rejected: Proposals | None = None
         self._until = np.zeros(0)  # when each of those may be tried again
 
-    def advance(self, camera_motion: Array, now: float) -> None:
-        self._waiting = self._waiting and self._waiting.moved(camera_motion)
+    def advance(self, camera_motion: Array, shape: tuple[int, ...], now: float) -> None:
+        self._waiting = self._waiting and self._waiting.moved(camera_motion, shape)
         is_kept = self._until > now
-        self._rejected = self._rejected and self._rejected.take(is_kept).moved(camera_motion)
+        self._rejected = self._rejected and self._rejected.take(is_kept).moved(camera_motion, shape)
         self._until = self._until[is_kept]
 
     def replace(self, proposals: Proposals) -> None:

@@ -115,7 +115,7 @@ class Tracker:
         for track in self._tracks:
             track.predict(camera_motion, self._clock.elapsed)
             track.propagate(pyramid, scene.picture.ignore)
-        self._scheduler.advance(camera_motion, self._motion, self._tracks, self._clock.now)
+        self._scheduler.advance(camera_motion, self._motion, self._tracks)
         if self._index.objects is not self._objects:
             # Frames from before an object was taught say nothing against it.
             unchanged = {entry.object_id for entry in set(self._index.objects) & set(self._objects)}
