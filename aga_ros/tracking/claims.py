@@ -59,7 +59,7 @@ def settled(detector: Detector, scene: Scene, claims: list[Claim], now: float) -
     """Keeps one mask for each place. A track's mask competes with what its track knows."""
     if not any(claim.is_decoded for claim in claims):
         return claims
-    weighed = []
+    claims, weighed = [_better_mask(detector, scene, claim) for claim in claims], []
     for claim, sighting in zip(claims, detector.judged(scene, [c.sighting for c in claims])):
         claim.sighting = sighting
         if claim.track and claim.is_described and is_another(claim.track, sighting):
@@ -81,6 +81,22 @@ def settled(detector: Detector, scene: Scene, claims: list[Claim], now: float) -
         for sighting in detector.chosen(scene, weighed, kept, kept | apart)
     ]
     return chosen + [claim for claim in claims if _is_only_touched(claim, chosen)]
+
+
+def _better_mask(detector: Detector, scene: Scene, claim: Claim) -> Claim:
+    """A surely named object whose pixels still match keeps its mask, if a new one fits it worse."""
+    track = claim.track
+    if not (track and track.is_visible and claim.is_described) or track.has_changed:
+        return claim
+    identity, region = track.identity, track.propagated
+    is_other = region and region.iou(claim.sighting.region) <= CONFIG.same_mask
+    if not (region and is_other and identity.score >= CONFIG.sure):
+        return claim
+    old, new = detector.judged(scene, [track.sighting._replace(region=region), claim.sighting])
+    was, now = (sighting.beliefs.get(identity.object_id or "", 0) for sighting in (old, new))
+    if now < was - CONFIG.worse_mask:
+        return Claim(old, track, is_decoded=False, is_described=False)
+    return claim
 
 
 def _is_only_touched(claim: Claim, chosen: Sequence[Claim]) -> bool:

@@ -22,6 +22,7 @@ class TrackerConfig:
     still_period: float = 3.0
     describe_period: float = 1.5
     same_mask: float = 0.85  # the IoU at which a new mask keeps the old one's features
+    worse_mask: float = 0.1  # the loss of belief at which a new mask is refused
 
     # Following by appearance.
     window_side: int = 128  # pixels
