@@ -35,13 +35,13 @@ solids:
   centimetres: {aga_ros: {centre cm: 1.99}}
 shelf:
   share: 1
-  percent: {aga_ros: {found %: 85.7, placed %: 80.4, upright %: 100, pose right %: 64.3}}
+  percent: {aga_ros: {found %: 85.7, placed %: 80.4, upright %: 100, pose right %: 71.4}}
   percent error: {aga_ros: {pose wrong %: 0}}
   centimetres: {aga_ros: {"spread cm, median": 0.81, "spread cm, 95th percentile": 3.44}}
   count: {aga_ros: {false labels: 1}}
 kitchen:
   share: 1
-  percent: {aga_ros: {found %: 94.5, placed %: 94.5, upright %: 100, pose right %: 91.9}}
+  percent: {aga_ros: {found %: 94.5, placed %: 94.5, upright %: 100, pose right %: 93}}
   percent error: {aga_ros: {pose wrong %: 0}}
   centimetres: {aga_ros: {"spread cm, median": 1.02, "spread cm, 95th percentile": 2.55}}
   count: {aga_ros: {false labels: 0}}
@@ -60,6 +60,11 @@ handheld:
   share: 0.3
   percent: {aga_ros: {found %: 96.3}, aga_ros at 10 Hz: {found %: 100}}
   count: {aga_ros: {false frames: 0}, aga_ros at 10 Hz: {false frames: 0}}
+panning:
+  share: 0.1
+  percent: {aga_ros: {found %: 91.1}}
+  fraction: {aga_ros: {mean IoU: 0.77}}
+  percent error: {aga_ros: {false frames %: 0}}
 swaps:
   share: 0.1
   count:
