@@ -10,6 +10,11 @@ from ament_index_python import get_package_share_directory
 _OLD_NAME, _NAME = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
 
 
+def forget_profile() -> None:
+    for name in (_OLD_NAME, _NAME):
+        os.environ.pop(name, None)
+
+
 def default_to_profile(file: str) -> None:
     """Call it before `rclpy.init`. A profile that the user has named stays."""
     if not (os.environ.get(_OLD_NAME) or os.environ.get(_NAME)):

@@ -10,7 +10,7 @@ from pathlib import Path
 from ament_index_python import get_package_prefix
 
 from aga_ros.node.processes import Processes
-from aga_ros.ros2.fastdds import default_to_profile
+from aga_ros.ros2.fastdds import default_to_profile, forget_profile
 from aga_ros.ros2.launching import ENVIRONMENT
 
 _DOMAINS = range(50, 100)  # of ids that few robots use, and whose ports are free on Linux
@@ -26,6 +26,7 @@ class LocalGraph(Processes):
             ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
             ROS_LOG_DIR=str(folder),
         )
+        forget_profile()  # a robot's may name peers on other machines
         if os.environ.get("ROS_DISTRO") == "humble":
             # It has no discovery range, and this would not confine the profile's own transports.
             os.environ["ROS_LOCALHOST_ONLY"] = "1"

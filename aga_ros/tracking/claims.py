@@ -59,7 +59,7 @@ def settled(detector: Detector, scene: Scene, claims: list[Claim], now: float) -
     """Keeps one mask for each place. A track's mask competes with what its track knows."""
     if not any(claim.is_decoded for claim in claims):
         return claims
-    claims, weighed = [_better_mask(detector, scene, claim) for claim in claims], []
+    weighed = []
     for claim, sighting in zip(claims, detector.judged(scene, [c.sighting for c in claims])):
         claim.sighting = sighting
         if claim.track and claim.is_described and is_another(claim.track, sighting):
@@ -83,7 +83,7 @@ def settled(detector: Detector, scene: Scene, claims: list[Claim], now: float) -
     return chosen + [claim for claim in claims if _is_only_touched(claim, chosen)]
 
 
-def _better_mask(detector: Detector, scene: Scene, claim: Claim) -> Claim:
+def better_mask(detector: Detector, scene: Scene, claim: Claim) -> Claim:
     """A surely named object whose pixels still match keeps its mask, if a new one fits it worse."""
     track = claim.track
     if not (track and track.is_visible and claim.is_described) or track.has_changed:

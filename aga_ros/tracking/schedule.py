@@ -84,9 +84,8 @@ def _is_due(track: Track, now: float) -> bool:
         period *= CONFIG.slight_gain
     period = CONFIG.still_period if track.is_still else period
     is_suspect = track.has_changed or not (track.is_backed or _may_be_named(track))
-    return now - max(track.decoded_at, track.tried_at) >= (
-        CONFIG.check_period if is_suspect else period
-    )
+    age = now - max(track.decoded_at, track.tried_at)  # a new mask may have been refused
+    return age >= (CONFIG.check_period if is_suspect else period)
 
 
 def _may_be_named(track: Track) -> bool:

@@ -19,7 +19,7 @@ from aga_ros.recognition.posing import Poser
 from aga_ros.records import Candidate, Sighting
 from aga_ros.tracking.appearance import Appearance
 from aga_ros.tracking.association import associate, displaced_name, former_track
-from aga_ros.tracking.claims import Claim, settled
+from aga_ros.tracking.claims import Claim, better_mask, settled
 from aga_ros.tracking.clock import StreamClock
 from aga_ros.tracking.config import CONFIG
 from aga_ros.tracking.following import cells_around, follow
@@ -158,6 +158,8 @@ class Tracker:
         )
         for claim, sighting in zip(renewed, described):
             claim.sighting = sighting
+        if not is_afresh:
+            claims = [better_mask(self._detector, scene, claim) for claim in claims]
         return [*claims, *(Claim(new, is_searched=is_afresh) for new in described[len(renewed) :])]
 
     def _followed(
