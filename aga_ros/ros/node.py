@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import logging
 import os
+import signal
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -65,15 +67,22 @@ class _ToRosout(logging.Handler):
 
 
 def _fail(cause: object) -> None:
-    if not rospy.is_shutdown():
+    if not rospy.core.is_shutdown_requested():
         rospy.logfatal("%s", cause)
         os._exit(1)  # rospy's threads would hold a plain exit up, and a shutdown exits with 0
 
 
+def _interrupted(number: int, _frame: object) -> None:
+    """rospy's own handler deadlocks if it interrupts a call to the master, whose lock it needs."""
+    threading.Thread(target=rospy.signal_shutdown, args=[f"signal-{number}"]).start()
+
+
 def main() -> int:
     heap.reuse_freed_images()
-    rospy.init_node("aga")
+    rospy.init_node("aga", disable_signals=True)
     rospy.on_shutdown(perception.exit_soon)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupted)
     perception.log_to(_ToRosout())
     try:
         values = rospy.get_param("~", {})

@@ -162,4 +162,7 @@ def test_ctrl_c_while_it_starts_is_quiet(graph):
             if cue != " numpy":
                 wait_until(lambda: "/brief" in str(rosgraph.Master("/tests").getSystemState()))
             node.send_signal(signal.SIGINT)
-            assert "Traceback" not in node.stderr.read() and node.wait(60) == 0
+            try:
+                assert "Traceback" not in node.communicate(timeout=60)[1] and node.returncode == 0
+            finally:
+                node.kill()  # or leaving the block would wait for it
