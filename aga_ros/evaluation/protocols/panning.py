@@ -36,10 +36,8 @@ def panning(trial: Trial) -> Outcome:
             for number, window in [*enumerate(_windows(mask.shape, start=int(name)))][::step]:
                 frame, truth = Frame(rgb[window].copy(), stamp=1 + number / _RATE), mask[window]
                 named = [found for found in perceive(frame) if found.label]
-                ious = [
-                    (found.mask & truth).sum() / (found.mask | truth).sum() * (found.label == name)
-                    for found in named
-                ]
+                region = Region.from_mask(truth)
+                ious = [x.region.iou(region) if region and x.label == name else 0.0 for x in named]
                 false.append(min(ious, default=1) < _FALSE)
                 if truth.sum() > _IN_VIEW * mask.sum():
                     overlaps.append(max(ious, default=0.0))

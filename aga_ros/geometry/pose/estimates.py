@@ -141,10 +141,8 @@ def _lead(best: Hypothesis, rivals: Sequence[Hypothesis], up: Array | None) -> f
     def stands(one: Hypothesis) -> bool:
         return up is not None and one.pose[:3, 2] @ up > np.cos(np.radians(CONFIG.upright_angle))
 
-    fits = (
-        rival.fit * (CONFIG.tipped_share if stands(best) and not stands(rival) else 1)
-        for rival in rivals
-    )
+    tipped_share = CONFIG.tipped_share if stands(best) else 1
+    fits = (rival.fit * (1 if stands(rival) else tipped_share) for rival in rivals)
     return 1 - max([0, *fits]) / max(best.fit, 1e-6)
 
 
