@@ -15,7 +15,6 @@ from aga_ros.camera.scene import Scene
 from aga_ros.gallery.object_frames import ObjectFrame
 from aga_ros.gallery.views import View
 from aga_ros.geometry.boxes import extent_of
-from aga_ros.geometry.pose.alignment import Poses
 from aga_ros.geometry.pose.config import CONFIG
 from aga_ros.geometry.pose.estimates import (
     Hypothesis,
@@ -27,6 +26,7 @@ from aga_ros.geometry.pose.estimates import (
 )
 from aga_ros.geometry.pose.patches import Patch, Surfels
 from aga_ros.geometry.pose.search import refined, searched
+from aga_ros.geometry.rigid import matrix_of
 from aga_ros.recognition.correspondences import CloseUp, putative
 from aga_ros.records import Intrinsics, Region
 
@@ -54,7 +54,7 @@ class TaughtSide:
         kept = close_up._replace(descriptors=close_up.descriptors[known])
         return kept, points - self.reference.surfels.centre
 
-    def matched(self, seen: CloseUp, intrinsics: Intrinsics) -> Poses | None:
+    def matched(self, seen: CloseUp, intrinsics: Intrinsics) -> Array | None:
         """Returns the pose that most keypoints agree on. It holds up where a mask is poor."""
         taught, points = self._keypoints
         first, second = putative(taught, seen)
@@ -71,7 +71,7 @@ class TaughtSide:
                 flags=cv2.SOLVEPNP_EPNP,
             )
             if is_found and np.isfinite(position).all() and position[2, 0] > 0:
-                return Poses(cv2.Rodrigues(turn)[0][None], position.T)
+                return matrix_of(cv2.Rodrigues(turn)[0], position[:, 0])
         return None
 
 
@@ -107,9 +107,9 @@ class ObjectModel:
         hypotheses += _searched(sides[CONFIG.first_sides :], patch)
         seen = CloseUp.of(scene.picture.rgb, region)
         for side in sides:
-            if seed := side.matched(seen, scene.intrinsics):
+            if (seed := side.matched(seen, scene.intrinsics)) is not None:
                 surfels = side.reference.surfels
-                hypotheses += hypotheses_of(side.reference, *refined(surfels, patch, seed))
+                hypotheses += hypotheses_of(side.reference, refined(surfels, patch, seed[None]))
         return chosen(hypotheses, patch, scene.up, expected)
 
     def nearest(self, pose: Array) -> Reference:
@@ -127,5 +127,5 @@ def _searched(sides: Sequence[TaughtSide], patch: Patch) -> list[Hypothesis]:
     return [
         hypothesis
         for side in sides
-        for hypothesis in hypotheses_of(side.reference, *searched(side.reference.surfels, patch))
+        for hypothesis in hypotheses_of(side.reference, searched(side.reference.surfels, patch))
     ]

@@ -30,6 +30,12 @@ def compiled(function: Function) -> Function:
     return cast(Function, njit(cache=True, fastmath=_FAST_MATH, error_model="numpy")(function))
 
 
+def compiled_without_gil(function: Function) -> Function:
+    """Compiles a function that runs for long enough to let other threads work meanwhile."""
+    compiler = njit(cache=True, fastmath=_FAST_MATH, error_model="numpy", nogil=True)
+    return cast(Function, compiler(function))
+
+
 @compiled
 def bilinear(image: Array, u: float, v: float, channel: int) -> Vector:
     """Returns the value at (u, v) and its slopes along u and v. The caller checks the bounds."""

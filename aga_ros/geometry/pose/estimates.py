@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from aga_ros.arrays import Array
-from aga_ros.geometry.pose.alignment import Poses, Residuals, aligned, stepped
+from aga_ros.geometry.pose.alignment import Alignment, aligned
 from aga_ros.geometry.pose.config import CONFIG
 from aga_ros.geometry.pose.patches import Patch, Surfels
 from aga_ros.geometry.rigid import angle_between, matrix_of, transformed
@@ -25,13 +25,17 @@ class Reference:
     pose: Array
     drift: float = 0.0
 
-    def object_pose(self, rotation: Array, position: Array) -> Array:
-        return matrix_of(rotation, position - rotation @ self.surfels.centre) @ self.pose
+    def object_poses(self, placed: Array) -> Array:
+        """Returns the object's poses for these (K, 4, 4) of the surfels."""
+        return placed @ self._from_centre
 
-    def placed(self, object_poses: Array) -> Poses:
-        """The surfels' poses for these (K, 4, 4) of the object."""
-        motions = object_poses @ np.linalg.inv(self.pose)
-        return Poses(motions[:, :3, :3], motions[:, :3] @ [*self.surfels.centre, 1])
+    def placed(self, object_poses: Array) -> Array:
+        """Returns the surfels' poses for these (K, 4, 4) of the object."""
+        return object_poses @ np.linalg.inv(self._from_centre)
+
+    @property
+    def _from_centre(self) -> Array:
+        return matrix_of(self.pose[:3, :3], self.pose[:3, 3] - self.surfels.centre)
 
     def turn_to(self, object_pose: Array) -> float:
         """Returns the radians between its line of sight to the object and that of this pose."""
@@ -63,11 +67,9 @@ class PoseEstimate(NamedTuple):
         return len(self.ties) > 0
 
 
-def hypotheses_of(reference: Reference, poses: Poses, fits: Array) -> list[Hypothesis]:
-    return [
-        Hypothesis(reference, reference.object_pose(rotation, position), float(fit))
-        for rotation, position, fit in zip(*poses, fits)
-    ]
+def hypotheses_of(reference: Reference, found: Alignment) -> list[Hypothesis]:
+    poses = reference.object_poses(found.poses)
+    return [Hypothesis(reference, pose, fit) for pose, fit in zip(poses, found.fits.tolist())]
 
 
 def chosen(
@@ -81,9 +83,9 @@ def chosen(
 
     rivals = [other for other in hypotheses if are_rivals(best, other)]
     tied = [best, *(rival for rival in rivals if rival.fit > CONFIG.tie * best.fit)]
-    residuals = _residuals(best, patch)
+    rating = _rated(best, patch)
     lead = _lead(best, rivals, up)
-    confidence = float(residuals.correlation[0] + 0.7 * (residuals.agreement[0] + lead))
+    confidence = float(rating.correlation[0] + 0.7 * (rating.agreement[0] + lead))
     # Without a pattern, only the shape speaks, and half of a shape fits in too many ways.
     is_plain = best.reference.surfels.is_plain
     if is_plain and patch.is_cut_off:
@@ -92,7 +94,7 @@ def chosen(
     is_doubtful = len(tied) > 1 or is_plain or lacks_depth
     if not (confidence >= CONFIG.min_confidence and best.fit >= CONFIG.min_fits[int(is_doubtful)]):
         return None
-    if residuals.depth_conflict[0] > CONFIG.max_depth_conflict:
+    if rating.depth_conflict[0] > CONFIG.max_depth_conflict:
         return None
     best = min(
         tied,
@@ -101,10 +103,9 @@ def chosen(
         ),
     )
     ties = [best.pose[:3, :3].T @ other.pose[:3, :3] for other in tied if other is not best]
-    residuals = _residuals(best, patch)
-    (hessian,), _ = residuals.normal_equations()
-    rated = best._replace(fit=float(residuals.fits[0]))
-    return _measured(rated, hessian, patch, confidence, np.reshape(ties, (-1, 3, 3)))
+    rating = rating if best is tied[0] else _rated(best, patch)
+    rated = best._replace(fit=float(rating.fits[0]))
+    return _measured(rated, rating.hessians[0], patch, confidence, np.reshape(ties, (-1, 3, 3)))
 
 
 def followed(
@@ -113,21 +114,18 @@ def followed(
     """Refines (K, 4, 4) guesses of where the object has gone since its `last` pose."""
     surfels, poses = reference.surfels, reference.placed(guesses)
 
-    def finished(starts: Poses, may_turn: bool = True) -> PoseEstimate:
-        """Two steps. The residuals that choose the first, and rate the second, also make them."""
-        first = Residuals(surfels, starts, patch, 0, CONFIG.followed_points)
-        best = [int(first.agreement.argmax())]
-        hessians, gradients = first.normal_equations()
-        moved = stepped(surfels, starts.take(best), hessians[best], gradients[best], may_turn)
-        second = Residuals(surfels, moved, patch, 0, CONFIG.followed_points)
-        hessians, gradients = second.normal_equations()
-        moved = stepped(surfels, moved, hessians, gradients, may_turn)
-        (final,) = hypotheses_of(reference, moved, second.fits)
-        return _measured(final, hessians[0], patch, last.confidence, last.ties)
+    def finished(starts: Array, may_turn: bool = True) -> PoseEstimate:
+        """Takes two steps from the start that agrees best."""
+        count = CONFIG.followed_points
+        if len(starts) > 1:
+            starts = starts[[aligned(surfels, starts, patch, 0, count).agreement.argmax()]]
+        moved = aligned(surfels, starts, patch, 0, count, 2, may_turn, with_hessians=True)
+        (final,) = hypotheses_of(reference, moved)
+        return _measured(final, moved.hessians[0], patch, last.confidence, last.ties)
 
     estimate = finished(poses)
     if estimate.fit < CONFIG.kept_fit * last.fit:
-        estimate = finished(aligned(surfels, poses, patch, *CONFIG.recovery))
+        estimate = finished(aligned(surfels, poses, patch, *CONFIG.recovery).poses)
     if last.is_ambiguous:  # noise would turn it about its axis of symmetry
         held = matrix_of(last.pose[:3, :3], estimate.pose[:3, 3])
         steady = finished(reference.placed(held[None]), may_turn=False)
@@ -146,10 +144,10 @@ def _lead(best: Hypothesis, rivals: Sequence[Hypothesis], up: Array | None) -> f
     return 1 - max([0, *fits]) / max(best.fit, 1e-6)
 
 
-def _residuals(hypothesis: Hypothesis, patch: Patch) -> Residuals:
+def _rated(hypothesis: Hypothesis, patch: Patch) -> Alignment:
     reference, pose, _ = hypothesis
     placed = reference.placed(pose[None])
-    return Residuals(reference.surfels, placed, patch, 0, CONFIG.followed_points)
+    return aligned(reference.surfels, placed, patch, 0, CONFIG.followed_points, with_hessians=True)
 
 
 def _measured(
@@ -163,7 +161,7 @@ def _measured(
     if len(ties):
         turns = Rotation.from_matrix(ties).as_rotvec() @ pose[:3, :3].T
         own[:3, :3] += turns.T @ turns / len(turns)
-    lever = np.cross(pose[:3, 3] - placed.positions[0], np.eye(3))
+    lever = np.cross(pose[:3, 3] - placed[0, :3, 3], np.eye(3))
     to_origin = np.block([[lever, np.eye(3)], [np.eye(3), np.zeros((3, 3))]])
     covariance, sight = to_origin @ own @ to_origin.T, unit(pose[:3, 3])
     along = patch.depth_noise / 2 if np.isfinite(patch.depth_noise) else 0.02 * pose[2, 3]

@@ -15,7 +15,6 @@ from aga_ros.imaging import resized, sampled, scaled_size, unit
 from aga_ros.records import Intrinsics, Region
 
 COLOURS = len(CONFIG.colour_noise)
-FIELDS = COLOURS + 1  # the last is the distance from the mask
 _FROM_LOG_RGB = np.array([[0.3, 0.5, 0.2], [0.3, 0.5, 0.2], [1, -1, 0], [-0.5, -0.5, 1]], "f4")
 _LOG = np.log(np.arange(256, dtype=np.float32) + 20)  # the offset quietens the noise of black
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -96,7 +95,8 @@ class Patch:
         return self.intrinsics.points(columns.mean(), rows.mean(), np.ones(()))
 
     def fields(self, level: int) -> Array:
-        """Returns (rows, columns, 3 * FIELDS): the values, and their slopes across and down."""
+        """Returns (rows, columns, 16): the colours and the distance from the mask, then the slopes
+        of those five across and down, and one channel of padding."""
         if level not in self._fields:
             blur, inside = CONFIG.blurs[level], self._colours * self._inner[..., None]
             wide, _ = _blurred(inside, self._inner, 2 + 2 * blur)
@@ -110,7 +110,7 @@ class Patch:
                 ]
             )
             slopes = [cv2.Sobel(values, -1, *axis, scale=1 / 8) for axis in ((1, 0), (0, 1))]
-            self._fields[level] = cv2.merge([values, *slopes])
+            self._fields[level] = cv2.merge([values, *slopes, outside])
         return self._fields[level]
 
     def surfels(self) -> Surfels | None:
