@@ -44,7 +44,7 @@ def aligned(
     may_turn: bool = True,
     with_hessians: bool = False,
 ) -> Alignment:
-    """Refines (K, 4, 4) poses on the first `count` surfels, at one level of blur, and rates them."""
+    """Refines and rates (K, 4, 4) poses on the first `count` surfels, at one level of blur."""
     from aga_ros.geometry.kernels import pose_search
 
     areas = np.linalg.norm(surfels.normals[:count], axis=1) + np.float32(1e-12)

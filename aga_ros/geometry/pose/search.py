@@ -69,7 +69,8 @@ def _distinct(surfels: Surfels, found: Alignment, most: int) -> Array:
     distances, gaps, rows = cdist(places, places), np.full(len(poses), np.inf), []
     for number in range(most):
         is_left = gaps > CONFIG.distinct[2 * number >= most]
-        if is_left[row := is_left.argmax()]:
+        row = is_left.argmax()
+        if is_left[row]:
             rows.append(row)
             gaps = np.minimum(gaps, distances[row])
     return poses[rows]
