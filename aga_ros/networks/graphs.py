@@ -58,21 +58,19 @@ def with_head(model: onnx.ModelProto, head: onnx.ModelProto) -> onnx.ModelProto:
 
 def with_outputs(model: onnx.ModelProto, names: Collection[str]) -> onnx.ModelProto:
     """Drops the model's other outputs, and the nodes and inputs that only they need."""
-    graph, needed, nodes = model.graph, set(names), []
-    for node in reversed(graph.node):
-        if needed.intersection(node.output):
-            needed.update(node.input)
-            nodes.append(node)
-    inputs, outputs, weights = (
-        [value for value in values if value.name in kept]
-        for values, kept in (
-            (graph.input, needed),
-            (graph.output, names),
-            (graph.initializer, needed),
-        )
-    )
-    pruned = helper.make_graph(nodes[::-1], graph.name, inputs, outputs, weights)
-    return helper.make_model(pruned, ir_version=model.ir_version, opset_imports=model.opset_import)
+    graph, needed = model.graph, set(names)
+    for place in reversed(range(len(graph.node))):
+        if needed.intersection(graph.node[place].output):
+            needed.update(graph.node[place].input)
+        else:
+            del graph.node[place]
+    # In place, since a copy would double the memory that the weights take.
+    for values, kept in ((graph.input, needed), (graph.output, names), (graph.initializer, needed)):
+        for place in reversed(range(len(values))):
+            if values[place].name not in kept:
+                del values[place]
+    graph.ClearField("value_info")
+    return model
 
 
 def filled(weightless: onnx.ModelProto, weights: Mapping[str, Array]) -> onnx.ModelProto:

@@ -8,17 +8,23 @@ from onnx import NodeProto, helper, numpy_helper
 
 from aga_ros.arrays import Array
 
-_LEVELS = 63  # with all 127, x86 CPUs without VNNI overflow, and would give other results
 
+def in_int8(model: onnx.ModelProto, exact: int = 0) -> onnx.ModelProto:
+    """Needs no calibration: each token is scaled as it runs. Only ONNX Runtime takes the result.
 
-def in_int8(model: onnx.ModelProto) -> onnx.ModelProto:
-    """Needs no calibration: each token is scaled as it runs. Only ONNX Runtime takes the result."""
+    The first `exact` matrix products stay in FP32.
+    """
     graph = model.graph
     weights = {tensor.name: tensor for tensor in graph.initializer}
     nodes: list[NodeProto] = []
     added: dict[str, Array] = {}
+    products = [
+        node.output[0]
+        for node in graph.node
+        if node.op_type == "Gemm" and len(node.input) == 3 and node.input[1] in weights
+    ]
     for node in graph.node:
-        if node.op_type == "Gemm" and len(node.input) == 3 and node.input[1] in weights:
+        if node.output[0] in products[exact:]:
             matrix = numpy_helper.to_array(weights[node.input[1]])
             is_transposed = any(field.name == "transB" and field.i for field in node.attribute)
             nodes += _quantised(node, matrix.T if is_transposed else matrix, added)
@@ -41,7 +47,11 @@ def _quantised(node: NodeProto, matrix: Array, added: dict[str, Array]) -> list[
         f"{output}/{part}"
         for part in ("kernel", "steps", "size", "scale", "unit", "product", "whole")
     )
-    added[steps] = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / np.float32(_LEVELS)
+    # An x86 CPU without VNNI adds the products of two neighbouring rows in 16 bits. That cannot
+    # overflow, and so all CPUs agree, if the sum of their weights fits into 8 bits too.
+    pairs = matrix[:-1:2] + matrix[1::2]
+    largest = np.maximum(np.abs(matrix).max(axis=0), np.abs(pairs).max(axis=0, initial=1e-12))
+    added[steps] = largest / np.float32(127)
     added[kernel] = np.rint(matrix / added[steps]).astype(np.int8)
     make = helper.make_node
     return [

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 
 import onnx
 import onnxruntime
@@ -14,10 +13,13 @@ from aga_ros.errors import ModelError
 from aga_ros.networks.backends.batches import Runner, run_in_batches
 from aga_ros.networks.backends.int8 import in_int8
 from aga_ros.networks.graphs import Graph
+from aga_ros.networks.threads import Workers
 
 # More crops leave the cache, and a session keeps the memory of its largest batch.
 CPU_BATCH = 4
-_IN_INT8 = "describer"  # DINOv2 would save a millisecond a frame, and confuse more look-alikes
+# The graphs that run in INT8, and how many of their first matrix products do not. DINOv2's first
+# block would add as much error as the other eleven together.
+_IN_INT8 = {"describer": 0, "shape_embedder": 4}
 _CROP_PIXELS = 256**2  # up to which threads that share a layer only wait for each other
 
 
@@ -55,22 +57,19 @@ class CropRunner:
     """Gives each thread crops of its own. All of them share the layers of a whole picture."""
 
     def __init__(self, graph: Graph, threads: int) -> None:
-        self._one_thread, self._pool = (
-            OnnxRunner(graph.model, 1),
-            ThreadPoolExecutor(threads, "crop"),
-        )
+        self._one_thread, self._workers = OnnxRunner(graph.model, 1), Workers(threads)
         takes_pictures = not _is_crop(graph.shapes["image"].most)
         self._all_threads = OnnxRunner(graph.model, threads) if takes_pictures else None
 
     def __call__(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
         if self._all_threads and not _is_crop(inputs["image"].shape):
             return self._all_threads(inputs)
-        return run_in_batches(self._one_thread, inputs, 1, self._pool.map)
+        return run_in_batches(self._one_thread, inputs, 1, self._workers.map)
 
 
 def cpu_runner(graph: Graph, threads: int) -> Runner:
-    if graph.name == _IN_INT8:
-        graph = graph._replace(model=in_int8(graph.model))
+    if graph.name in _IN_INT8:
+        graph = graph._replace(model=in_int8(graph.model, _IN_INT8[graph.name]))
     if threads > 1 and _is_crop(graph.shapes["image"].least):
         return CropRunner(graph, threads)
     return OnnxRunner(graph.model, threads)
