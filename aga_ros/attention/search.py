@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -69,13 +70,14 @@ def candidates_at(
     networks: Networks, picture: Picture, prompts: Sequence[Prompt]
 ) -> list[Candidate | None]:
     """Returns a candidate for each prompt whose mask is good enough."""
+    decode = partial(decode_masks, networks.mask_decoder, picture)
     return [
         Candidate(mask.region, mask.evidence.quality**0.35 * prompt.score**0.65, mask.evidence)
         if mask
         and mask.evidence.quality >= CONFIG.min_quality
         and mask.region.area >= CONFIG.min_area
         else None
-        for mask, prompt in zip(decode_masks(networks.mask_decoder, picture, prompts), prompts)
+        for mask, prompt in zip(networks.workers.map_batches(decode, prompts), prompts)
     ]
 
 

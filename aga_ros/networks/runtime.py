@@ -17,6 +17,7 @@ from aga_ros.networks.graphs import Graph
 from aga_ros.networks.manifest import Manifest, existing
 from aga_ros.networks.segmenter import GraphSegmenter
 from aga_ros.networks.tasks import (
+    ENGINE_BATCH,
     PER_FRAME_TASKS,
     SEGMENTER_TASKS,
     TASKS,
@@ -111,7 +112,7 @@ def load_networks(
         runtime=backend.description,
         is_on_cpu=backend.is_on_cpu,
         warning=backend.warning,
-        workers=Workers(settings.threads),
+        workers=Workers(settings.threads, 1 if backend.is_on_cpu else ENGINE_BATCH),
     )
 
 

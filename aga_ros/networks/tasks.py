@@ -30,7 +30,7 @@ DINO_PATCH = 14
 SHAPE_SIDE = CROP_SIDE // DINO_PATCH * DINO_PATCH  # of a crop, as the shape embedder sees it
 DESCRIBER_SIDE = 160  # of the crops that SigLIP takes; it was published at 224
 TEACHER_SIZE = (644, 476)  # width and height
-_ENGINE_BATCH = 8
+ENGINE_BATCH = 8  # crops that a GPU takes at once
 
 # Pixels, (CROP_SIDE, CROP_SIDE, 3), and their mask from 0 to 255.
 MaskedCrop = Tuple[Array, Array]
@@ -111,7 +111,7 @@ class Ranker(Protocol):
 
 
 def _crop_shape(channels: int, side: int = CROP_SIDE) -> ShapeRange:
-    return ShapeRange(*[(_ENGINE_BATCH, channels, side, side)] * 3)
+    return ShapeRange(*[(ENGINE_BATCH, channels, side, side)] * 3)
 
 
 def _one_shape(*sides: int) -> ShapeRange:

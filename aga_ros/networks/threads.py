@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache, partial, wraps
+from functools import lru_cache, wraps
 from typing import Any, TypeVar, cast
 
 from threadpoolctl import ThreadpoolController
@@ -15,20 +17,50 @@ Result = TypeVar("Result")
 
 
 class Workers:
-    """For work on each object that is mostly OpenCV's, which lets other threads run."""
+    """For work on each object that is mostly a network's or OpenCV's, which let other threads run.
 
-    def __init__(self, threads: int) -> None:
+    A caller never waits behind another thread's work: it does itself what no worker has begun.
+    `batch_size` is how many crops a network should get at once.
+    """
+
+    def __init__(self, threads: int, batch_size: int = sys.maxsize) -> None:
+        self._threads, self._batch_size = threads, batch_size
         self._pool = ThreadPoolExecutor(threads, "object") if threads > 1 else None
 
-    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """The work must not call this again."""
-        return list((self._pool.map if self._pool and len(items) > 1 else map)(work, items))
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        waiting, results = deque(enumerate(items)), {}
+
+        def drain() -> None:
+            while True:
+                try:
+                    place, item = waiting.popleft()
+                except IndexError:
+                    return
+                results[place] = work(item)
+
+        helpers = [self.start(drain) for _ in range(min(self._threads, len(waiting)) - 1)]
+        try:
+            drain()
+        finally:
+            waiting.clear()  # after an error, the helpers begin nothing more
+        for wait in helpers:
+            wait()
+        return [results[place] for place in range(len(results))]
+
+    def map_batches(
+        self, work: Callable[[Sequence[Item]], Iterable[Result]], items: Sequence[Item]
+    ) -> list[Result]:
+        """Joins the results of batches, so that one is prepared while a network runs on another."""
+        size = self._batch_size
+        batches = (items[start : start + size] for start in range(0, len(items), size))
+        return [result for results in self.map(work, batches) for result in results]
 
     def start(self, work: Callable[..., Result], *arguments: object) -> Callable[[], Result]:
         """Works beside the caller, who may run a network meanwhile. Returns what waits for it."""
-        if self._pool:
-            return self._pool.submit(work, *arguments).result
-        return lru_cache(maxsize=None)(partial(work, *arguments))
+        future = self._pool.submit(work, *arguments) if self._pool else None
+        return lru_cache(maxsize=None)(
+            lambda: future.result() if future and not future.cancel() else work(*arguments)
+        )
 
 
 def one_blas_thread(method: Method) -> Method:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
+from aga_ros.camera.picture import Picture
 from aga_ros.imaging import resized, scaled_size, unit
 from aga_ros.recognition.config import VERIFICATION as CONFIG
 from aga_ros.records import Region
@@ -19,11 +21,12 @@ _TRIES = 400  # enough where a third of the matches are right
 class CloseUp(NamedTuple):
     """An object at a usual size. Its pixel p is at `origin + p / scale` in the picture.
 
-    `points` and `descriptors` are its keypoints'.
+    `size` is its width and height. `points` and `descriptors` are its keypoints'.
     """
 
     rgb: Array
     mask: Array
+    size: Array
     origin: Array
     scale: Array
     points: Array
@@ -41,14 +44,16 @@ class CloseUp(NamedTuple):
         pixels = resized(rgb[box.slices], size)
         mask = resized(region.within(box).view(np.uint8) * 255, size) > 127
         place = np.array(box[:2], np.float32), np.divide(size, box[2:], dtype=np.float32)
-        return cls(pixels, mask, *place, *_keypoints(pixels, mask, CONFIG.max_keypoints))
+        keypoints = _keypoints(pixels, mask, CONFIG.max_keypoints)
+        return cls(pixels, mask, np.array(size), *place, *keypoints)
 
     @classmethod
     def of_picture(cls, rgb: Array) -> CloseUp:
         size = scaled_size(rgb.shape, min(CONFIG.picture_side / max(rgb.shape), CONFIG.max_zoom))
         pixels, mask = resized(rgb, size), np.ones(size[::-1], bool)
         place = np.zeros(2), np.divide(size, rgb.shape[1::-1])
-        return cls(pixels, mask, *place, *_keypoints(pixels, mask, CONFIG.picture_keypoints))
+        keypoints = _keypoints(pixels, mask, CONFIG.picture_keypoints)
+        return cls(pixels, mask, np.array(size), *place, *keypoints)
 
     def in_picture(self) -> Array:
         """Returns where its keypoints lie in the whole picture."""
@@ -60,10 +65,11 @@ class CloseUp(NamedTuple):
         mask = cv2.imencode(".png", self.mask.view(np.uint8))[1].ravel()
         return self._replace(rgb=rgb, mask=mask, descriptors=self.descriptors.astype(np.float16))
 
-    def unpacked(self) -> CloseUp:
-        rgb = cv2.cvtColor(cv2.imdecode(self.rgb, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
-        mask = cv2.imdecode(self.mask, cv2.IMREAD_GRAYSCALE) > 0
-        return self._replace(rgb=rgb, mask=mask, descriptors=self.descriptors.astype(np.float32))
+    def unpacked_rgb(self) -> Array:
+        return cv2.cvtColor(cv2.imdecode(self.rgb, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
+
+    def unpacked_mask(self) -> Array:
+        return cv2.imdecode(self.mask, cv2.IMREAD_GRAYSCALE) > 0
 
 
 class Correspondences(NamedTuple):
@@ -74,31 +80,57 @@ class Correspondences(NamedTuple):
     homography: Array
 
 
-def putative(taught: CloseUp, seen: CloseUp) -> tuple[Array, Array]:
-    """Returns the rows of the keypoints that are each other's clearly best match."""
-    return _mutual(taught.descriptors.astype(np.float32) @ seen.descriptors.T, CONFIG.ratio)
+class Query:
+    """A close-up that is seen. Its keypoints are matched with each taught close-up only once."""
 
+    def __init__(self, seen: CloseUp) -> None:
+        self.seen = seen
+        self._matches: dict[bytes, tuple[Array, Array]] = {}
 
-def correspond(taught: CloseUp, seen: CloseUp) -> Correspondences | None:
-    """A few sure matches give a rough fit, near which many less sure ones are then taken."""
-    first, second = putative(taught, seen)
-    if len(first) < CONFIG.min_matches:
-        return None
-    rough, is_near = cv2.estimateAffinePartial2D(
-        taught.points[first], seen.points[second], ransacReprojThreshold=CONFIG.reaches[0] / 2
-    )
-    if rough is None or is_near.sum() < CONFIG.min_matches:
-        return None
-    homography, cosines = np.vstack([rough, [0, 0, 1]]), taught.descriptors @ seen.descriptors.T
-    for reach in CONFIG.reaches:
-        expected = cv2.perspectiveTransform(taught.points[None], homography)[0]
-        across, down = (expected[:, None, axis] - seen.points[:, axis] for axis in (0, 1))
-        is_allowed = (across**2 + down**2 < reach**2) & (cosines > CONFIG.min_cosine)
-        first, second = _mutual(cosines * is_allowed, 1)
-        if not (found := _fitted(taught.points[first], seen.points[second], taught.mask.shape)):
+    @classmethod
+    def of(cls, picture: Picture, region: Region) -> Query:
+        """Returns the one query that verification and the pose search share for this mask."""
+        queries = _QUERIES.setdefault(picture, {})
+        if region not in queries:
+            queries[region] = cls(CloseUp.of(picture.rgb, region))
+        return queries[region]
+
+    def putative(self, taught: CloseUp) -> tuple[Array, Array]:
+        """Returns the taught and the seen rows of keypoints that are each other's clear best."""
+        key = taught.points.tobytes()  # the same in a view's template and in its object's model
+        if key not in self._matches:
+            self._matches[key] = _clearly_mutual(self._cosines(taught))
+        return self._matches[key]
+
+    def correspond(self, taught: CloseUp) -> Correspondences | None:
+        """A few sure matches give a rough fit, near which many less sure ones are then taken."""
+        seen, (first, second) = self.seen, self.putative(taught)
+        has_enough = min(len(taught.points), len(seen.points)) >= CONFIG.min_inliers
+        if not has_enough or len(first) < CONFIG.min_matches:
             return None
-        homography = found.homography
-    return found if found and len(found.seen) >= CONFIG.min_inliers else None
+        rough, is_near = cv2.estimateAffinePartial2D(
+            taught.points[first], seen.points[second], ransacReprojThreshold=CONFIG.reaches[0] / 2
+        )
+        if rough is None or is_near.sum() < CONFIG.min_matches:
+            return None
+        homography, pairs = np.vstack([rough, [0, 0, 1]]), _similar_pairs(self._cosines(taught))
+        for reach in CONFIG.reaches:
+            expected = cv2.perspectiveTransform(taught.points[None], homography)[0]
+            across, down = (expected.take(pairs[0], 0) - seen.points.take(pairs[1], 0)).T
+            first, second = _first_of_each(pairs[:, across**2 + down**2 < reach**2])
+            if reach == CONFIG.reaches[-1] and len(first) < CONFIG.min_inliers:
+                return None
+            if not (found := _fitted(taught.points[first], seen.points[second], taught.size)):
+                return None
+            homography = found.homography
+        return found if found and len(found.seen) >= CONFIG.min_inliers else None
+
+    def _cosines(self, taught: CloseUp) -> Array:
+        return taught.descriptors.astype(np.float32) @ self.seen.descriptors.T
+
+
+# A picture's queries last as long as it does. They hold no reference to it.
+_QUERIES: WeakKeyDictionary[Picture, dict[Region, Query]] = WeakKeyDictionary()
 
 
 def _keypoints(rgb: Array, mask: Array, most: int) -> tuple[Array, Array]:
@@ -119,21 +151,35 @@ def _keypoints(rgb: Array, mask: Array, most: int) -> tuple[Array, Array]:
     return points[strongest], unit(descriptors[strongest])
 
 
-def _mutual(cosines: Array, ratio: float) -> tuple[Array, Array]:
-    """Each must be nearer than `ratio` times the second nearest."""
+def _clearly_mutual(cosines: Array) -> tuple[Array, Array]:
+    """Returns the rows and columns that are each other's best, and pass Lowe's ratio test."""
     if min(cosines.shape) < 2:
         return np.empty(0, int), np.empty(0, int)
     rows, columns = np.arange(len(cosines)), cosines.argmax(axis=1)
-    best, rest = cosines[rows, columns], cosines.copy()
-    rest[rows, columns] = 0
-    is_clear = 1 - best < ratio**2 * (1 - rest.max(axis=1))
-    is_kept = is_clear & (best >= cosines.max(axis=0)[columns])
-    return rows[is_kept], columns[is_kept]
+    best = cosines[rows, columns]
+    is_mutual = best >= cosines.max(axis=0)[columns]
+    rows, columns, best = rows[is_mutual], columns[is_mutual], best[is_mutual]
+    rest = cosines[rows]
+    rest[np.arange(len(rows)), columns] = 0
+    is_clear = 1 - best < CONFIG.ratio**2 * (1 - rest.max(axis=1))
+    return rows[is_clear], columns[is_clear]
 
 
-def _fitted(taught: Array, seen: Array, shape: tuple[int, ...]) -> Correspondences | None:
+def _similar_pairs(cosines: Array) -> Array:
+    """Returns the (2, N) rows and columns of the descriptors that are alike, the likest first."""
+    alike = np.flatnonzero(cosines > CONFIG.min_cosine)
+    return np.array(np.divmod(alike[np.argsort(-cosines.take(alike))], cosines.shape[1]))
+
+
+def _first_of_each(pairs: Array) -> Array:
+    """Keeps the (2, N) pairs that come first both among those of their row and of their column."""
+    of_rows, of_columns = (np.unique(indices, return_index=True)[1] for indices in pairs)
+    return pairs[:, of_rows[np.isin(of_rows, of_columns)]]
+
+
+def _fitted(taught: Array, seen: Array, size: Array) -> Correspondences | None:
     """A homography, unless too few points hold it, or no camera would see a face so."""
-    corners = np.array([[[0, 0], [1, 0], [1, 1], [0, 1]]], np.float32) * shape[::-1]
+    corners = np.array([[[0, 0], [1, 0], [1, 1], [0, 1]]], float) * size
     for fit, least in ((cv2.findHomography, 12), (cv2.estimateAffine2D, CONFIG.min_matches)):
         if len(taught) < least:
             continue
@@ -145,7 +191,7 @@ def _fitted(taught: Array, seen: Array, shape: tuple[int, ...]) -> Correspondenc
         warp, rows = np.vstack([warp, [0, 0, 1]])[:3], is_inlier.ravel() > 0
         depths = np.column_stack([corners[0], np.ones(4)]) @ warp[2]
         outline = cv2.perspectiveTransform(corners, warp)[0].astype(np.float32)
-        growth = cv2.contourArea(outline, oriented=True) / (shape[0] * shape[1])
+        growth = cv2.contourArea(outline, oriented=True) / size.prod()
         if depths.min() > depths.max() / 2.5 and 0.08 < growth < 12:
             return Correspondences(taught[rows], seen[rows], warp)
     return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -16,8 +17,8 @@ from aga_ros.recognition.embedding import layer
 PLACE_CUES = 24
 PLACE = 8  # pixels along each side
 SHARPNESS = 4.0  # of the soft maximum over the places
-_CHROMA = np.array([[0.7, -0.7, 0], [0.4, 0.4, -0.8]], np.float32)
-_DARK = 12  # grey levels that are added before a logarithm
+_LIGHT_AND_CHROMA = np.array([[1 / 3] * 3, [0.7, -0.7, 0], [0.4, 0.4, -0.8]], np.float32)
+_LOG = np.log(np.arange(256, dtype=np.float32) + 12)  # the offset quietens the noise of black
 _FLAT = 0.03  # the contrast, in the log, below which there is only noise
 
 
@@ -34,7 +35,8 @@ class Overlay(NamedTuple):
 
 
 def overlay(taught: CloseUp, seen: CloseUp, found: Correspondences) -> Overlay | None:
-    """None if the two share too little."""
+    """Lays a packed close-up over a seen one. Returns None if the two share too little."""
+    taught = taught._replace(rgb=taught.unpacked_rgb(), mask=taught.unpacked_mask())
     laid, is_shared, drift = _laid(taught, seen, found.homography)
     grid = tuple(max(side // PLACE, 1) for side in seen.mask.shape[::-1])
 
@@ -46,10 +48,13 @@ def overlay(taught: CloseUp, seen: CloseUp, found: Correspondences) -> Overlay |
     if np.sum(shared > 0.5) < 12:
         return None
 
-    def around(values: Array, spread: float) -> Array:
-        """The local mean over what is shared."""
-        cover = cv2.GaussianBlur(shared, (0, 0), spread) + 1e-4
-        return cv2.GaussianBlur(pooled(values * weights), (0, 0), spread) / cover
+    @lru_cache(maxsize=None)
+    def cover(spread: float) -> Array:
+        return cv2.GaussianBlur(shared, (0, 0), spread) + 1e-4
+
+    def around(sums: Array, spread: float) -> Array:
+        """Returns the local mean over what is shared, from values that were weighted and pooled."""
+        return cv2.GaussianBlur(sums, (0, 0), spread) / cover(spread)
 
     def spread_out(values: Array) -> Array:
         return cv2.resize(values, seen.mask.shape[::-1])
@@ -57,24 +62,29 @@ def overlay(taught: CloseUp, seen: CloseUp, found: Correspondences) -> Overlay |
     pair = [laid, seen.rgb]
     if is_grey(taught.rgb) or is_grey(seen.rgb):
         pair = [np.dstack([cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)] * 3) for rgb in pair]
-    logs = [np.log(rgb.astype(np.float32) + _DARK) for rgb in pair]
-    lights = [values @ np.full(3, 1 / 3, np.float32) for values in logs]
-    chromas = [np.dstack([around(values @ axis, 0.4) for axis in _CHROMA]) for values in logs]
+    logs = [cv2.split(cv2.transform(cv2.LUT(rgb, _LOG), _LIGHT_AND_CHROMA)) for rgb in pair]
+    lights = [light for light, *_ in logs]
+    light_sums = [pooled(light * weights) for light in lights]
+    chromas = [np.dstack([around(pooled(x * weights), 0.4) for x in axes]) for _, *axes in logs]
     cues = []
     for fine, coarse in ((0.8, 0.35), (2.0, 1.3)):
         first, second = (
-            cv2.GaussianBlur(light - spread_out(around(light, coarse)), (0, 0), fine)
-            for light in lights
+            cv2.GaussianBlur(light - spread_out(around(sums, coarse)), (0, 0), fine) * weights
+            for light, sums in zip(lights, light_sums)
         )
-        contrasts = [np.sqrt(around(band * band, 0.6) + _FLAT**2) for band in (first, second)]
-        correlation = (around(first * second, 0.6) + _FLAT**2) / (contrasts[0] * contrasts[1])
-        cues += [correlation, *np.log(np.array(contrasts) / _FLAT) / 2]
-    is_place = shared > 0.5
-    chromas, cast, vividness = _balanced(chromas, around(lights[0], 0.4), is_place)
-    shades = [around(light, 0.4) - around(light, 4) for light in lights]
+        ours, theirs, both = (
+            around(pooled(a * b), 0.6) + _FLAT**2
+            for a, b in ((first, first), (second, second), (first, second))
+        )
+        contrasts = np.sqrt([ours, theirs])
+        cues += [both / (contrasts[0] * contrasts[1]), *np.log(contrasts / _FLAT) / 2]
+    is_place, local_lights = shared > 0.5, [around(sums, 0.4) for sums in light_sums]
+    chromas, cast, vividness = _balanced(chromas, local_lights[0], is_place)
+    shades = [local - around(sums, 4) for local, sums in zip(local_lights, light_sums)]
     strengths = [np.linalg.norm(chroma, axis=2) for chroma in chromas]
     held = np.zeros_like(weights)
     held[tuple(found.seen[:, ::-1].astype(int).T)] = PLACE**2
+    held = pooled(held)
     inner = cv2.distanceTransform(np.pad(is_place, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
     cues += [
         2 * np.linalg.norm(chromas[0] - chromas[1], axis=2),
@@ -82,12 +92,11 @@ def overlay(taught: CloseUp, seen: CloseUp, found: Correspondences) -> Overlay |
         np.sum(chromas[0] * chromas[1], axis=2) / (strengths[0] * strengths[1] + 0.02),
         shades[1] - shades[0],
         np.abs(shades[1] - shades[0]),
-        *(around(light, 0.4) - 4.5 for light in lights),
-        *(np.sqrt(cv2.GaussianBlur(pooled(held), (0, 0), spread)) for spread in (1, 3)),
+        *(light - 4.5 for light in local_lights),
+        *(np.sqrt(cv2.GaussianBlur(held, (0, 0), spread)) for spread in (1, 3)),
         np.minimum(inner, 4) / 4,
         pooled(drift) / PLACE,
-        cv2.GaussianBlur(cues[3] * shared, (0, 0), 3)
-        / (cv2.GaussianBlur(shared, (0, 0), 3) + 1e-4),
+        around(cues[3] * shared, 3),
         cues[0][is_place].mean(),
         np.median(cues[1][is_place] - cues[2][is_place]),
         cast,
@@ -137,18 +146,17 @@ def _laid(taught: CloseUp, seen: CloseUp, homography: Array) -> tuple[Array, Arr
         * max(seen.scale[0], 1)
         / np.sqrt(abs(np.linalg.det(homography[:2, :2] / homography[2, 2])))
     )
-    rgba = np.dstack(
-        [cv2.GaussianBlur(taught.rgb, (0, 0), min(blur, 3)), taught.mask * np.uint8(255)]
-    )
+    rgba = cv2.cvtColor(cv2.GaussianBlur(taught.rgb, (0, 0), min(blur, 3)), cv2.COLOR_RGB2RGBA)
+    rgba[..., 3] = taught.mask * np.uint8(255)
     rgba = cv2.warpPerspective(rgba, homography, size)
     is_shared = (rgba[..., 3] > 127) & seen.mask
     flow = np.zeros((*seen.mask.shape, 2), np.float32)
     if min(size) >= 32 and is_shared.any():
-        first, second = (_levelled(rgb, is_shared) for rgb in (seen.rgb, rgba[..., :3]))
+        first, second = (_levelled(rgb, is_shared) for rgb in (seen.rgb, rgba))
         flow = _flow(first, second)
         rgba = _displaced(rgba, flow)
     inner = cv2.erode(((rgba[..., 3] > 250) & seen.mask).view(np.uint8), np.ones((7, 7), np.uint8))
-    return rgba[..., :3], inner > 0, np.linalg.norm(flow, axis=2)
+    return cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), inner > 0, cv2.magnitude(*cv2.split(flow))
 
 
 def _flow(first: Array, second: Array) -> Array:
@@ -159,17 +167,19 @@ def _flow(first: Array, second: Array) -> Array:
     before, after = (
         cv2.blur(cv2.absdiff(first, grey), (25, 25)) for grey in (second, _displaced(second, flow))
     )
-    return flow * cv2.blur((after < 0.9 * before).astype(np.float32), (17, 17))[..., None]
+    helps = cv2.blur((after < 0.9 * before).astype(np.float32), (17, 17))
+    return flow * cv2.merge([helps, helps])
 
 
 def _displaced(image: Array, flow: Array) -> Array:
-    rows, columns = np.indices(flow.shape[:2], np.float32)
+    rows, columns = np.indices(flow.shape[:2], np.float32, sparse=True)
     return cv2.remap(image, columns + flow[..., 0], rows + flow[..., 1], cv2.INTER_LINEAR)
 
 
 def _levelled(rgb: Array, mask: Array) -> Array:
-    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32)
-    levelled = (grey - grey[mask].mean()) * 45 / (grey[mask].std() + 5)
+    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    mean, spread = (value.item() for value in cv2.meanStdDev(grey, mask=mask.view(np.uint8)))
+    levelled = (grey.astype(np.float32) - mean) * (45 / (spread + 5))
     return np.clip(128 + levelled * mask, 0, 255).astype(np.uint8)
 
 

@@ -18,9 +18,13 @@ CONTEXT = 1.15  # the crop's side, in lengths of the object's longer side
 
 
 def described(networks: Networks, rgb: Array, regions: Sequence[Region]) -> tuple[Array, Array]:
-    """Features, which say what an object is and how it is seen, and attributes; in one batch."""
-    weights, crops = networks.weights, [masked_crop(rgb, region) for region in regions]
-    raw = raw_features(networks.embedder, crops) if crops else weights["basis.mean"][None][:0]
+    """Returns features, which say what an object is and how it is seen, and attributes."""
+
+    def responses(batch: Sequence[Region]) -> Array:
+        return raw_features(networks.embedder, [masked_crop(rgb, region) for region in batch])
+
+    weights, rows = networks.weights, networks.workers.map_batches(responses, regions)
+    raw = np.array(rows, np.float32).reshape(len(regions), len(weights["basis.mean"]))
     return reduced(weights, raw), semantic.probabilities(weights, raw, is_grey(rgb))
 
 

@@ -12,7 +12,7 @@ from aga_ros.attributes.semantic import printedness
 from aga_ros.imaging import logit
 from aga_ros.recognition import differences
 from aga_ros.recognition.config import VERIFICATION as CONFIG
-from aga_ros.recognition.correspondences import CloseUp, correspond
+from aga_ros.recognition.correspondences import Query
 from aga_ros.recognition.differences import Overlay
 from aga_ros.recognition.embedding import layer
 from aga_ros.recognition.portraits import Portrait
@@ -52,12 +52,12 @@ class Comparison(NamedTuple):
         is_counterexample: bool,
         views: Sequence[Template],
         aligned: Template,
-        seen: CloseUp,
+        query: Query,
     ) -> Comparison:
         assert aligned.portrait
-        taught = aligned.portrait.close_up.unpacked()
-        found = correspond(taught, seen)
-        laid = found and differences.overlay(taught, seen, found)
+        taught = aligned.portrait.close_up
+        found = query.correspond(taught)
+        laid = found and differences.overlay(taught, query.seen, found)
         return cls(object_id, is_counterexample, views, aligned, bool(found), laid)
 
 

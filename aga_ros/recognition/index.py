@@ -54,8 +54,8 @@ def _proposals(
     picture: Picture,
     with_prints: bool = True,
 ) -> Proposals:
-    proposals = visible_proposals(networks, picture, filters)
-    return prints.added(picture, proposals) if with_prints else proposals
+    propose = partial(visible_proposals, networks, picture, filters)
+    return prints.added(picture, propose) if with_prints else propose()
 
 
 class GalleryIndex:
@@ -265,7 +265,8 @@ class GalleryIndex:
         taught = [view for views in self._views.values() for view in views]
         filters = [view.filter for view in taught]
         self.filters = np.array(filters, np.float32) if filters else NO_FILTERS
-        self.propose = partial(_proposals, self._networks, self.filters, PrintSearch(taught))
+        prints = PrintSearch(taught, self._networks.workers)
+        self.propose = partial(_proposals, self._networks, self.filters, prints)
         self._next_rebuild = started + (time.monotonic() - started) / CONFIG.rebuild_share
         return list(self.by_id.values())
 

@@ -27,7 +27,7 @@ from aga_ros.geometry.pose.estimates import (
 from aga_ros.geometry.pose.patches import Patch, Surfels
 from aga_ros.geometry.pose.search import refined, searched
 from aga_ros.geometry.rigid import matrix_of
-from aga_ros.recognition.correspondences import CloseUp, putative
+from aga_ros.recognition.correspondences import CloseUp, Query
 from aga_ros.records import Intrinsics, Region
 
 _MIN_KEYPOINTS = 6
@@ -43,21 +43,20 @@ class TaughtSide:
 
     @cached_property
     def _keypoints(self) -> tuple[CloseUp, Array]:
-        """Those that have a depth, and their positions from the surfels' centre."""
+        """The view's close-up, and its keypoints' positions from the surfels' centre, or NaN."""
         view = self._view
         assert view.depth is not None and view.intrinsics
-        close_up = CloseUp.of(view.rgb, view.region)
+        close_up = CloseUp.of(view.rgb, view.region).packed()
         x, y = close_up.in_picture().T
         depths = view.depth[np.round(y).astype(int), np.round(x).astype(int)]
-        known = np.isfinite(depths)
-        points = view.intrinsics.points(x[known], y[known], depths[known])
-        kept = close_up._replace(descriptors=close_up.descriptors[known])
-        return kept, points - self.reference.surfels.centre
+        return close_up, view.intrinsics.points(x, y, depths) - self.reference.surfels.centre
 
-    def matched(self, seen: CloseUp, intrinsics: Intrinsics) -> Array | None:
+    def matched(self, query: Query, intrinsics: Intrinsics) -> Array | None:
         """Returns the pose that most keypoints agree on. It holds up where a mask is poor."""
-        taught, points = self._keypoints
-        first, second = putative(taught, seen)
+        (taught, points), seen = self._keypoints, query.seen
+        first, second = query.putative(taught)
+        has_depth = np.isfinite(points[first, 2])
+        first, second = first[has_depth], second[has_depth]
         if len(first) < _MIN_KEYPOINTS:
             return None
         with suppress(cv2.error):  # the points lie in a line
@@ -105,9 +104,9 @@ class ObjectModel:
         if found and found.confidence >= CONFIG.sure_confidence:
             return found
         hypotheses += _searched(sides[CONFIG.first_sides :], patch)
-        seen = CloseUp.of(scene.picture.rgb, region)
+        query = Query.of(scene.picture, region)
         for side in sides:
-            if (seed := side.matched(seen, scene.intrinsics)) is not None:
+            if (seed := side.matched(query, scene.intrinsics)) is not None:
                 surfels = side.reference.surfels
                 hypotheses += hypotheses_of(side.reference, refined(surfels, patch, seed[None]))
         return chosen(hypotheses, patch, scene.up, expected)

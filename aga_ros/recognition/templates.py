@@ -27,7 +27,7 @@ from aga_ros.recognition.view_filters import filter_of
 from aga_ros.records import Box, Sighting
 
 # Raise this when the code that makes templates changes, so that cached ones are recomputed.
-RECIPE = 6
+RECIPE = 7
 
 
 class Template(NamedTuple):

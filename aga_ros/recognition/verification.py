@@ -11,7 +11,7 @@ from aga_ros.attributes.semantic import printedness
 from aga_ros.camera.picture import Picture
 from aga_ros.networks.runtime import Networks
 from aga_ros.recognition.config import VERIFICATION as CONFIG
-from aga_ros.recognition.correspondences import CloseUp, putative
+from aga_ros.recognition.correspondences import CloseUp, Query
 from aga_ros.recognition.descriptions import Descriptions
 from aga_ros.recognition.hypotheses import Comparison, Hypothesis, all_cues, log_odds
 from aga_ros.recognition.portraits import portraits
@@ -111,8 +111,8 @@ class Verifier:
 
     def _close_look(self, picture: Picture, sighting: Sighting) -> _CloseLook:
         """Compares it with the objects that are believed, or whose keypoints match."""
-        close_up = CloseUp.of(picture.rgb, sighting.region)
-        matched = self._matched(sighting, close_up)
+        query = Query.of(picture, sighting.region)
+        matched = self._matched(sighting, query)
         chosen = dict.fromkeys([*self._believed(sighting), *list(matched)[: CONFIG.matched]])
         groups = [(key, False, self._views[key]) for key in chosen]
         groups += [
@@ -126,11 +126,11 @@ class Verifier:
                 is_counterexample,
                 views,
                 (not is_counterexample and matched.get(key)) or most_similar(views, sighting),
-                close_up,
+                query,
             )
             for key, is_counterexample, views in groups
         ]
-        return _CloseLook(close_up, comparisons)
+        return _CloseLook(query.seen, comparisons)
 
     def _believed(self, sighting: Sighting) -> list[str]:
         """Once one is worth verifying, so are its rivals that come near."""
@@ -140,12 +140,12 @@ class Verifier:
         likely = [key for key, belief in beliefs.items() if belief >= CONFIG.min_belief / 10]
         return sorted(likely, key=lambda key: -beliefs[key])[: CONFIG.believed]
 
-    def _matched(self, sighting: Sighting, close_up: CloseUp) -> dict[str, Template]:
+    def _matched(self, sighting: Sighting, query: Query) -> dict[str, Template]:
         """Returns each object's view with the most matches, if it has enough, the best first."""
         counts = {}
         for row in np.argsort(-self._embeddings @ sighting.embedding)[: CONFIG.shortlist]:
             portrait = self._rows[row][1].portrait
-            counts[row] = len(putative(portrait.close_up, close_up)[0]) if portrait else 0
+            counts[row] = len(query.putative(portrait.close_up)[0]) if portrait else 0
         best: dict[str, Template] = {}
         for row in sorted(counts, key=lambda row: -counts[row]):
             if counts[row] >= CONFIG.min_putative:

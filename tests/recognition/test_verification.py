@@ -8,7 +8,7 @@ from support import PROMPTS, box_mask, box_region, labels
 
 from aga_ros import Frame, Gallery, GalleryError, InputError, Perceiver
 from aga_ros.gallery.archive import export_objects, import_objects
-from aga_ros.recognition.correspondences import CloseUp, correspond
+from aga_ros.recognition.correspondences import CloseUp, Query
 
 BOX = (110, 40, 130, 260)
 SHAPE = (340, 350)
@@ -54,9 +54,9 @@ def answers(perceiver, face):
 @pytest.mark.parametrize("degrees", [15, 100])
 def test_correspondences_give_the_true_motion(degrees):
     (first, _, _), (second, mask, warp) = shown(carton()), shown(carton(), degrees, 0.7)
-    taught = CloseUp.of(first.rgb, box_region(BOX, SHAPE)).packed().unpacked()
+    taught = CloseUp.of(first.rgb, box_region(BOX, SHAPE)).packed()
     seen = CloseUp.of(second.rgb, box_region(BOX, SHAPE).from_mask(mask))
-    found = correspond(taught, seen)
+    found = Query(seen).correspond(taught)
     before, after = (
         up.origin + points / up.scale for up, points in ((taught, found.taught), (seen, found.seen))
     )
