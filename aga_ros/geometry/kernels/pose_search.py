@@ -24,7 +24,7 @@ from aga_ros.geometry.kernels.gauss_newton import (
 
 # A patch has 16 channels, which a processor interpolates together: four colours and the distance
 # from the mask, then the slopes of those five across and down, and one that is unused.
-_COLOURS, _OUTSIDE, _ACROSS, _DOWN, _CHANNELS = 4, 4, 5, 10, 16
+_COLOURS, _OUTSIDE, _ACROSS, _DOWN = 4, 4, 5, 10
 # What is kept of each point besides: the pixels that it stands for, the share of those that is
 # inside the mask, and its distance from the measured surface in standard deviations, or NaN.
 _PIXELS, _INSIDE, _GAP, _COLUMNS = 16, 17, 18, 19
@@ -109,7 +109,7 @@ def _sample(
         u, v = min(u, last_u) if u > 0 else 0.0, min(v, last_v) if v > 0 else 0.0
         column, row = np.uint32(u), np.uint32(v)
         a, b = np.float32(u - column), np.float32(v - row)
-        for channel in range(_CHANNELS):
+        for channel in range(fields.shape[2]):  # a constant would be unrolled, and not vectorised
             p, q = fields[row, column, channel], fields[row, column + 1, channel]
             r, s = fields[row + 1, column, channel], fields[row + 1, column + 1, channel]
             upper = p + a * (q - p)
