@@ -53,7 +53,8 @@ def top_down(cells: Cells, filters: Array, bottom_up: Proposals) -> Proposals:
         unit(cells.features[places, :DENSE_FEATURES]),
         filters[views, :DENSE_FEATURES],
     )
-    return Proposals(corners, cells.points[places], scores, descriptors, own, peaks)
+    found = Proposals(corners, cells.points[places], scores, descriptors, own, peaks)
+    return found.take((peaks + scores > CONFIG.min_support) | (scores > CONFIG.clear_score))
 
 
 def _likeliest_views(cells: Cells, filters: Array) -> Array:
