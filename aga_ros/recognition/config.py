@@ -67,6 +67,11 @@ class VerificationConfig:
     matched: int = 3  # and for their matches,
     min_putative: int = 7  # if they have so many
 
+    rival_share: float = 0.25  # of the most matches, below which a view is not laid over the mask
+    # One of the two looks, at the keypoints or at DINOv2's features, is enough beyond these.
+    surely_right: float = 0.95
+    surely_wrong: float = 0.1
+
     belief_range: tuple[float, float] = (0.02, 0.999)  # as a cue
     print_belief: float = 0.9  # at most, since pooled features cannot read a word
     many_masks: int = 6

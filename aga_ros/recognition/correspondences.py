@@ -118,7 +118,7 @@ class Query:
             expected = cv2.perspectiveTransform(taught.points[None], homography)[0]
             across, down = (expected.take(pairs[0], 0) - seen.points.take(pairs[1], 0)).T
             first, second = _first_of_each(pairs[:, across**2 + down**2 < reach**2])
-            if reach == CONFIG.reaches[-1] and len(first) < CONFIG.min_inliers:
+            if len(first) < CONFIG.min_inliers:
                 return None
             if not (found := _fitted(taught.points[first], seen.points[second], taught.size)):
                 return None

@@ -15,7 +15,7 @@ from aga_ros.recognition.config import VERIFICATION as CONFIG
 from aga_ros.recognition.correspondences import Query
 from aga_ros.recognition.differences import Overlay
 from aga_ros.recognition.embedding import layer
-from aga_ros.recognition.portraits import Portrait
+from aga_ros.recognition.portraits import Appearance
 from aga_ros.recognition.templates import Template
 from aga_ros.records import Sighting
 
@@ -52,12 +52,13 @@ class Comparison(NamedTuple):
         is_counterexample: bool,
         views: Sequence[Template],
         aligned: Template,
-        query: Query,
+        query: Query | None,
     ) -> Comparison:
+        """Without a `query`, no pixels are compared."""
         assert aligned.portrait
         taught = aligned.portrait.close_up
-        found = query.correspond(taught)
-        laid = found and differences.overlay(taught, query.seen, found)
+        found = query.correspond(taught) if query else None
+        laid = differences.overlay(taught, query.seen, found) if query and found else None
         return cls(object_id, is_counterexample, views, aligned, bool(found), laid)
 
 
@@ -76,7 +77,7 @@ class Hypothesis(NamedTuple):
 
     @classmethod
     def of(
-        cls, comparison: Comparison, sighting: Sighting, seen: Portrait, found_masks: int
+        cls, comparison: Comparison, sighting: Sighting, seen: Appearance, found_masks: int
     ) -> Hypothesis:
         """A belief rewards the best of the `found_masks`, which means less if they are few."""
         object_id, is_counterexample, views, aligned, _, laid = comparison

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from aga_ros.records import Region
 _CLASS_TOKEN = 384  # features
 
 
-class Portrait(NamedTuple):
+class Appearance(NamedTuple):
     """From DINOv2, `shape` is learned to tell objects apart, and `kind` is the class token.
 
     `spread` holds one number: that of the object's 3D points along their longest axis, or NaN.
@@ -28,25 +28,34 @@ class Portrait(NamedTuple):
     shape: Array
     kind: Array
     spread: Array
+
+    @classmethod
+    def of(cls, networks: Networks, picture: Picture, region: Region) -> Appearance:
+        weights = networks.weights
+        (features,) = networks.shape_embedder([masked_crop(picture.rgb, region)])
+        reduced = (features - weights["shape.mean"]) @ weights["shape.directions"]
+        shape, kind = embed(weights, reduced, "shape.metric"), unit(features[:_CLASS_TOKEN])
+        return cls(shape, kind, np.array([spread_of(picture, region)]))
+
+    @classmethod
+    def without_network(
+        cls, weights: Mapping[str, Array], picture: Picture, region: Region
+    ) -> Appearance:
+        """Returns one that has the object's size, and otherwise resembles no taught view."""
+        shape, kind = np.zeros_like(weights["shape.metric.output.bias"]), np.zeros(_CLASS_TOKEN)
+        return cls(shape, kind, np.array([spread_of(picture, region)]))
+
+
+class Portrait(NamedTuple):
+    """A taught view's `Appearance`, and its packed close-up."""
+
+    shape: Array
+    kind: Array
+    spread: Array
     close_up: CloseUp
 
-    def packed(self) -> Portrait:
-        return self._replace(close_up=self.close_up.packed())
-
-
-def portraits(
-    networks: Networks,
-    picture: Picture,
-    regions: Sequence[Region],
-    close_ups: Iterable[CloseUp] = (),
-) -> list[Portrait]:
-    """`close_ups` are read last, so they may still be in the making while the network runs."""
-    if not regions:
-        return []
-    crops = [masked_crop(picture.rgb, region) for region in regions]
-    weights, features = networks.weights, networks.shape_embedder(crops)
-    reduced = (features - weights["shape.mean"]) @ weights["shape.directions"]
-    shapes, kinds = embed(weights, reduced, "shape.metric"), unit(features[:, :_CLASS_TOKEN])
-    spreads = np.array([[spread_of(picture, region)] for region in regions])
-    close_ups = close_ups or [CloseUp.of(picture.rgb, region) for region in regions]
-    return list(map(Portrait, shapes, kinds, spreads, close_ups))
+    @classmethod
+    def of(cls, networks: Networks, picture: Picture, region: Region) -> Portrait:
+        return cls(
+            *Appearance.of(networks, picture, region), CloseUp.of(picture.rgb, region).packed()
+        )

@@ -21,7 +21,7 @@ from aga_ros.networks.runtime import Networks
 from aga_ros.recognition.config import CONFIG
 from aga_ros.recognition.correspondences import CloseUp
 from aga_ros.recognition.embedding import describe, described, embed
-from aga_ros.recognition.portraits import Portrait, portraits
+from aga_ros.recognition.portraits import Portrait
 from aga_ros.recognition.similarity import Metric
 from aga_ros.recognition.view_filters import filter_of
 from aga_ros.records import Box, Sighting
@@ -55,13 +55,12 @@ class Template(NamedTuple):
         rivals = _rivals(networks, view, filter, bare.embeddings)
         length, diameter = np.array(_sizes(view))[:, None]
         picture = Picture(view.rgb, view.depth, view.intrinsics.fx if view.intrinsics else 0)
-        (portrait,) = portraits(networks, picture, [region])
         return bare._replace(
             filter=filter,
             length=length,
             diameter=diameter,
             rivals=rivals,
-            portrait=portrait.packed(),
+            portrait=Portrait.of(networks, picture, region),
         )
 
     @classmethod

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Iterator, Mapping, NamedTuple, Sequence
+from typing import Mapping, NamedTuple, Sequence
 
 import numpy as np
 
@@ -11,10 +11,10 @@ from aga_ros.attributes.semantic import printedness
 from aga_ros.camera.picture import Picture
 from aga_ros.networks.runtime import Networks
 from aga_ros.recognition.config import VERIFICATION as CONFIG
-from aga_ros.recognition.correspondences import CloseUp, Query
+from aga_ros.recognition.correspondences import Query
 from aga_ros.recognition.descriptions import Descriptions
 from aga_ros.recognition.hypotheses import Comparison, Hypothesis, all_cues, log_odds
-from aga_ros.recognition.portraits import portraits
+from aga_ros.recognition.portraits import Appearance
 from aga_ros.recognition.templates import Template, most_similar
 from aga_ros.records import Sighting
 
@@ -22,19 +22,10 @@ Templates = Mapping[str, Sequence[Template]]  # by their objects' ids
 
 
 class Examination(NamedTuple):
-    """What a mask may show, and its `Portrait.shape`."""
+    """What a mask may show, and its `Appearance.shape`."""
 
     hypotheses: list[Hypothesis]
     shape: Array
-
-
-class _CloseLook(NamedTuple):
-    close_up: CloseUp
-    comparisons: list[Comparison]
-
-    @property
-    def matches(self) -> bool:
-        return any(one.corresponds and not one.is_counterexample for one in self.comparisons)
 
 
 class Verifier:
@@ -60,37 +51,35 @@ class Verifier:
         `found_masks` is how many the search found in the picture, or 0 if these were given.
         """
         result = list(sightings)
-        for row, examination in self.examined(picture, sightings, found_masks).items():
+        examined = self.examined(picture, sightings, found_masks, stops_early=True)
+        for row, examination in examined.items():
             result[row] = result[row]._replace(beliefs=self.beliefs(result[row], examination))
         return self._descriptions.checked(picture.rgb, result)
 
     def examined(
-        self, picture: Picture, sightings: Sequence[Sighting], found_masks: int
+        self,
+        picture: Picture,
+        sightings: Sequence[Sighting],
+        found_masks: int,
+        stops_early: bool = False,
     ) -> dict[int, Examination]:
-        """Returns, by row, those that are believed, or whose keypoints match a taught object's."""
-        believed = [row for row, sighting in enumerate(sightings) if self._believed(sighting)]
-        legible = [
+        """Returns, by row, those that are believed, or whose keypoints match a taught object's.
+
+        There are two costly looks at each, at its keypoints and at DINOv2's features. With
+        `stops_early`, the second is left out where the first has decided.
+        """
+        rows = [
             row
             for row, sighting in enumerate(sightings)
-            if row not in believed and self._rows and _is_legible(sighting)
+            if self._believed(sighting) or (self._rows and _is_legible(sighting))
         ]
-        looks = {
-            row: self._networks.workers.start(self._close_look, picture, sightings[row])
-            for row in believed + legible
-        }
+        rows.sort(key=lambda row: -sightings[row].score)  # the longest work first
 
-        def examinations(rows: list[int]) -> Iterator[tuple[int, Examination]]:
-            regions = [sightings[row].region for row in rows]
-            close_ups = (looks[row]().close_up for row in rows)
-            for row, seen in zip(rows, portraits(self._networks, picture, regions, close_ups)):
-                rivals = [
-                    Hypothesis.of(comparison, sightings[row], seen, found_masks)
-                    for comparison in looks[row]().comparisons
-                ]
-                yield row, Examination(rivals, seen.shape)
+        def examine(row: int) -> Examination | None:
+            return self._examination(picture, sightings[row], found_masks, stops_early)
 
-        first = dict(examinations(believed))
-        return {**first, **dict(examinations([row for row in legible if looks[row]().matches]))}
+        examinations = zip(rows, self._networks.workers.map(examine, rows))
+        return {row: examination for row, examination in examinations if examination}
 
     def beliefs(self, sighting: Sighting, examination: Examination) -> dict[str, float]:
         """A counterexample takes belief from its own object alone. Words get what is left."""
@@ -109,10 +98,47 @@ class Verifier:
         words = {key: min(x, left) for key, x in sighting.beliefs.items() if key not in self._views}
         return {**beliefs, **words}
 
-    def _close_look(self, picture: Picture, sighting: Sighting) -> _CloseLook:
-        """Compares it with the objects that are believed, or whose keypoints match."""
-        query = Query.of(picture, sighting.region)
-        matched = self._matched(sighting, query)
+    def _examination(
+        self, picture: Picture, sighting: Sighting, found_masks: int, stops_early: bool
+    ) -> Examination | None:
+        """A plain object is told best by DINOv2, and a printed one by its keypoints."""
+        networks, region, believed = self._networks, sighting.region, self._believed(sighting)
+
+        def rated(comparisons: list[Comparison], seen: Appearance) -> tuple[Examination, float]:
+            rivals = [Hypothesis.of(one, sighting, seen, found_masks) for one in comparisons]
+            examination = Examination(rivals, seen.shape)
+            return examination, max(self.beliefs(sighting, examination).values())
+
+        seen = None
+        if stops_early and believed and not _is_printed(sighting.attributes):
+            seen = Appearance.of(networks, picture, region)
+            examination, belief = rated(self._comparisons(sighting, None), seen)
+            if belief < CONFIG.surely_wrong:
+                return examination
+            if belief > CONFIG.surely_right and not any(map(self._needs_keypoints, believed)):
+                return examination
+        comparisons = self._comparisons(sighting, Query.of(picture, region))
+        if not (
+            believed or any(one.corresponds and not one.is_counterexample for one in comparisons)
+        ):
+            return None
+        has_counterexample = any(one.is_counterexample for one in comparisons)
+        is_laid_once = sum(one.overlay is not None for one in comparisons) == 1
+        if stops_early and not seen and is_laid_once and not has_counterexample:
+            unseen = Appearance.without_network(networks.weights, picture, region)
+            examination, belief = rated(comparisons, unseen)
+            if belief > CONFIG.surely_right:
+                return examination
+        return rated(comparisons, seen or Appearance.of(networks, picture, region))[0]
+
+    def _needs_keypoints(self, object_id: str) -> bool:
+        """Tells whether one differing detail could show that a mask is not this object."""
+        is_printed = any(_is_printed(view.attributes) for view in self._views[object_id])
+        return is_printed or bool(self._counterexamples.get(object_id))
+
+    def _comparisons(self, sighting: Sighting, query: Query | None) -> list[Comparison]:
+        """Compares it with the objects that are believed, or whose keypoints match the query's."""
+        matched = self._matched(sighting, query) if query else {}
         chosen = dict.fromkeys([*self._believed(sighting), *list(matched)[: CONFIG.matched]])
         groups = [(key, False, self._views[key]) for key in chosen]
         groups += [
@@ -120,17 +146,16 @@ class Verifier:
             for key in chosen
             if self._counterexamples.get(key)
         ]
-        comparisons = [
-            Comparison.of(
-                key,
-                is_counterexample,
-                views,
-                (not is_counterexample and matched.get(key)) or most_similar(views, sighting),
-                query,
-            )
+        aligned = [
+            (not is_counterexample and matched.get(key)) or most_similar(views, sighting)
             for key, is_counterexample, views in groups
         ]
-        return _CloseLook(query.seen, comparisons)
+        counts = [_match_count(view, query) for view in aligned]
+        least = CONFIG.rival_share * max(counts, default=0)
+        return [
+            Comparison.of(*group, view, query if count >= least else None)
+            for group, view, count in zip(groups, aligned, counts)
+        ]
 
     def _believed(self, sighting: Sighting) -> list[str]:
         """Once one is worth verifying, so are its rivals that come near."""
@@ -142,10 +167,8 @@ class Verifier:
 
     def _matched(self, sighting: Sighting, query: Query) -> dict[str, Template]:
         """Returns each object's view with the most matches, if it has enough, the best first."""
-        counts = {}
-        for row in np.argsort(-self._embeddings @ sighting.embedding)[: CONFIG.shortlist]:
-            portrait = self._rows[row][1].portrait
-            counts[row] = len(query.putative(portrait.close_up)[0]) if portrait else 0
+        shortlist = np.argsort(-self._embeddings @ sighting.embedding)[: CONFIG.shortlist]
+        counts = {row: _match_count(self._rows[row][1], query) for row in shortlist}
         best: dict[str, Template] = {}
         for row in sorted(counts, key=lambda row: -counts[row]):
             if counts[row] >= CONFIG.min_putative:
@@ -157,5 +180,13 @@ def _is_legible(sighting: Sighting) -> bool:
     return (
         max(sighting.region.box[2:]) >= CONFIG.min_side
         and sighting.objectness >= CONFIG.min_objectness
-        and printedness(sighting.attributes) >= CONFIG.min_printedness
+        and _is_printed(sighting.attributes)
     )
+
+
+def _is_printed(attributes: Array) -> bool:
+    return printedness(attributes) >= CONFIG.min_printedness
+
+
+def _match_count(view: Template, query: Query | None) -> int:
+    return len(query.putative(view.portrait.close_up)[0]) if query and view.portrait else 0
