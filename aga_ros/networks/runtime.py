@@ -11,6 +11,7 @@ from typing import Any
 
 from aga_ros.arrays import Array
 from aga_ros.networks import dino
+from aga_ros.networks.backends.onnx_runtime import CPU_BATCH
 from aga_ros.networks.backends.selection import start_backend
 from aga_ros.networks.describer import LazyDescriber
 from aga_ros.networks.graphs import Graph
@@ -112,7 +113,7 @@ def load_networks(
         runtime=backend.description,
         is_on_cpu=backend.is_on_cpu,
         warning=backend.warning,
-        workers=Workers(settings.threads, 1 if backend.is_on_cpu else ENGINE_BATCH),
+        workers=Workers(settings.threads, CPU_BATCH if backend.is_on_cpu else ENGINE_BATCH),
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
@@ -9,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, wraps
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 Method = TypeVar("Method", bound="Callable[..., Any]")
@@ -20,7 +22,7 @@ class Workers:
     """For work on each object that is mostly a network's or OpenCV's, which let other threads run.
 
     A caller never waits behind another thread's work: it does itself what no worker has begun.
-    `batch_size` is how many crops a network should get at once.
+    `batch_size` is the most crops that a network should get at once.
     """
 
     def __init__(self, threads: int, batch_size: int = sys.maxsize) -> None:
@@ -51,9 +53,14 @@ class Workers:
         self, work: Callable[[Sequence[Item]], Iterable[Result]], items: Sequence[Item]
     ) -> list[Result]:
         """Joins the results of batches, so that one is prepared while a network runs on another."""
-        size = self._batch_size
-        batches = (items[start : start + size] for start in range(0, len(items), size))
+        batches = (items[part] for part in self.batches(len(items)))
         return [result for results in self.map(work, batches) for result in results]
+
+    def batches(self, count: int) -> list[slice]:
+        """Divides so many items into batches of like size, as many for each thread."""
+        rounds = math.ceil(count / (self._threads * self._batch_size))
+        ends = np.linspace(0, count, min(rounds * self._threads, count) + 1).round().astype(int)
+        return list(map(slice, ends[:-1], ends[1:]))
 
     def start(self, work: Callable[..., Result], *arguments: object) -> Callable[[], Result]:
         """Works beside the caller, who may run a network meanwhile. Returns what waits for it."""

@@ -90,8 +90,8 @@ def test_a_track_is_verified_once_and_again_when_its_object_is_swapped(perceiver
     teach(perceiver, "whole", carton())
     perceiver.refresh()
     verifier, asked = perceiver.index.verifier, []
-    beliefs = verifier.beliefs
-    monkeypatch.setattr(verifier, "beliefs", lambda *given: asked.append(1) or beliefs(*given))
+    examine = verifier._examination
+    monkeypatch.setattr(verifier, "_examination", lambda *given: asked.append(1) or examine(*given))
     faces = [carton()] * 12 + [carton(stripe=(40, 80, 200))] * 8
     names = []
     for number, face in enumerate(faces):

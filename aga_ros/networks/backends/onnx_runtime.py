@@ -44,17 +44,17 @@ class OnnxRunner:
         self._session._model_bytes = None  # a second copy of the weights, kept only for fallbacks
         self._outputs = [output.name for output in self._session.get_outputs()]
         rows = self._session.get_inputs()[0].shape[0]
-        self._batch_size = rows if isinstance(rows, int) else CPU_BATCH
+        self.batch_size = rows if isinstance(rows, int) else CPU_BATCH
 
     def __call__(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
-        return run_in_batches(self._run_batch, inputs, self._batch_size)
+        return run_in_batches(self._run_batch, inputs, self.batch_size)
 
     def _run_batch(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
         return dict(zip(self._outputs, self._session.run(self._outputs, inputs)))
 
 
 class CropRunner:
-    """Gives each thread crops of its own. All of them share the layers of a whole picture."""
+    """Gives each thread batches of crops of its own. All of them share the layers of a whole picture."""
 
     def __init__(self, graph: Graph, threads: int) -> None:
         self._one_thread, self._workers = OnnxRunner(graph.model, 1), Workers(threads)
@@ -64,7 +64,7 @@ class CropRunner:
     def __call__(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
         if self._all_threads and not _is_crop(inputs["image"].shape):
             return self._all_threads(inputs)
-        return run_in_batches(self._one_thread, inputs, 1, self._workers.map)
+        return run_in_batches(self._one_thread, inputs, self._one_thread.batch_size, self._workers.map)
 
 
 def cpu_runner(graph: Graph, threads: int) -> Runner:
