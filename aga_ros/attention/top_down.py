@@ -54,7 +54,10 @@ def top_down(cells: Cells, filters: Array, bottom_up: Proposals) -> Proposals:
         filters[views, :DENSE_FEATURES],
     )
     found = Proposals(corners, cells.points[places], scores, descriptors, own, peaks)
-    return found.take((peaks + scores > CONFIG.min_support) | (scores > CONFIG.clear_score))
+    # The bottom-up proposals miss small objects, so their silence counts only against large ones.
+    is_small = box_areas(corners) < (CONFIG.small_side * cells.step) ** 2
+    is_supported = (peaks + scores > CONFIG.min_support) | (scores > CONFIG.clear_score)
+    return found.take(is_small | is_supported)
 
 
 def _likeliest_views(cells: Cells, filters: Array) -> Array:
