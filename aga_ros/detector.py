@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 
 from aga_ros.attention import pieces
-from aga_ros.attention.search import masks_of, without_overlaps
+from aga_ros.attention.search import without_overlaps
 from aga_ros.camera.depth import CONFIG as DEPTH
 from aga_ros.camera.scene import Scene
 from aga_ros.geometry.lengths import ends, length_in
@@ -47,8 +47,12 @@ class Detector:
 
     def find(self, scene: Scene) -> list[Sighting]:
         """Returns one sighting for each object, not yet verified."""
-        found = masks_of(self._networks, scene.picture, self._index.propose(scene.picture))
-        return self.chosen(scene, self.judged(scene, self.describe(scene, found)))
+        return self._index.prints.sightings(
+            scene.picture,
+            self._index.propose(scene.picture, with_prints=False),
+            lambda candidates: self.describe(scene, candidates),
+            lambda sightings: self.chosen(scene, self.judged(scene, sightings)),
+        )
 
     def detect(self, scene: Scene) -> list[Sighting]:
         """The same, with the beliefs that a close look leaves."""

@@ -55,6 +55,8 @@ class VerificationConfig:
     picture_side: int = 384
     picture_keypoints: int = 900
     printed_keypoints: int = 60  # of a view that is looked for
+    min_part_matches: int = 6  # that fit one motion, for a mask to be a part of that view,
+    max_part_share: float = 0.85  # if at most this share of the view's keypoints lands on the mask
     search_score: float = 0.9  # of its proposals
 
     # What is verified: a mask with this belief, or a clear, large and printed one that corresponds.

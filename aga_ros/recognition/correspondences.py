@@ -86,6 +86,7 @@ class Query:
     def __init__(self, seen: CloseUp) -> None:
         self.seen = seen
         self._matches: dict[bytes, tuple[Array, Array]] = {}
+        self._rough_fits: dict[bytes, tuple[Array, int]] = {}
 
     @classmethod
     def of(cls, picture: Picture, region: Region) -> Query:
@@ -102,18 +103,28 @@ class Query:
             self._matches[key] = _clearly_mutual(self._cosines(taught))
         return self._matches[key]
 
+    def rough_fit(self, taught: CloseUp) -> tuple[Array, int]:
+        """Returns the 3x3 similarity transform that most putative matches fit, and their number."""
+        key = taught.points.tobytes()
+        if key not in self._rough_fits:
+            (first, second), fit = self.putative(taught), None
+            if len(first) >= CONFIG.min_matches:
+                fit, is_near = cv2.estimateAffinePartial2D(
+                    taught.points[first],
+                    self.seen.points[second],
+                    ransacReprojThreshold=CONFIG.reaches[0] / 2,
+                )
+            self._rough_fits[key] = (
+                (np.eye(3), 0) if fit is None else (np.vstack([fit, [0, 0, 1]]), int(is_near.sum()))
+            )
+        return self._rough_fits[key]
+
     def correspond(self, taught: CloseUp) -> Correspondences | None:
         """A few sure matches give a rough fit, near which many less sure ones are then taken."""
-        seen, (first, second) = self.seen, self.putative(taught)
-        has_enough = min(len(taught.points), len(seen.points)) >= CONFIG.min_inliers
-        if not has_enough or len(first) < CONFIG.min_matches:
+        seen, (homography, inliers) = self.seen, self.rough_fit(taught)
+        if inliers < CONFIG.min_matches:
             return None
-        rough, is_near = cv2.estimateAffinePartial2D(
-            taught.points[first], seen.points[second], ransacReprojThreshold=CONFIG.reaches[0] / 2
-        )
-        if rough is None or is_near.sum() < CONFIG.min_matches:
-            return None
-        homography, pairs = np.vstack([rough, [0, 0, 1]]), _similar_pairs(self._cosines(taught))
+        pairs = _similar_pairs(self._cosines(taught))
         for reach in CONFIG.reaches:
             expected = cv2.perspectiveTransform(taught.points[None], homography)[0]
             across, down = (expected.take(pairs[0], 0) - seen.points.take(pairs[1], 0)).T

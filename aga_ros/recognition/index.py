@@ -70,6 +70,7 @@ class GalleryIndex:
     by_id: dict[str, GalleryObject]
     filters: Array
     propose: Callable[..., Proposals]  # for the objects of now, and safe in any thread
+    prints: PrintSearch
     verifier: Verifier
 
     def __init__(
@@ -265,7 +266,7 @@ class GalleryIndex:
         taught = [view for views in self._views.values() for view in views]
         filters = [view.filter for view in taught]
         self.filters = np.array(filters, np.float32) if filters else NO_FILTERS
-        prints = PrintSearch(taught, self._networks.workers)
+        self.prints = prints = PrintSearch(taught, self._networks)
         self.propose = partial(_proposals, self._networks, self.filters, prints)
         self._next_rebuild = started + (time.monotonic() - started) / CONFIG.rebuild_share
         return list(self.by_id.values())

@@ -3,81 +3,110 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.attention.proposals import Proposals
-from aga_ros.attributes.semantic import printedness
+from aga_ros.attention.search import distinct, masks_of
 from aga_ros.camera.picture import Picture
+from aga_ros.networks.runtime import Networks
 from aga_ros.networks.tasks import DENSE_FEATURES
-from aga_ros.networks.threads import Workers
 from aga_ros.recognition.config import VERIFICATION as CONFIG
 from aga_ros.recognition.correspondences import CloseUp, Correspondences, Query
 from aga_ros.recognition.templates import Template
-from aga_ros.records import Box
-
-
-class _Located(NamedTuple):
-    inliers: int
-    corners: Array
-    point: Array
-    filter: Array
+from aga_ros.recognition.verification import is_legible, is_printed
+from aga_ros.records import Box, Candidate, Region, Sighting
 
 
 class PrintSearch:
-    def __init__(self, views: Sequence[Template], workers: Workers) -> None:
-        self._workers = workers
+    def __init__(self, views: Sequence[Template], networks: Networks) -> None:
+        self._networks = networks
         printed = [
             (view.portrait.close_up, view.filter[:DENSE_FEATURES])
             for view in views
             if view.portrait
             and len(view.portrait.close_up.points) >= CONFIG.printed_keypoints
-            and printedness(view.attributes) >= CONFIG.min_printedness
+            and is_printed(view.attributes)
         ]
         self._close_ups = [close_up for close_up, _ in printed]
         self._filters = np.reshape([filter for _, filter in printed], (-1, DENSE_FEATURES))
 
     def added(self, picture: Picture, propose: Callable[[], Proposals]) -> Proposals:
-        """Returns its proposals before those of `propose`, which runs beside the keypoint search.
-
-        In a large gallery, the features of those proposals choose the views to look for.
-        """
+        """Returns its proposals before those of `propose`, which runs meanwhile."""
         if not self._close_ups:
             return propose()
-        views = np.arange(len(self._close_ups))
-        is_small = len(views) <= CONFIG.shortlist
-        started = self._workers.start(self._matched, picture, views[: len(views) * is_small])
+        whole = self._networks.workers.start(CloseUp.of_picture, picture.rgb)
         others = propose()
-        query, rows = started()
+        return Proposals.joined([self._proposals(picture, whole(), others), others])
+
+    def sightings(
+        self,
+        picture: Picture,
+        others: Proposals,
+        describe: Callable[[Sequence[Candidate]], list[Sighting]],
+        choose: Callable[[Sequence[Sighting]], list[Sighting]],
+    ) -> list[Sighting]:
+        """Returns the sightings that are chosen from the masks of the `others`, and from its own.
+
+        It searches the whole picture only if a chosen mask is a part of a taught view. The keypoint
+        matches that tell so cost nothing more, since verification needs them too.
+        """
+        networks, views = self._networks, self._shortlist(others)
+        candidates = masks_of(networks, picture, others)
+        described = {sighting.region: sighting for sighting in describe(candidates)}
+        chosen = choose([*described.values()])
+        printed = [
+            sighting.region
+            for sighting in chosen
+            if is_printed(sighting.attributes)
+            and (is_legible(sighting) or sighting.score >= CONFIG.min_belief)
+        ]
+
+        def is_part(region: Region) -> bool:
+            return any(_is_part(Query.of(picture, region), self._close_ups[row]) for row in views)
+
+        if not any(networks.workers.map(is_part, printed)):
+            return chosen
+        own = self._proposals(picture, CloseUp.of_picture(picture.rgb), others)
+        if not (wholes := masks_of(networks, picture, own)):
+            return chosen
+        candidates = distinct([*wholes, *candidates])
+        new = describe([one for one in candidates if one.region not in described])
+        described.update((sighting.region, sighting) for sighting in new)
+        return choose([described[x.region]._replace(objectness=x.objectness) for x in candidates])
+
+    def _shortlist(self, others: Proposals) -> Array:
+        """Returns the rows of the views that the other proposals' features resemble most."""
         if not len(others.scores):
-            return others
-        if not is_small:
-            heats = (self._filters @ others.descriptors.T).max(axis=1)
-            rows = self._located(query, np.argsort(-heats)[: CONFIG.shortlist])
+            return np.empty(0, int)
+        return np.argsort(-(self._filters @ others.descriptors.T).max(axis=1))[: CONFIG.shortlist]
+
+    def _proposals(self, picture: Picture, whole: CloseUp, others: Proposals) -> Proposals:
+        query, rows = Query(whole), []
+        for view in self._shortlist(others):
+            taught = self._close_ups[view]
+            if found := query.correspond(taught):
+                rows.append((len(found.seen), *_placed(taught, whole, found), self._filters[view]))
         if not rows:
-            return others
-        rows.sort(key=lambda row: -row.inliers)
+            return others.take(np.empty(0, int))
+        rows.sort(key=lambda row: -row[0])
         _, corners, points, filters = map(np.array, zip(*rows[: CONFIG.matched]))
         merits = np.full(len(corners), CONFIG.search_score)
         own = Proposals(corners, points, merits, filters * 0, filters, merits)
-        is_hidden = picture.is_ignored(points)
-        return Proposals.joined([own.take(~is_hidden), others])
+        return own.take(~picture.is_ignored(points))
 
-    def _matched(self, picture: Picture, views: Array) -> tuple[Query, list[_Located]]:
-        query = Query(CloseUp.of_picture(picture.rgb))
-        return query, self._located(query, views)
 
-    def _located(self, query: Query, views: Array) -> list[_Located]:
-        rows = []
-        for view in views:
-            taught = self._close_ups[view]
-            if found := query.correspond(taught):
-                corners, point = _placed(taught, query.seen, found)
-                rows.append(_Located(len(found.seen), corners, point, self._filters[view]))
-        return rows
+def _is_part(query: Query, taught: CloseUp) -> bool:
+    """Tells whether a mask's keypoints match a taught view that reaches well beyond the mask."""
+    if len(query.putative(taught)[0]) < CONFIG.min_part_matches:
+        return False
+    motion, inliers = query.rough_fit(taught)
+    places = cv2.perspectiveTransform(taught.points[None], motion)[0].astype(int)
+    columns, rows = places[np.all((places >= 0) & (places < query.seen.size), axis=1)].T
+    share = np.count_nonzero(query.seen.mask[rows, columns]) / len(places)
+    return inliers >= CONFIG.min_part_matches and share <= CONFIG.max_part_share
 
 
 def _placed(taught: CloseUp, whole: CloseUp, found: Correspondences) -> tuple[Array, Array]:

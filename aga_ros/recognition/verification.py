@@ -71,7 +71,7 @@ class Verifier:
         rows = [
             row
             for row, sighting in enumerate(sightings)
-            if self._believed(sighting) or (self._rows and _is_legible(sighting))
+            if self._believed(sighting) or (self._rows and is_legible(sighting))
         ]
         rows.sort(key=lambda row: -sightings[row].score)  # the longest work first
 
@@ -110,7 +110,7 @@ class Verifier:
             return examination, max(self.beliefs(sighting, examination).values())
 
         seen = None
-        if stops_early and believed and not _is_printed(sighting.attributes):
+        if stops_early and believed and not is_printed(sighting.attributes):
             seen = Appearance.of(networks, picture, region)
             examination, belief = rated(self._comparisons(sighting, None), seen)
             if belief < CONFIG.surely_wrong:
@@ -133,8 +133,8 @@ class Verifier:
 
     def _needs_keypoints(self, object_id: str) -> bool:
         """Tells whether one differing detail could show that a mask is not this object."""
-        is_printed = any(_is_printed(view.attributes) for view in self._views[object_id])
-        return is_printed or bool(self._counterexamples.get(object_id))
+        has_print = any(is_printed(view.attributes) for view in self._views[object_id])
+        return has_print or bool(self._counterexamples.get(object_id))
 
     def _comparisons(self, sighting: Sighting, query: Query | None) -> list[Comparison]:
         """Compares it with the objects that are believed, or whose keypoints match the query's."""
@@ -176,15 +176,16 @@ class Verifier:
         return best
 
 
-def _is_legible(sighting: Sighting) -> bool:
+def is_legible(sighting: Sighting) -> bool:
+    """Tells whether a mask is clear, large and printed enough to be named by keypoints alone."""
     return (
         max(sighting.region.box[2:]) >= CONFIG.min_side
         and sighting.objectness >= CONFIG.min_objectness
-        and _is_printed(sighting.attributes)
+        and is_printed(sighting.attributes)
     )
 
 
-def _is_printed(attributes: Array) -> bool:
+def is_printed(attributes: Array) -> bool:
     return printedness(attributes) >= CONFIG.min_printedness
 
 

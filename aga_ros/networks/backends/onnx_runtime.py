@@ -54,7 +54,7 @@ class OnnxRunner:
 
 
 class CropRunner:
-    """Gives each thread batches of crops of its own. All of them share the layers of a whole picture."""
+    """Gives each thread its own batches of crops. All threads share the layers of a picture."""
 
     def __init__(self, graph: Graph, threads: int) -> None:
         self._one_thread, self._workers = OnnxRunner(graph.model, 1), Workers(threads)
@@ -64,7 +64,9 @@ class CropRunner:
     def __call__(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
         if self._all_threads and not _is_crop(inputs["image"].shape):
             return self._all_threads(inputs)
-        return run_in_batches(self._one_thread, inputs, self._one_thread.batch_size, self._workers.map)
+        return run_in_batches(
+            self._one_thread, inputs, self._one_thread.batch_size, self._workers.map
+        )
 
 
 def cpu_runner(graph: Graph, threads: int) -> Runner:
