@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>aga_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>
     Show a robot an object once; it finds that object in its stereo or RGB-D camera's view, says
     where it is in 3D, and calls strangers unknown.

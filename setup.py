@@ -4,7 +4,7 @@ from setuptools import find_packages, setup
 
 setup(
     name="aga_ros",
-    version="0.2.0",
+    version="0.3.0",
     packages=find_packages(include=["aga_ros", "aga_ros.*"]),
     package_data={
         "aga_ros": ["py.typed", "*/*.yaml", "*/*/*.yaml", "bundled/*/*", "bundled/models/*/*"]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 # catkin generates aga_ros.msg and aga_ros.srv in another folder, which this one must not hide.
 __path__ = extend_path(__path__, __name__)
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "AgaError",
