@@ -56,6 +56,7 @@ PROTOCOLS: dict[str, Callable[[Trial], Outcome]] = {
     "pose_turned": poses.pose_turned,
     "tracking": streams.tracking,
     "handheld": following.handheld,
+    "coke": following.coke,
     "swaps": following.swaps,
     "panning": panning.panning,
     "coil": identification.coil,

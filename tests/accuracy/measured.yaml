@@ -60,6 +60,9 @@ handheld:
   share: 0.3
   percent: {aga_ros: {found %: 96.3}, aga_ros at 10 Hz: {found %: 100}}
   count: {aga_ros: {false frames: 0}, aga_ros at 10 Hz: {false frames: 0}}
+coke:
+  share: 1
+  percent: {aga_ros: {found %: 13.9}, aga_ros at 10 Hz: {found %: 15.4}}
 panning:
   share: 0.1
   percent: {aga_ros: {found %: 91.1}}

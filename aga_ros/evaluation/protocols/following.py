@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import json
 import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -17,46 +20,91 @@ from aga_ros.records import Box
 from aga_ros.training.data.labelled import Instance, folder_instances
 
 _RATE = 30
+# Ten shifts of a first box, in pixels: to its eight neighbours, and two further sideways.
+_SHIFTS = [(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y] + [(-2, 0), (2, 0)]
 _BEFORE, _AFTER = 5, 20  # frames around a swap
 _CANVAS = (240, 320)
 
 
-def handheld(trial: Trial) -> Outcome:
-    """Each video's object is enrolled from its first box. A slice is each video's beginning."""
-    outcome = Outcome("A hand-held object")
+class _Video(NamedTuple):
+    """The pictures of one object, with its true box in each, and the seconds between two."""
+
+    name: str
+    paths: list[Path]
+    truths: list[Box]
+    period: float
+
+
+class _Run(NamedTuple):
+    """A tracker's boxes in each picture after the first, and its mean seconds for a picture."""
+
+    boxes: list[list[Box]]
+    seconds: float
+
+
+def handheld(trial: Trial, shifts: Sequence[tuple[int, int]] = _SHIFTS) -> Outcome:
+    return _followed(trial, "A toy in a hand, behind a plant", "handheld/tiger", shifts)
+
+
+def coke(trial: Trial) -> Outcome:
+    return _followed(trial, "A can that is carried into a lamp's light", "coke", _SHIFTS)
+
+
+def _followed(trial: Trial, title: str, name: str, shifts: Sequence[tuple[int, int]]) -> Outcome:
+    """Enrolls the video's object from its first box, and tracks it. A slice is the beginning.
+
+    One run says little, since a first box that differs by a pixel can change it widely. With the
+    baselines, each tracker therefore also starts from each shifted box, and a row gives the mean.
+    """
+    outcome, folder = Outcome(title), trial.folder(name)
+    truths = [Box(*box) for box in json.loads((folder / "boxes.json").read_bytes())]
+    paths, first = sorted(folder.glob("*.jpg"))[: trial.count(len(truths))], truths[0]
+    shifted = [first._replace(x=first.x + x, y=first.y + y) for x, y in shifts]
     for step, rate in ((1, ""), (3, " at 10 Hz")):
-        overlaps: dict[str, list[list[float]]] = {}
-        seconds: dict[str, list[float]] = {}
-        for video in sorted(trial.folder("handheld").glob("*/")):
-            truths = [Box(*box) for box in json.loads((video / "boxes.json").read_bytes())]
-            paths = sorted(video.glob("*.jpg"))[: trial.count(len(truths))][::step]
-            frames = [
-                Frame(read_picture(path), stamp=1 + number * step / _RATE)
-                for number, path in enumerate(paths)
-            ]
-            perceiver = trial.perceiver()
-            perceiver.enroll(video.name, frames[0], box=truths[0])
-            perceiver.track(frames[0])
-            started, found = time.perf_counter(), list(map(perceiver.track, frames[1:]))
-            seconds.setdefault(PRODUCT, []).append((time.perf_counter() - started) / len(found))
-            for path, frame, truth, seen in zip(paths[1:], frames[1:], truths[step::step], found):
-                ious = [detection.box.iou(truth) for detection in seen if detection.label]
-                overlaps.setdefault(PRODUCT, []).append(ious)
-                outcome.note_failure(1 - min(ious, default=0.3), path.stem, frame.rgb, seen)
-            if trial.with_baselines:
-                boxes, mean = csrt.tracked(trial.cache, paths, truths[0], trial.settings.threads)
-                seconds.setdefault("CSRT", []).append(mean)
-                overlaps.setdefault("CSRT", []).extend(
-                    [Box(*box).iou(truth)] if box else []
-                    for box, truth in zip(boxes, truths[step::step])
-                )
-        for method, rows in overlaps.items():
-            outcome.figures[method + rate] = {
-                "found %": percent([max(ious, default=0) >= 0.5 for ious in rows]),
-                "false frames": sum(min(ious, default=1) < 0.1 for ious in rows),
-                "ms a frame": 1000 * float(np.mean(seconds[method])),
-            }
+        video = _Video(folder.name, paths[::step], truths[::step], step / _RATE)
+        outcome.figures[PRODUCT + rate] = _figures(video, _by_product(trial, video, first, outcome))
+        if not trial.with_baselines:
+            continue
+        outcome.figures["CSRT" + rate] = _figures(video, _by_csrt(trial, video, first))
+        for method, follow in ((PRODUCT, _by_product), ("CSRT", _by_csrt)):
+            if rows := [_figures(video, follow(trial, video, box)) for box in shifted]:
+                outcome.figures[f"{method}{rate}, shifted boxes"] = {
+                    measure: float(np.mean([row[measure] for row in rows])) for measure in rows[0]
+                }
     return outcome
+
+
+def _by_product(trial: Trial, video: _Video, first: Box, outcome: Outcome | None = None) -> _Run:
+    """The worst frames are noted in `outcome`, if one is given."""
+    frames = [
+        Frame(read_picture(path), stamp=1 + number * video.period)
+        for number, path in enumerate(video.paths)
+    ]
+    perceiver = trial.perceiver()
+    perceiver.enroll(video.name, frames[0], box=first)
+    perceiver.track(frames[0])
+    started, found = time.perf_counter(), list(map(perceiver.track, frames[1:]))
+    seconds = (time.perf_counter() - started) / len(found)
+    boxes = [[detection.box for detection in seen if detection.label] for seen in found]
+    if outcome:
+        for number, (seen, named) in enumerate(zip(found, boxes), 1):
+            worst = min((box.iou(video.truths[number]) for box in named), default=0.3)
+            outcome.note_failure(1 - worst, video.paths[number].stem, frames[number].rgb, seen)
+    return _Run(boxes, seconds)
+
+
+def _by_csrt(trial: Trial, video: _Video, first: Box) -> _Run:
+    boxes, seconds = csrt.tracked(trial.cache, video.paths, first, trial.settings.threads)
+    return _Run([[Box(*box)] if box else [] for box in boxes], seconds)
+
+
+def _figures(video: _Video, run: _Run) -> dict[str, float]:
+    rows = [[box.iou(truth) for box in boxes] for boxes, truth in zip(run.boxes, video.truths[1:])]
+    return {
+        "found %": percent([max(ious, default=0) >= 0.5 for ious in rows]),
+        "false frames": sum(min(ious, default=1) < 0.1 for ious in rows),
+        "ms a frame": 1000 * run.seconds,
+    }
 
 
 def swaps(trial: Trial) -> Outcome:
