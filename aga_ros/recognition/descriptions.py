@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -19,9 +20,13 @@ from aga_ros.errors import ModelError
 from aga_ros.imaging import logit, sigmoid
 from aga_ros.networks.runtime import Networks
 from aga_ros.networks.tasks import DESCRIBER_SIDE, MaskedCrop
+from aga_ros.problems import Effect, Problem
 from aga_ros.recognition.config import WORDING as CONFIG
 from aga_ros.recognition.embedding import described, masked_crop
 from aga_ros.records import Detection, Ranked, Region, Sighting
+
+_RETRY_SECONDS = 5.0  # the least time between two attempts to load the describer
+_RETRY_SHARE = 0.05  # of a stream's time, which failed attempts may take at most
 
 
 class Reading(NamedTuple):
@@ -69,9 +74,29 @@ class Descriptions:
 
     def __init__(self, networks: Networks, phrases: Mapping[str, Phrase]) -> None:
         self._networks, self._phrases = networks, phrases
+        self._problem: Problem | None = None
+        self._retry_at = 0.0
+
+    def problem(self) -> Problem | None:
+        """Loads the describer if these objects need it, and says why they cannot be found, if so.
+
+        A failed load is tried again now and then, so that fetching the weights heals a node.
+        """
+        if self._phrases and (started := time.monotonic()) >= self._retry_at:
+            try:
+                self._networks.describer([])
+                self._problem = None
+            except ModelError as error:
+                cause = f"objects that have only a description cannot be found: {error.cause}"
+                self._problem = Problem(Effect.NONE, cause, error.fix)
+                ended = time.monotonic()
+                self._retry_at = ended + max(_RETRY_SECONDS, (ended - started) / _RETRY_SHARE)
+        return self._problem
 
     def beliefs(self, reading: Reading, objectness: Array, left: Array) -> Array:
         """(N, objects). Words fit a patch of table as well as they fit an object."""
+        if self.problem():  # without the describer, no match could be verified
+            return np.zeros((len(left), len(self._phrases)))
         odds = np.reshape(
             [reading.odds(phrase) for phrase in self._phrases.values()], (-1, len(left))
         ).T
