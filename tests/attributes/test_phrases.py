@@ -30,6 +30,13 @@ from aga_ros.io.pictures import encode_picture
         ("the orange cup", "cup, orange"),
         ("a glass", "drinking glass"),
         ("a bowl made of glass", "bowl, glass"),
+        ("a mug with a handle and a lid, please!", "mug, handle, lid"),
+        ("a mug without a handle and without a lid", "mug, not handle, not lid"),
+        ("the mug that is not red but blue", "mug, blue, not red"),
+        ("a non-metallic T-shirt in red", "shirt, red, not metal"),
+        ("something red-coloured and round", "red, round"),
+        ("a cardboard box", "box, paper"),
+        ("a plastic container", "lunch box"),
     ],
 )
 def test_a_phrase_is_read_however_it_is_put(text, meaning):
@@ -55,7 +62,10 @@ def test_every_noun_is_stored_as_text_that_reads_the_same():
         ("not a mug", "ruled out"),
         ("the mug on the book", "one thing"),
         ("the largest nearest mug", "in one way"),
+        ("the largest mug", "cannot be a part of a description"),
+        ("red " * 16000, "at most 500 characters"),
     ],
+    ids=lambda text: text[:30],
 )
 def test_a_bad_phrase_is_refused(perceiver, text, cause):
     with pytest.raises(InputError, match=cause):
