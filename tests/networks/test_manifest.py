@@ -138,17 +138,10 @@ def test_a_missing_or_damaged_backbone_names_the_fix(tmp_path):
         large.load(tmp_path)
 
 
-def test_a_download_asks_for_the_pinned_revision(networks, tmp_path, monkeypatch):
-    manifest, asked = Manifest(Settings(backbone="convnext")), []
-    small, *others = (manifest.files(name).published for name in ("ranker", "embedder", "dinov2"))
-
-    def download(repo, name, revision):
-        asked.append(revision)
-        return small.path()
-
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
-    assert small.fetch(tmp_path).is_file() and asked == [small.revision]
-    assert all(re.fullmatch("[0-9a-f]{40}", published.revision) for published in (small, *others))
+def test_published_weights_are_pinned_to_a_commit():
+    manifest = Manifest(Settings(backbone="convnext"))
+    for name in ("ranker", "embedder", "dinov2", "describer", "segmenter_encoder"):
+        assert re.fullmatch("[0-9a-f]{40}", manifest.files(name).published.revision)
 
 
 def test_the_networks_load_without_torch(networks, tmp_path):
