@@ -10,7 +10,7 @@ from enum import Enum
 from functools import partial
 from typing import NamedTuple
 
-from aga_ros.errors import AgaError, GalleryError, InputError
+from aga_ros.errors import AgaError, GalleryError, InputError, ModelError
 from aga_ros.gallery.database import GalleryBusyError
 from aga_ros.perceiver import Perceiver
 from aga_ros.service.config import CONFIG
@@ -41,11 +41,12 @@ class FindResult(NamedTuple):
 
 @dataclass(eq=False)
 class _Request:
-    """`last` is the frame that the worker last took for it."""
+    """`last` is the frame that the worker last took for it. `failure` says why a frame failed."""
 
     object_id: str
     is_new: Callable[[Arrival], bool]
     last: Arrival | None = None
+    failure: str = ""
 
 
 class FindService:
@@ -67,6 +68,12 @@ class FindService:
                 self._perceiver.look_afresh()
             request.last = arrival
 
+    def report_failure(self, arrival: Arrival, cause: str) -> None:
+        """The worker calls this when it could not process a frame."""
+        for request in self._requests[:]:
+            if request.is_new(arrival):
+                request.failure = cause
+
     def find(
         self,
         name: str,
@@ -82,8 +89,13 @@ class FindService:
         """
         seconds, is_new = timeout if timeout > 0 else CONFIG.frame_wait, self._inbox.after_now()
         try:
-            object_id = self._perceiver.index.named(name).object_id
-            search = Search(object_id, wants_pose)
+            entry = self._perceiver.index.named(name)
+            object_id, search = entry.object_id, Search(entry.object_id, wants_pose)
+            if not entry.view_ids:
+                self._perceiver.networks.describer([])
+        except ModelError as error:
+            cause = f"{name} has only a description, which cannot be matched"
+            return FindResult(Verdict.NOT_ENROLLED, f"{cause}: {error}")
         except (GalleryError, InputError) as error:
             if wants_pose or isinstance(error, GalleryBusyError):
                 return FindResult(Verdict.NOT_ENROLLED, str(error))
@@ -96,11 +108,11 @@ class FindService:
         try:
             with self._inbox.requesting():
                 self._search(search, is_new, seconds, target_frame, is_cancelled, report)
-        except InputError as error:
-            return FindResult(Verdict.NOT_SEEN, str(error))
+        except (InputError, ModelError) as error:
+            return FindResult(Verdict.NO_CAMERA, f"the frame cannot be searched: {error}")
         finally:
             self._requests.remove(request)
-        return self._result(search)
+        return self._result(search, request.failure)
 
     def _search(
         self,
@@ -135,7 +147,7 @@ class FindService:
             search.add(outcome)
             report(search.frames)
 
-    def _result(self, search: Search) -> FindResult:
+    def _result(self, search: Search, failure: str) -> FindResult:
         if answer := search.answer:
             return FindResult(Verdict.FOUND, answer.message, answer)
         if search.transform_problem:
@@ -147,4 +159,5 @@ class FindService:
             )
         if search.frames:
             return FindResult(Verdict.NOT_SEEN, f"not in {search.frames} frames")
-        return FindResult(Verdict.NO_CAMERA, f"no usable frame arrived: {self._inbox.why_silent()}")
+        cause = failure or self._inbox.why_silent()
+        return FindResult(Verdict.NO_CAMERA, f"no usable frame arrived: {cause}")

@@ -103,6 +103,7 @@ class Worker:
             is_expected = isinstance(error, AgaError)
             cause = str(error) if is_expected else type(error).__name__
             self._health.failed(cause)
+            self.find_service.report_failure(arrival, cause)
             if self._inbox.drop(cause) and not self._is_stopped():
                 _log.error("skipping a frame: %s", cause if is_expected else traceback.format_exc())
 

@@ -4,13 +4,15 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
-from support import PROMPTS, demo_records, stamped, true_box
+from support import PROMPTS, demo_records, labels, stamped, true_box
 
-from aga_ros import InputError
+from aga_ros import InputError, ModelError, Perceiver, Settings
 from aga_ros.io.transforms import Transforms
+from aga_ros.networks.describer import LazyDescriber
 from aga_ros.service.clicks import click_in_image, click_in_space
 from aga_ros.service.enroll import Enroller, EnrollRequest
 from aga_ros.service.find import Verdict
@@ -143,3 +145,39 @@ def test_health_names_a_missing_calibration_and_find_a_silent_camera(taught):
 def test_a_request_that_contradicts_itself_is_refused(fields, cause):
     with pytest.raises(InputError, match=cause):
         EnrollRequest("mug", **fields).arguments()
+
+
+def test_without_siglip_only_described_objects_go_unfound_and_it_is_said(
+    perceiver, frames, tmp_path
+):
+    perceiver.enroll("mug", frames[0], box=PROMPTS["mug"])
+    perceiver.enroll("fruit", description="a yellow banana")
+    describer = LazyDescriber(Settings(models=tmp_path), may_download=False)
+    networks = replace(perceiver.networks, describer=describer)
+    with running(Perceiver(perceiver.gallery.folder, networks=networks)) as node:
+        assert node.find("mug", 60).verdict is Verdict.FOUND
+        verdict, message, _ = node.find("fruit", 60)
+        assert verdict is Verdict.NOT_ENROLLED and "aga models fetch" in message
+        level, message, _ = node.health.check()
+        assert level is Level.WARN and "only a description cannot be found" in message
+    assert all(labels(outcome.detections) == ["mug"] for outcome in node.outcomes)
+
+
+def test_frames_that_fail_are_not_published_and_find_gives_the_cause(taught, monkeypatch):
+    def fail(*_):
+        raise ModelError("the network is broken")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("aga_ros.recognition.verification.Verifier.examined", fail)
+        with running(taught) as node, ThreadPoolExecutor(1) as caller:
+            is_cancelled = threading.Event()
+            search = caller.submit(node.find, "mug", 60, "", is_cancelled.is_set)
+            while node.inbox.dropped().get("the network is broken", 0) < 3 and not search.done():
+                time.sleep(0.05)
+            is_cancelled.set()
+            verdict, message, _ = search.result()
+            assert verdict is Verdict.NO_CAMERA and "the network is broken" in message
+            assert not node.outcomes
+            patch.undo()
+            assert node.find("mug", 60).verdict is Verdict.FOUND
+    assert labels(node.outcomes[0].detections) == sorted(PROMPTS)
