@@ -9,10 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.problems import Problem
+from aga_ros.problems import Effect, Problem
 from aga_ros.service.processing import Outcome
 
 _JUMP_METRES, _JUMP_SPEED = 0.1, 1.0  # a jump is both longer and faster (m/s)
+_WITHHOLDING = (Effect.NO_3D, Effect.NO_DEPTH, Effect.NO_POSES, Effect.NO_POSITION)
+_CAUSES = "without_position_causes"  # the key in summary.json
+_FIX_TF = "publish TF from the camera to the target frame, stamped by the camera's clock"
 
 
 class Kind(NamedTuple):
@@ -56,6 +59,8 @@ class Anomalies:
         self.counts: dict[str, Counter[str]] = {kind.key: Counter() for kind in KINDS}
         self.problems: Counter[Problem] = Counter()
         self._wordings: dict[object, Problem] = {}
+        self._causes: Counter[object] = Counter()  # sightings without a position, by problem kind
+        self._latest: dict[object, Problem] = {}
         self._last: dict[str, _Whereabouts] = {}
 
     def add(self, outcome: Outcome) -> None:
@@ -64,6 +69,7 @@ class Anomalies:
         for detection in outcome.placed:
             if detection.label:
                 positions[detection.label].append(detection.position)
+        self._explain(outcome, sum(places.count(None) for places in positions.values()))
         for name, places in positions.items():
             known = [place for place in places if place]
             self.counts[WITHOUT_POSITION.key][name] += len(places) - len(known)
@@ -76,9 +82,20 @@ class Anomalies:
         """Returns the entries of summary.json."""
         counts = {
             **self.counts,
+            _CAUSES: Counter({str(self._latest[kind]): n for kind, n in self._causes.items()}),
             "problems": Counter({str(text): n for text, n in self.problems.items()}),
         }
         return {key: dict(sorted((+counter).items())) for key, counter in counts.items()}
+
+    def _explain(self, outcome: Outcome, unplaced: int) -> None:
+        """Counts a frame's sightings without a position under the problem that withheld it."""
+        problem = next((one for one in outcome.problems if one.effect in _WITHHOLDING), None)
+        if problem and unplaced:
+            if problem.effect is Effect.NO_POSES and not problem.fix:
+                problem = Problem(problem.effect, problem.cause, _FIX_TF)
+            # The latest wording is kept, since the first frames may come before any transform.
+            self._latest[problem.kind] = problem
+            self._causes[problem.kind] += unplaced
 
     def _first_wording(self, problem: Problem) -> Problem:
         """A problem stays the same one while the figures in it vary."""
@@ -99,8 +116,14 @@ class Anomalies:
 
 
 def tallies(summary: Mapping[str, Any]) -> Iterator[tuple[Kind, int, str]]:
-    """Yields each kind with its total in a summary, and that as text: "3 (mug 2, tin 1)"."""
+    """Yields each kind with its total in a summary, and that as text: "3 (mug 2, tin 1)".
+
+    Where problems explain the missing positions, they take the place of that kind's usual fix.
+    """
     for kind in KINDS:
         total = sum(summary[kind.key].values())
         names = ", ".join(f"{name} {count}" for name, count in summary[kind.key].items())
+        if kind is WITHOUT_POSITION and (causes := summary[_CAUSES]):
+            rest = [f"for the others, {kind.fix}"] * (sum(causes.values()) < total)
+            kind = kind._replace(fix="; ".join([*causes, *rest]))
         yield kind, total, f"{total} ({names})" if total else "0"

@@ -51,7 +51,7 @@ def replay(
         total=recording.frame_count,
         unit=" frames",
         delay=0.5,
-        disable=not shows_progress,
+        disable=None if shows_progress else True,  # None draws it only on a terminal
     ):
         if synced.offset >= selection.start + selection.duration - 1e-6:
             break

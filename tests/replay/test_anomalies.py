@@ -6,7 +6,19 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from support import PROMPTS, RIGHT, box_region, demo_records, edited, image, rgbd_records, write_bag
+from support import (
+    PROMPTS,
+    RIGHT,
+    START_NS,
+    box_region,
+    demo_records,
+    edited,
+    image,
+    rgbd_records,
+    stamped,
+    transform,
+    write_bag,
+)
 
 from aga_ros import Detection, InputError
 from aga_ros.io.images import decode_colour
@@ -85,3 +97,20 @@ def test_the_doctor_reports_what_withholds_results(run, demo_gallery, tmp_path):
     with pytest.raises(InputError, match="checks failed") as failure:
         run("doctor", bag, "--gallery", demo_gallery)
     assert re.search("FAULT   tracking: in 3 of 3 frames, no depth.*\n +fix", failure.value.printed)
+
+
+@pytest.mark.parametrize(
+    ("child", "cause"),
+    [
+        ("elsewhere", "no transform connects 'left_optical' with 'map'"),
+        ("left_optical", r"is \d{9,}\.\d+ s later.*different clocks"),
+    ],
+)
+def test_positions_that_tf_withholds_are_put_down_to_tf(run, demo_gallery, child, cause):
+    """The camera's stamps count from boot, and those of TF from 1970."""
+    records = edited(demo_records(2), "", lambda x: stamped(x, stamp_ns(x) - START_NS + 50 * 10**9))
+    records.insert(0, ("/tf", transform("map", child, START_NS, (0, 0, 1))))
+    bag = write_bag(Path("a.bag"), records, period_ns=10**7)
+    printed = run("replay", bag, "--gallery", demo_gallery, "--target-frame", "map", "--out", "OUT")
+    assert re.search(f"sightings without a position: 8 .*{cause}.*publish TF", printed)
+    assert "give the camera depth" not in printed + Path("OUT/report.html").read_text("utf-8")
