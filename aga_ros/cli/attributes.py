@@ -97,7 +97,9 @@ def rank(
     if saliency and attribute in MEASURED:
         raise InputError(f"{attribute} is measured, so it has no saliency")
     if attribute in MEASURED and not (pictures.right or pictures.depth):
-        raise InputError(f"{attribute} needs one IMAGE with --right or --depth, and --calibration")
+        raise InputError(
+            f"{attribute} needs one IMAGE with --right or --depth, and its calibration"
+        )
     perceiver = Perceiver(gallery, settings)
     perceiver.rankers.require(attribute)
     rows: list[tuple[Ranked, Path]] = []

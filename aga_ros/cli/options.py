@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ from aga_ros.io.workspace import Workspace
 from aga_ros.settings import BACKBONES, MATCHERS, RUNTIMES, SEARCH_FEATURES, Settings
 
 PATH = click.Path(path_type=Path)
+
+_log = logging.getLogger(__name__)
 
 gallery_option = click.option(
     "--gallery", type=PATH, metavar="DIR", help="[default: ~/.local/share/aga_ros/gallery]"
@@ -74,6 +77,7 @@ class PictureOptions:
 
     right: Path | None = None
     depth: Path | None = None
+    intrinsics: tuple[float, float, float, float] | None = None
 
     def frames(self, paths: Sequence[Path], source: Source) -> Iterator[tuple[Path, Frame]]:
         """Mistakes in the arguments are raised at once, and the pictures are read in turn."""
@@ -85,20 +89,35 @@ class PictureOptions:
         return ((path, self.frame(path, source)) for path in paths)
 
     def frame(self, path: Path, source: Source) -> Frame:
-        calibrations, camera = source.calibrations[: 2 if self.right else 1], None
-        if self.right and len(calibrations) != 2:
-            raise InputError("a stereo pair takes --calibration LEFT.yaml --calibration RIGHT.yaml")
-        if calibrations:
-            rectified = bool(source.rectified)
-            camera = Camera.from_calibrations(
-                *calibrations, rectified=rectified, baseline=source.baseline
-            )
+        camera = self._camera(source)
         return Frame(
             read_picture(path),
             read_picture(self.right) if self.right else None,
             read_depth(self.depth, source.depth_scale) if self.depth else None,
             camera,
             ignore=source.ignore_mask,
+        )
+
+    def _camera(self, source: Source) -> Camera | None:
+        if self.intrinsics:
+            if source.calibrations or source.rectified is False:
+                raise InputError(
+                    "--intrinsics is for rectified pictures, and goes with neither --calibration "
+                    "nor --raw"
+                )
+            if self.right and source.baseline is None:
+                raise InputError("a stereo pair with --intrinsics also takes --baseline METRES")
+            return Camera.pinhole(*self.intrinsics, source.baseline if self.right else None)
+        calibrations = source.calibrations[: 2 if self.right else 1]
+        if self.right and len(calibrations) != 2:
+            raise InputError("a stereo pair takes --calibration LEFT.yaml --calibration RIGHT.yaml")
+        if not calibrations:
+            if self.depth:
+                _log.warning("no 3D: --depth also needs --intrinsics FX FY CX CY, or --calibration")
+            return None
+        rectified = bool(source.rectified)
+        return Camera.from_calibrations(
+            *calibrations, rectified=rectified, baseline=source.baseline
         )
 
 
@@ -168,6 +187,13 @@ picture_options = _group(
     PictureOptions,
     click.option("--right", type=PATH, metavar="IMAGE", help="The right picture of a stereo pair."),
     click.option("--depth", type=PATH, metavar="PNG", help="Aligned 16-bit depth."),
+    click.option(
+        "--intrinsics",
+        type=float,
+        nargs=4,
+        metavar="FX FY CX CY",
+        help="Of a rectified picture, in pixels. It replaces --calibration.",
+    ),
 )
 _CAMERA_OPTIONS = (
     click.option(
@@ -203,6 +229,11 @@ bag_options = _group(
     click.option("--rgb-info-topic", metavar="TOPIC", help="The image's CameraInfo."),
     click.option("--right-info-topic", metavar="TOPIC", help="The right image's CameraInfo."),
     click.option("--depth-info-topic", metavar="TOPIC", help="The depth's CameraInfo."),
+    click.option(
+        "--depth-is-range/--depth-is-z",
+        default=None,
+        help="The depth is the distance along each ray. [default: if the topic says so]",
+    ),
     click.option("--side-by-side", is_flag=True, help="The image holds the left and the right."),
     click.option("--masks-topic", metavar="TOPIC", help="A label image that replaces the search."),
     click.option("--boxes-topic", metavar="TOPIC", help="An aga_ros/BoxArray that replaces it."),

@@ -76,8 +76,8 @@ def enroll(
     if image and not bag and at is None:
         frame = pictures.frame(image, source)
     elif bag and at is not None and not image:
-        if pictures.right or pictures.depth:
-            raise InputError("--right and --depth go with an IMAGE, not with a bag")
+        if pictures != PictureOptions():
+            raise InputError("--intrinsics, --right and --depth go with an IMAGE, not with a bag")
         with open_recording(bag, source, rate) as recording:
             synced = recording.synced_at(at)
             frame = synced.frame()
