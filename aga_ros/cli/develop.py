@@ -101,6 +101,7 @@ def bench(frames: int, live: float, out: Path, data: Path, settings: Settings) -
 )
 @click.option("--validation", is_flag=True, help="Simulate with the objects that are for tuning.")
 @click.option("--baselines/--no-baselines", default=True, help="Run the slow baselines too.")
+@click.option("--record", is_flag=True, help="Store the figures for the guards and the manual.")
 @_data_option
 @_cache_option
 @settings_options
@@ -110,6 +111,7 @@ def evaluate(
     share: float,
     validation: bool,
     baselines: bool,
+    record: bool,
     data: Path,
     cache: Path,
     settings: Settings,
@@ -125,7 +127,8 @@ def evaluate(
     with _needing_extra("train" if refits else "eval"):
         from aga_ros.evaluation import suite
 
-        for table in suite.run(protocols, _existing(data), out, settings, **options):
+        folder = data if protocols == ("demo",) else _existing(data)
+        for table in suite.run(protocols, folder, out, settings, record, **options):
             click.echo(table)
 
 

@@ -15,6 +15,9 @@ from aga_ros.records import Region
 from aga_ros.training.data.labelled import Instance, bop_instances, folder_instances
 
 CONDITIONS = ("unchanged", "far", "rolled", "relit")
+HARSH_CONDITIONS = ("overexposed", "dark", "tinted", "grey", "half hidden")
+_DARK_NOISE = 3  # the standard deviation, in grey levels
+_SCREEN_GREY = 120  # of what hides half of an object
 _RESAMPLES = 1000
 
 
@@ -95,6 +98,8 @@ def altered(
     rng: np.random.Generator, condition: str, rgb: Array, mask: Array
 ) -> tuple[Array, Array]:
     """A condition that is a number scales the mask's size, along its signed distance."""
+    if condition in HARSH_CONDITIONS:
+        return _harshly_altered(rng, condition, rgb, mask)
     if condition not in CONDITIONS:
         inside, outside = (
             cv2.distanceTransform(side.view(np.uint8), cv2.DIST_L2, 5) for side in (mask, ~mask)
@@ -112,6 +117,31 @@ def altered(
             np.uint8
         )
     return rgb, cover > 127
+
+
+def _harshly_altered(
+    rng: np.random.Generator, condition: str, rgb: Array, mask: Array
+) -> tuple[Array, Array]:
+    changed: Array
+    if condition == "overexposed":
+        changed = rgb * rng.uniform(2.2, 4)
+    elif condition == "dark":
+        changed = rgb * rng.uniform(0.15, 0.27) + rng.normal(0, _DARK_NOISE, rgb.shape)
+    elif condition == "tinted":
+        changed = rgb * rng.choice([(1.3, 1, 0.6), (0.6, 1, 1.3)])
+    elif condition == "grey":
+        changed = cv2.cvtColor(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+    else:
+        is_hidden = beyond_an_edge(rng, mask, 50)
+        changed, mask = np.where(is_hidden[..., None], _SCREEN_GREY, rgb), mask & ~is_hidden
+    return np.clip(changed, 0, 255).astype(np.uint8), mask
+
+
+def beyond_an_edge(rng: np.random.Generator, mask: Array, percent_before: float) -> Array:
+    """Returns the pixels beyond a straight edge that cuts the mask at a random angle."""
+    angle = rng.uniform(0, 2 * np.pi)
+    along = np.tensordot([np.cos(angle), np.sin(angle)], np.indices(mask.shape), 1)
+    return along > np.percentile(along[mask], percent_before)
 
 
 def turned(rgb: Array, cover: Array, degrees: float) -> tuple[Array, Array]:

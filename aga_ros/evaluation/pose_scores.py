@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +15,13 @@ from aga_ros.camera.scene import Scene
 from aga_ros.evaluation.baselines.registration import by_icp, by_sift
 from aga_ros.evaluation.trial import PRODUCT, Trial, percent
 from aga_ros.geometry.clouds import points_of
-from aga_ros.geometry.rigid import angle_between, transformed
+from aga_ros.geometry.rigid import angle_between, matrix_of, transformed
+from aga_ros.imaging import unit
 from aga_ros.perceiver import Perceiver
 from aga_ros.records import Detection, Enrollment, Region
 
 TOLERANCE, _WRONG = 0.015, 0.06  # metres
+_RIGHT_DEGREES, _WRONG_DEGREES = 15, 30
 
 
 class Lesson(NamedTuple):
@@ -37,10 +40,10 @@ class Lesson(NamedTuple):
 
 
 class _Error(NamedTuple):
-    """`distance` is the points' mean error, and `shift` that of their centre."""
+    """`distance` is the points' mean error, `extent` their size, `shift` their centre's error."""
 
     distance: float
-    is_right: bool
+    extent: float
     degrees: float
     shift: float
 
@@ -62,24 +65,25 @@ class PoseScores:
         if self._with_baselines:
             for name, method in (("SIFT and RANSAC", by_sift), ("ICP alone", by_icp)):
                 errors, guess = self._errors[name], method(*lesson[:2], scene, found.region)
-                errors += [] if guess is None else [self._error(lesson.points, guess, motion)]
+                errors += [] if guess is None else [_error(lesson.points, guess, motion)]
         if found.pose is None or found.pose_covariance is None or lesson.pose is None:
             return np.nan
-        truth = motion @ lesson.pose
+        truth = self._true_pose(motion, lesson.pose, found)
         turn = Rotation.from_matrix(found.pose[:3, :3] @ truth[:3, :3].T).as_rotvec()
         offset = np.concatenate([(found.pose - truth)[:3, 3], turn])
         surprise = offset @ np.linalg.solve(found.pose_covariance, offset)
         self._covered.append(surprise < chi2.ppf(0.95, 6))
         self._ambiguous.append(bool(found.pose_ambiguous))
-        error = self._error(lesson.points, found.pose @ np.linalg.inv(lesson.pose), motion)
+        to_object = np.linalg.inv(lesson.pose)
+        error = _error(lesson.points, found.pose @ to_object, truth @ to_object)
         self._errors[PRODUCT].append(error)
         return error.distance
 
     def figures(self) -> dict[str, dict[str, float]]:
         figures = {
             method: {
-                "pose right %": 100 * sum(error.is_right for error in errors) / self._sightings,
-                "pose wrong %": percent([error.distance > _WRONG for error in errors]),
+                "pose right %": 100 * sum(map(self._is_right, errors)) / self._sightings,
+                "pose wrong %": percent(list(map(self._is_wrong, errors))),
                 "median degrees": float(np.median([error.degrees for error in errors] or np.nan)),
                 "median cm": 100 * float(np.median([error.shift for error in errors] or np.nan)),
             }
@@ -89,13 +93,45 @@ class PoseScores:
         figures[PRODUCT]["in 95% ellipsoid %"] = percent(self._covered)
         return figures
 
-    def _error(self, points: Array, guess: Array, truth: Array) -> _Error:
-        offsets = transformed(guess, points) - transformed(truth, points)
-        distance = float(np.linalg.norm(offsets, axis=1).mean())
-        extent = float(np.linalg.norm(np.ptp(points, axis=0)))
-        return _Error(
-            distance,
-            distance <= max(extent / 10, self._tolerance),
-            float(np.degrees(angle_between(guess, truth))),
-            float(np.linalg.norm(offsets.mean(axis=0))),
-        )
+    def _true_pose(self, motion: Array, taught: Array, found: Detection) -> Array:
+        return motion @ taught
+
+    def _is_right(self, error: _Error) -> bool:
+        return error.distance <= max(error.extent / 10, self._tolerance)
+
+    def _is_wrong(self, error: _Error) -> bool:
+        return error.distance > _WRONG
+
+
+class BoxPoseScores(PoseScores):
+    """Judges the poses of a plain box by their rotation alone.
+
+    A pose that says that it is ambiguous may be off by a half turn about the upright axis. `up`
+    is that axis in the frame of the camera that the box was taught by.
+    """
+
+    def __init__(self, trial: Trial, up: Array) -> None:
+        super().__init__(trial)
+        self._half_turn = Rotation.from_rotvec(np.pi * unit(up)).as_matrix()
+
+    def _true_pose(self, motion: Array, taught: Array, found: Detection) -> Array:
+        turned = matrix_of(self._half_turn @ taught[:3, :3], taught[:3, 3])
+        if found.pose is None or not found.pose_ambiguous:
+            return motion @ taught
+        return min(motion @ taught, motion @ turned, key=partial(angle_between, found.pose))
+
+    def _is_right(self, error: _Error) -> bool:
+        return error.degrees <= _RIGHT_DEGREES
+
+    def _is_wrong(self, error: _Error) -> bool:
+        return error.degrees > _WRONG_DEGREES
+
+
+def _error(points: Array, guess: Array, truth: Array) -> _Error:
+    offsets = transformed(guess, points) - transformed(truth, points)
+    return _Error(
+        float(np.linalg.norm(offsets, axis=1).mean()),
+        float(np.linalg.norm(np.ptp(points, axis=0))),
+        float(np.degrees(angle_between(guess, truth))),
+        float(np.linalg.norm(offsets.mean(axis=0))),
+    )

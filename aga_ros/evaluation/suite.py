@@ -6,6 +6,7 @@ import json
 import math
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.errors import InputError
+from aga_ros.evaluation import manual, measured
 from aga_ros.evaluation.protocols import (
     described,
     following,
@@ -38,8 +40,10 @@ from aga_ros.perceiver import Perceiver
 from aga_ros.settings import Settings
 
 PROTOCOLS: dict[str, Callable[[Trial], Outcome]] = {
+    "demo": streams.demo,
     "conveyor": streams.conveyor,
     "search": search.search,
+    "more_views": search.more_views,
     "search_synthesis": search_variants.search_synthesis,
     "twins": search.twins,
     "photos": search.photos,
@@ -52,6 +56,7 @@ PROTOCOLS: dict[str, Callable[[Trial], Outcome]] = {
     "solids": ranging.solids,
     "shelf": posed.shelf,
     "kitchen": posed.kitchen,
+    "cabinet": posed.cabinet,
     "pose": poses.pose,
     "pose_turned": poses.pose_turned,
     "tracking": streams.tracking,
@@ -62,6 +67,7 @@ PROTOCOLS: dict[str, Callable[[Trial], Outcome]] = {
     "coil": identification.coil,
     "lmo": identification.lmo,
     "strangers": identification.strangers,
+    "harsh": identification.harsh,
     "galleries": identification.galleries,
     "viewpoint": viewpoints.viewpoint,
     "synthesis": viewpoints.synthesis,
@@ -85,10 +91,16 @@ REFITTING = {
 
 
 def run(
-    names: Sequence[str], data: Path, out: Path, settings: Settings, **options: Any
+    names: Sequence[str],
+    data: Path,
+    out: Path,
+    settings: Settings,
+    record: bool = False,
+    **options: Any,
 ) -> Iterator[str]:
     """Yields each protocol's table, once NAME.md, NAME.json and NAME.png are in `out`.
 
+    With `record`, the figures also go into the checkout's file of figures and into its manual.
     `options` are fields of Trial.
     """
     for name in set(names) - {*PROTOCOLS, *REFITTING}:
@@ -97,6 +109,8 @@ def run(
     with tempfile.TemporaryDirectory() as scratch:
         networks = Perceiver(scratch, settings).networks
         trial = Trial(data, Path(scratch), settings, networks, **options)
+        if record:
+            _check_recordable(trial)
         for name in names or PROTOCOLS:
             if name in REFITTING:
                 outcome = getattr(
@@ -105,6 +119,24 @@ def run(
             else:
                 outcome = PROTOCOLS[name](trial)
             yield written(outcome, out, name)
+            if record:
+                entry, rows = measured.entry_name(name, trial.share), _plain(outcome)
+                measured.record_figures(measured.CHECKOUT, entry, rows, not trial.with_baselines)
+                manual.write_pages(measured.CHECKOUT)
+
+
+def _check_recordable(trial: Trial) -> None:
+    if not (measured.CHECKOUT / measured.MEASURED).is_file():
+        raise InputError(
+            "--record needs aga_ros to run from its checkout: pip install --editable ."
+        )
+    is_default = replace(trial.settings, runtime="auto", models="", threads=1) == Settings(
+        threads=1
+    )
+    if not (is_default and trial.networks.is_on_cpu and trial.split == "test"):
+        raise InputError(
+            "--record takes only the test objects at default settings, with --runtime onnxruntime"
+        )
 
 
 def table(outcome: Outcome) -> str:
@@ -119,28 +151,32 @@ def table(outcome: Outcome) -> str:
 
 def _text(value: float) -> str:
     if not isinstance(value, Figure):
-        return f"{value:.3g}"
+        return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
     places = 2 if abs(value) < 2 else 1
     return "{:.{places}f} ({:.{places}f} to {:.{places}f})".format(
         value, *value.ends, places=places
     )
 
 
-def written(outcome: Outcome, out: Path, name: str) -> str:
-    """Returns its table."""
-    out.mkdir(parents=True, exist_ok=True)
-    figures = {
+def _plain(outcome: Outcome) -> measured.Rows:
+    """Returns the figures with each interval as an entry of its own."""
+    return {
         method: {
             **measures,
             **{
-                f"{key}, 95%": figure.ends
+                measured.INTERVAL.format(key): figure.ends
                 for key, figure in measures.items()
                 if isinstance(figure, Figure)
             },
         }
         for method, measures in outcome.figures.items()
     }
-    (out / f"{name}.json").write_text(json.dumps(figures, indent=1))
+
+
+def written(outcome: Outcome, out: Path, name: str) -> str:
+    """Returns its table."""
+    out.mkdir(parents=True, exist_ok=True)
+    (out / f"{name}.json").write_text(json.dumps(_plain(outcome), indent=1))
     text, picture = table(outcome), outcome.plot
     if outcome.failures:
         picture = encode_picture(_contact_sheet(outcome), ".png")

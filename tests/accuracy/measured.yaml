@@ -1,151 +1,499 @@
-# What each protocol gives on its slice, at default settings. A figure may get worse by 3 points:
-# 3 in percent or degrees, 0.03 on a scale to 1, or 0.3 cm. A count may not get worse.
-conveyor:
-  share: 1
-  percent: {aga_ros: {found %: 100, depth within 5%: 100}}
-  count: {aga_ros: {track ids: 1, false labels: 0}}
-search:
-  share: 0.15
-  percent: {aga_ros: {F1: 66.4, precision: 74.1, recall: 60.2}}
-  error: {aga_ros: {ghosts a frame: 0}}
-search_synthesis:
-  share: 0.15
-  percent: {aga_ros: {AP: 54.4}}
-twins:
-  share: 0.25
-  percent: {aga_ros: {both found %: 93.3}}
-  error: {aga_ros: {false a scene: 0}}
-discovery:
-  share: 0.25
-  percent: {aga_ros: {F1: 92.7}}
-click:
-  share: 0.08
-  fraction: {aga_ros: {mean IoU: 0.81}, aga_ros without depth: {mean IoU: 0.71}}
-held:
-  share: 0.25
-  fraction: {aga_ros: {mean IoU: 0.81}, aga_ros with no prompt: {mean IoU: 0.91}}
-depth:
-  share: 1
-  percent: {aga_ros: {within 3%: 88.4}}
-  percent error: {aga_ros: {no answer: 7.6, over 10% off: 1}}
-solids:
-  share: 0.15
-  percent: {aga_ros: {located %: 84.9, in 95% ellipsoid %: 88.9}}
-  percent error: {aga_ros: {size %: 14.9, long axis degrees: 1.2}}
-  centimetres: {aga_ros: {centre cm: 1.99}}
-shelf:
-  share: 1
-  percent: {aga_ros: {found %: 85.7, placed %: 80.4, upright %: 100, pose right %: 71.4}}
-  percent error: {aga_ros: {pose wrong %: 0}}
-  centimetres: {aga_ros: {"spread cm, median": 0.81, "spread cm, 95th percentile": 3.44}}
-  count: {aga_ros: {false labels: 1}}
-kitchen:
-  share: 1
-  percent: {aga_ros: {found %: 94.5, placed %: 94.5, upright %: 100, pose right %: 93}}
-  percent error: {aga_ros: {pose wrong %: 0}}
-  centimetres: {aga_ros: {"spread cm, median": 1.02, "spread cm, 95th percentile": 2.55}}
-  count: {aga_ros: {false labels: 0}}
-pose:
-  share: 0.15
-  percent: {aga_ros: {pose right %: 60}}
-  percent error: {aga_ros: {pose wrong %: 0, median degrees: 1.2}}
-pose_turned:
-  share: 0.15
-  percent: {aga_ros: {pose right %: 40}}
-  percent error: {aga_ros: {pose wrong %: 0}}
-tracking:
-  share: 0.15
-  percent: {aga_ros: {IDF1: 99.8, right label %: 100}}
-handheld:
-  share: 0.3
-  percent: {aga_ros: {found %: 96.3}, aga_ros at 10 Hz: {found %: 100}}
-  count: {aga_ros: {false frames: 0}, aga_ros at 10 Hz: {false frames: 0}}
-coke:
-  share: 1
-  percent: {aga_ros: {found %: 13.9}, aga_ros at 10 Hz: {found %: 15.4}}
-panning:
-  share: 0.1
-  percent: {aga_ros: {found %: 91.1}}
-  fraction: {aga_ros: {mean IoU: 0.77}}
-  percent error: {aga_ros: {false frames %: 0}}
-swaps:
-  share: 0.1
-  count:
-    aga_ros at 10 Hz: {most frames with the old name: 0}
-    aga_ros at 2 Hz: {most frames with the old name: 0}
-grocery:
-  share: 0.15
-  percent: {aga_ros: {right nearest %: 92.6, right label %: 37}}
-  percent error: {aga_ros: {strangers named %: 18.5}}
-toys:
-  share: 0.5
-  percent: {aga_ros: {right label %: 86.8}}
-  percent error: {aga_ros: {strangers named %: 0}}
-photos:
-  share: 0.5
-  percent: {aga_ros: {right nearest %: 100, right label %: 95.2}}
-coil:
-  share: 0.2
-  percent: {aga_ros: {unchanged: 99.1, far: 99.1, rolled: 100, relit: 100}}
-lmo:
-  share: 0.12
-  percent: {aga_ros: {unchanged: 95.6}}
-strangers:
-  share: 0.3
-  percent: {aga_ros: {right label %: 94.5}}
-  percent error: {aga_ros: {strangers named %: 0.5}}
-  error: {aga_ros: {calibration error: 0.06}}
-galleries:
-  share: 0.1
-  percent:
-    1 enrolled: {right label %: 96.4}
-    10 enrolled: {right label %: 93.2}
-    100 enrolled: {right label %: 90.9}
-  percent error: {10 enrolled: {strangers named %: 0}, 100 enrolled: {strangers named %: 0}}
-viewpoint:
-  share: 0.1
-  percent error:
-    elevation, scans: {regressor: 9.6}
-    elevation, LM-O: {regressor: 9.9}
-    roll, scans: {regressor: 32.4}
-    roll, COIL turned: {regressor: 65.9}
-  error: {"range, scans": {regressor: 0.13}}
-estimated:
-  share: 0.5
-  percent error: {aga_ros: {median error %: 5.7, 90th percentile error %: 27.1}}
-synthesis:
-  share: 0.1
-  percent: {synthetic: {"nearer than the source, features %": 92.1}}
-  percent error: {synthetic: {elevation off target: 19.4, roll off target: 28.9}}
-  error: {synthetic: {log range off target: 0.26}}
+# The current figures, at default settings. `aga eval NAME --record` writes them.
+ablation:
+  complete: {'COIL, 1 view': 95.2, 'COIL, 5 views': 99.2, 'LM-O, 1 view': 93.8, 'LM-O, 5 views': 98.7}
+  no AGA:
+    COIL, 1 view: 95.2
+    COIL, 5 views: 99.2
+    LM-O, 1 view: 93.9
+    LM-O, 5 views: 98.8
+    COIL, complete's gain: 0.0
+    COIL, complete's gain, 95%: [-0.2, 0.3]
+    LM-O, complete's gain: -0.1
+    LM-O, complete's gain, 95%: [-0.3, 0.1]
+  AGA for depth only:
+    COIL, 1 view: 95.2
+    COIL, 5 views: 99.3
+    LM-O, 1 view: 93.9
+    LM-O, 5 views: 98.8
+    COIL, complete's gain: 0.0
+    COIL, complete's gain, 95%: [-0.1, 0.2]
+    LM-O, complete's gain: 0.0
+    LM-O, complete's gain, 95%: [-0.2, 0.1]
+  AGA for pose only:
+    COIL, 1 view: 95.2
+    COIL, 5 views: 99.2
+    LM-O, 1 view: 93.8
+    LM-O, 5 views: 98.7
+    COIL, complete's gain: 0.1
+    COIL, complete's gain, 95%: [0.0, 0.2]
+    LM-O, complete's gain: 0.1
+    LM-O, complete's gain, 95%: [-0.1, 0.2]
+  image-space copies in place of AGA:
+    COIL, 1 view: 95.2
+    COIL, 5 views: 99.3
+    LM-O, 1 view: 93.9
+    LM-O, 5 views: 98.7
+    COIL, complete's gain: 0.0
+    COIL, complete's gain, 95%: [-0.2, 0.2]
+    LM-O, complete's gain: -0.1
+    LM-O, complete's gain, 95%: [-0.3, 0.2]
+  image-space copies beside AGA:
+    COIL, 1 view: 95.2
+    COIL, 5 views: 99.3
+    LM-O, 1 view: 93.9
+    LM-O, 5 views: 98.7
+    COIL, complete's gain: 0.0
+    COIL, complete's gain, 95%: [-0.1, 0.1]
+    LM-O, complete's gain: -0.1
+    LM-O, complete's gain, 95%: [-0.2, 0.1]
+  input masking:
+    COIL, 1 view: 94.7
+    COIL, 5 views: 99.1
+    LM-O, 1 view: 93.9
+    LM-O, 5 views: 98.8
+    COIL, complete's gain: 0.5
+    COIL, complete's gain, 95%: [0.0, 1.0]
+    LM-O, complete's gain: -0.1
+    LM-O, complete's gain, 95%: [-0.8, 0.6]
+  no colour features:
+    COIL, 1 view: 93.3
+    COIL, 5 views: 99.2
+    LM-O, 1 view: 92.8
+    LM-O, 5 views: 98.7
+    COIL, complete's gain: 2.0
+    COIL, complete's gain, 95%: [1.1, 2.9]
+    LM-O, complete's gain: 1.0
+    LM-O, complete's gain, 95%: [0.3, 1.7]
+  no learned metric:
+    COIL, 1 view: 90.7
+    COIL, 5 views: 98.4
+    LM-O, 1 view: 93.7
+    LM-O, 5 views: 98.8
+    COIL, complete's gain: 4.5
+    COIL, complete's gain, 95%: [3.4, 5.6]
+    LM-O, complete's gain: 0.1
+    LM-O, complete's gain, 95%: [-0.6, 0.8]
+  plain features:
+    COIL, 1 view: 87.9
+    COIL, 5 views: 96.6
+    LM-O, 1 view: 92.9
+    LM-O, 5 views: 98.5
+    COIL, complete's gain: 7.3
+    COIL, complete's gain, 95%: [6.1, 8.6]
+    LM-O, complete's gain: 1.0
+    LM-O, complete's gain, 95%: [0.0, 1.9]
+  plain features, SVM:
+    COIL, 1 view: 86.4
+    COIL, 5 views: 95.6
+    LM-O, 1 view: 92.5
+    LM-O, 5 views: 98.5
+    COIL, complete's gain: 8.8
+    COIL, complete's gain, 95%: [7.3, 10.4]
+    LM-O, complete's gain: 1.3
+    LM-O, complete's gain, 95%: [0.2, 2.4]
+  plain features, SVM, the paper's AGA:
+    COIL, 1 view: 79.6
+    COIL, 5 views: 91.4
+    LM-O, 1 view: 89.9
+    LM-O, 5 views: 98.0
+    COIL, complete's gain: 15.6
+    COIL, complete's gain, 95%: [13.8, 17.6]
+    LM-O, complete's gain: 3.9
+    LM-O, complete's gain, 95%: [2.8, 5.1]
 attributes:
-  share: 0.1
-  percent:
-    aga_ros: {"true, stated %": 72.6, "false, not stated %": 96.3}
-    describe: {"true, stated %": 81.5, "false, not stated %": 97.6}
-  fraction: {aga_ros: {colour: 0.99, shape: 0.95, material: 0.94, parts: 0.93}}
-words:
-  share: 0.2
-  percent:
-    aga_ros: {top-1 %: 100, right label %: 100}
-    no noun: {top-1 %: 100}
-    "aga_ros, best detection": {top-1 %: 100}
-phrases:
-  share: 0.3
-  percent: {aga_ros: {best answer right %: 66.7}}
-  percent error: {aga_ros: {"absent, found %": 0}}
-unusual:
-  share: 0.15
-  percent: {aga_ros: {right %: 100}, stained: {with a report %: 42.1}}
-  percent error: {unchanged: {with a report %: 0}}
-ranking:
-  share: 0.25
-  percent:
-    aga_ros: {elongated: 96.1, textured: 96.9, shiny: 75.8, boxy: 99}
-    "aga_ros, COIL": {textured: 98.4, shiny: 90.6, boxy: 100}
-musl:
-  share: 0.2
-  percent: {"known: MuSL": {K = 1: 56.6, K = 3: 63.4}}
+  aga_ros: {'true, stated %': 72.1, 'false, not stated %': 96.1, colour: 0.99, shape: 0.94, material: 0.93, parts: 0.95}
+  describe: {'true, stated %': 81.5, 'false, not stated %': 97.9, colour: 0.99, shape: 0.97, material: 0.97, parts: 0.99}
+attributes, share 0.1:
+  aga_ros: {'true, stated %': 72.6, 'false, not stated %': 96.3, colour: 0.99, shape: 0.95, material: 0.94, parts: 0.93}
+  describe: {'true, stated %': 81.5, 'false, not stated %': 97.6}
+cabinet:
+  aga_ros, by detect: {sightings: 57, found %: 91.228, placed %: 91.228, false labels: 0, upright %: 100.0, 'spread cm, median': 7.827, 'spread cm, 95th percentile': 15.814, network calls: 858, megapixels: 32.469, pose right %: 26.316, pose wrong %: 59.459, median degrees: 89.163, median cm: 13.791, ambiguous %: 0.0, in 95% ellipsoid %: 0.0}
+  SIFT and RANSAC, by detect: {pose right %: 0.0, pose wrong %: .nan, median degrees: .nan, median cm: .nan}
+  ICP alone, by detect: {pose right %: 24.561, pose wrong %: 71.154, median degrees: 89.781, median cm: 23.489}
+  aga_ros, by track: {sightings: 57, found %: 89.474, placed %: 89.474, false labels: 0, upright %: 100.0, 'spread cm, median': 4.569, 'spread cm, 95th percentile': 8.368, network calls: 880, megapixels: 32.829, pose right %: 3.509, pose wrong %: 96.078, median degrees: 122.118, median cm: 19.118, ambiguous %: 0.0, in 95% ellipsoid %: 0.0}
+  SIFT and RANSAC, by track: {pose right %: 0.0, pose wrong %: .nan, median degrees: .nan, median cm: .nan}
+  ICP alone, by track: {pose right %: 24.561, pose wrong %: 70.588, median degrees: 89.757, median cm: 23.006}
+click:
+  aga_ros: {mean IoU: 0.8}
+  aga_ros without depth: {mean IoU: 0.67}
+click, share 0.08:
+  aga_ros: {mean IoU: 0.81}
+  aga_ros without depth: {mean IoU: 0.71}
+coil:
+  aga_ros:
+    mean: 95.2
+    mean, 95%: [93.4, 96.7]
+    unchanged: 96.4
+    far: 95.3
+    rolled: 94.4
+    relit: 94.9
+  colour histogram:
+    mean: 84.7
+    mean, 95%: [83.1, 86.4]
+    unchanged: 96.4
+    far: 95.4
+    rolled: 96.4
+    relit: 50.7
+  MobileNetV3, masked input:
+    mean: 80.6
+    mean, 95%: [77.7, 83.2]
+    unchanged: 86.2
+    far: 76.8
+    rolled: 75.1
+    relit: 84.3
+  DINOv2-S, masked input:
+    mean: 83.0
+    mean, 95%: [80.8, 85.1]
+    unchanged: 87.5
+    far: 78.3
+    rolled: 80.1
+    relit: 86.4
+coil, share 0.2:
+  aga_ros: {unchanged: 99.1, far: 99.1, rolled: 100, relit: 100}
+coke:
+  aga_ros: {found %: 13.924, false frames: 0, ms a frame: 26.505, network calls: 230, megapixels: 6.236}
+  aga_ros at 10 Hz: {found %: 15.385, false frames: 0, ms a frame: 58.76, network calls: 152, megapixels: 4.856}
+  CSRT: {found %: 92.405, false frames: 0}
+  CSRT at 10 Hz: {found %: 92.308, false frames: 0}
+conveyor:
+  aga_ros: {reference frames: 37, found %: 100.0, track ids: 1, depth within 5%: 100.0, false labels: 0, network calls: 237, megapixels: 6.14}
+demo:
+  aga_ros: {found %: 100.0, network calls: 262, megapixels: 5.88}
+  aga_ros, one detect: {found %: 100.0, network calls: 36, megapixels: 0.907}
+depth:
+  aga_ros: {within 3%: 88.4, over 10% off: 1.0, no answer: 7.6}
+  SGBM median: {within 3%: 79.9, over 10% off: 6.3, no answer: 10.6}
+discovery:
+  aga_ros: {F1: 88.3, precision: 91.5, recall: 85.3}
+  plane and clusters: {F1: 63.0}
+discovery, share 0.25:
+  aga_ros: {F1: 92.7}
+estimated:
+  aga_ros: {median error %: 5, 90th percentile error %: 34}
+  a constant: {median error %: 13, 90th percentile error %: 38}
+estimated, share 0.5:
+  aga_ros: {median error %: 5.7, 90th percentile error %: 27.1, answered %: 90.0}
+frozen:
+  frozen features, COIL: {elongated: 99.4, textured: 99.2, shiny: 76.5, boxy: 99.7}
+  frozen features: {elongated: 90.4, textured: 96.0, shiny: 87.6, boxy: 98.9}
+galleries:
+  1 enrolled:
+    right label %: 97.3
+    right label %, 95%: [89.5, 100]
+    strangers named %: 0.7
+    strangers named %, 95%: [0.2, 1.4]
+    calibration error: 0.02
+  10 enrolled:
+    right label %: 91.6
+    right label %, 95%: [87.6, 95.1]
+    strangers named %: 2.0
+    strangers named %, 95%: [1.0, 3.1]
+    calibration error: 0.05
+  100 enrolled:
+    right label %: 86.5
+    right label %, 95%: [82.4, 90.8]
+    strangers named %: 1.2
+    strangers named %, 95%: [0.0, 2.7]
+    calibration error: 0.07
+  1000 enrolled:
+    right label %: 83.8
+    right label %, 95%: [77.9, 89.3]
+    strangers named %: 0.7
+    strangers named %, 95%: [0.0, 1.7]
+    calibration error: 0.08
+galleries, share 0.1:
+  1 enrolled: {right label %: 96.4}
+  10 enrolled: {right label %: 93.2, strangers named %: 0}
+  100 enrolled: {right label %: 90.9, strangers named %: 0}
+grocery:
+  aga_ros:
+    right nearest %: 81.7
+    right nearest %, 95%: [75.4, 86.6]
+    right label %: 33.9
+    right label %, 95%: [27.4, 41.1]
+    strangers named %: 7.2
+    strangers named %, 95%: [4.3, 12.0]
+  SIFT and homography: {right nearest %: 85.0, right label %: 85.0, strangers named %: 90.0}
+  DINOv2-S: {right nearest %: 74.4}
+grocery, share 0.15:
+  aga_ros: {right nearest %: 92.6, right label %: 37, strangers named %: 18.5}
+handheld:
+  CSRT: {found %: 12.1, false frames: 0}
+  CSRT at 10 Hz: {found %: 48.8, false frames: 14}
+  aga_ros: {found %: 76.648, false frames: 0, ms a frame: 22.343, network calls: 1267, megapixels: 27.394}
+  aga_ros at 10 Hz: {found %: 76.033, false frames: 0, ms a frame: 41.31, network calls: 920, megapixels: 21.524}
+harsh, share 0.1:
+  aga_ros:
+    right label %: 50.0
+    strangers named %: 0.0
+    calibration error: 0.174
+    right label %, 95%: [33.52, 65.0]
+    strangers named %, 95%: [0.0, 0.0]
+  overexposed:
+    right label %: 61.364
+    strangers named %: 0.0
+    calibration error: 0.171
+    right label %, 95%: [43.321, 78.947]
+    strangers named %, 95%: [0.0, 0.0]
+  dark:
+    right label %: 22.727
+    strangers named %: 0.0
+    calibration error: 0.244
+    right label %, 95%: [0.0, 53.854]
+    strangers named %, 95%: [0.0, 0.0]
+  tinted:
+    right label %: 61.364
+    strangers named %: 0.0
+    calibration error: 0.156
+    right label %, 95%: [33.333, 88.0]
+    strangers named %, 95%: [0.0, 0.0]
+  grey:
+    right label %: 36.364
+    strangers named %: 0.0
+    calibration error: 0.184
+    right label %, 95%: [15.375, 60.87]
+    strangers named %, 95%: [0.0, 0.0]
+  half hidden:
+    right label %: 68.182
+    strangers named %: 0.0
+    calibration error: 0.116
+    right label %, 95%: [42.843, 90.909]
+    strangers named %, 95%: [0.0, 0.0]
+held:
+  aga_ros: {IoU of 0.8 %: 72.5}
+  aga_ros with no prompt: {IoU of 0.8 %: 77.5}
+held, share 0.25:
+  aga_ros: {mean IoU: 0.81}
+  aga_ros with no prompt: {mean IoU: 0.91}
+kitchen:
+  aga_ros: {sightings: 272, found %: 94.118, placed %: 94.118, false labels: 0, upright %: 100.0, 'spread cm, median': 1.058, 'spread cm, 95th percentile': 2.384, network calls: 1061, megapixels: 23.722, pose right %: 93.015, pose wrong %: 0.0, median degrees: 1.73, median cm: 1.381, ambiguous %: 0.0, in 95% ellipsoid %: 28.235}
+  SIFT and RANSAC: {pose right %: 44.5, pose wrong %: 0}
+  ICP alone: {pose right %: 91.5, pose wrong %: 0.4}
+lmo:
+  aga_ros:
+    unchanged: 96.0
+    unchanged, 95%: [94.5, 97.2]
+  colour histogram:
+    unchanged: 85.9
+    unchanged, 95%: [83.0, 88.8]
+  MobileNetV3, masked input:
+    unchanged: 85.2
+    unchanged, 95%: [80.6, 89.4]
+  DINOv2-S, masked input:
+    unchanged: 90.0
+    unchanged, 95%: [86.0, 93.2]
+lmo, share 0.12:
+  aga_ros: {unchanged: 95.6}
+masking:
+  multi-layer masking: {mask 0.75: 91.5, '1.0': 95.0, '1.25': 92.4, the search's masks: 73.1}
+  box only:
+    mask 0.75: 87.2
+    '1.0': 86.1
+    '1.25': 81.9
+    the search's masks: 69.4
+    and on the search's: 3.7
+    and on the search's, 95%: [0.9, 6.5]
+  input masking:
+    mask 0.75: 90.8
+    '1.0': 95.1
+    '1.25': 90.8
+    the search's masks: 71.7
+    and on the search's: 1.4
+    and on the search's, 95%: [-0.9, 3.7]
+  early mask-and-blend: {mask 0.75: 90.9, '1.0': 95.3, '1.25': 91.4, the search's masks: 73.3, and on the search's: -0.2}
+  last-layer masking: {mask 0.75: 91.2, '1.0': 92.8, '1.25': 89.6, the search's masks: 73.5, and on the search's: -0.4}
 matchers:
-  share: 0.1
-  percent: {musl: {COIL top-1 %: 100, LM-O top-1 %: 94.3}}
+  cosine:
+    COIL top-1 %: 95.2
+    COIL top-1 %, 95%: [93.9, 96.3]
+    LM-O top-1 %: 94.3
+    LM-O top-1 %, 95%: [93.0, 95.5]
+    10 masks against 1,000 views, ms: 3
+    bytes a view: 20480
+  musl:
+    COIL top-1 %: 91.4
+    COIL top-1 %, 95%: [89.9, 92.8]
+    LM-O top-1 %: 89.3
+    LM-O top-1 %, 95%: [87.8, 90.9]
+    10 masks against 1,000 views, ms: 8
+    bytes a view: 680
+matchers, share 0.1:
+  musl: {COIL top-1 %: 100, LM-O top-1 %: 94.3}
+more_views, share 0.1:
+  aga_ros, 1 view: {F1: 75.0, precision: 84.615, recall: 67.347, false labels: 6, ghosts a frame: 0.0}
+  aga_ros, 6 views: {F1: 77.083, precision: 78.723, recall: 75.51, false labels: 10, ghosts a frame: 0.0}
+musl:
+  'known: random': {K = 1: 51, K = 20: 78}
+  'known: MuSL': {K = 5: 63}
+musl, share 0.2:
+  'known: MuSL': {K = 1: 56.6, K = 3: 63.4}
+panning:
+  aga_ros: {found %: 81.6, mean IoU: 0.66, false frames %: 5.4}
+  detect, in every fifth frame: {found %: 84.1, mean IoU: 0.69, false frames %: 6.6}
+panning, share 0.1:
+  aga_ros: {found %: 91.1, mean IoU: 0.77, false frames %: 0}
+photos:
+  aga_ros:
+    right nearest %: 100.0
+    right label %: 95.238
+    right nearest %, 95%: [91.62, 100.0]
+    right label %, 95%: [84.21, 98.684]
+  colour histogram:
+    right nearest %: 33.3
+    right nearest %, 95%: [21.0, 48.4]
+  MobileNetV3, masked input:
+    right nearest %: 83.3
+    right nearest %, 95%: [69.4, 91.7]
+  DINOv2-S, masked input:
+    right nearest %: 88.1
+    right nearest %, 95%: [75.0, 94.8]
+phrases:
+  aga_ros:
+    best answer right %: 77.4
+    best answer right %, 95%: [60.2, 88.6]
+    absent, found %: 0
+    absent, found %, 95%: [0, 11.7]
+phrases, share 0.3:
+  aga_ros: {best answer right %: 66.7, 'absent, found %': 0}
+pose:
+  aga_ros: {pose right %: 74.6, pose wrong %: 0, median degrees: 1.2, median cm: 0.15, in 95% ellipsoid %: 97}
+  SIFT and RANSAC: {pose right %: 32.3, pose wrong %: 2.2}
+  ICP alone: {pose right %: 36.9, pose wrong %: 37.2}
+  aga_ros, one camera: {pose right %: 46.9, pose wrong %: 5.3, median degrees: 1.8, median cm: 0.7, in 95% ellipsoid %: 97}
+pose, share 0.15:
+  aga_ros: {pose right %: 60, pose wrong %: 0, median degrees: 1.2}
+pose_turned:
+  aga_ros: {pose right %: 75.4, pose wrong %: 2.0, median degrees: 1.9, median cm: 0.16, in 95% ellipsoid %: 90}
+  SIFT and RANSAC: {pose right %: 24.6, pose wrong %: 5.6}
+  ICP alone: {pose right %: 15.4, pose wrong %: 56.9}
+  aga_ros, one camera: {pose right %: 50.8, pose wrong %: 12.0, median degrees: 2.4, median cm: 0.7, in 95% ellipsoid %: 86}
+pose_turned, share 0.15:
+  aga_ros: {pose right %: 40, pose wrong %: 0}
+ranking:
+  aga_ros, COIL: {elongated: 99.8, textured: 99.0, shiny: 87.1, boxy: 100}
+  aga_ros: {elongated: 91.9, textured: 95.5, shiny: 89.6, boxy: 99.0}
+ranking, share 0.25:
+  aga_ros: {elongated: 96.1, textured: 96.9, shiny: 75.8, boxy: 99}
+  aga_ros, COIL: {textured: 98.4, shiny: 90.6, boxy: 100}
+search:
+  aga_ros: {F1: 70.9, precision: 78.7, recall: 64.5, ghosts a frame: 0}
+  SIFT and homography: {F1: 2.2, ghosts a frame: 0.01}
+search, share 0.15:
+  aga_ros: {F1: 66.4, precision: 74.1, recall: 60.2, ghosts a frame: 0}
+search_synthesis:
+  aga_ros:
+    AP: 63.6
+    AP, 95%: [59.8, 67.1]
+    storing a view, ms: 251
+  no synthesis:
+    AP: 64.6
+    AP, 95%: [60.8, 68.2]
+    synthesis's gain: -1.0
+    synthesis's gain, 95%: [-3.2, 1.3]
+    storing a view, ms: 256
+  copies of the picture:
+    AP: 65.2
+    AP, 95%: [61.2, 69.0]
+    synthesis's gain: -1.7
+    synthesis's gain, 95%: [-3.7, 0.8]
+    storing a view, ms: 319
+search_synthesis, share 0.15:
+  aga_ros: {AP: 54.4}
+selection:
+  selected features: {colour: 0.974, shape: 0.937, material: 0.861, parts: 0.935, wheel against metal things without one: 0.78}
+  all features: {colour: 0.975, shape: 0.943, material: 0.851, parts: 0.937, wheel against metal things without one: 0.78}
+shelf:
+  aga_ros: {sightings: 56, found %: 85.714, placed %: 80.357, false labels: 1, upright %: 100.0, 'spread cm, median': 0.736, 'spread cm, 95th percentile': 3.451, network calls: 807, megapixels: 17.983, pose right %: 71.429, pose wrong %: 0.0, median degrees: 2.684, median cm: 0.63, ambiguous %: 0.0, in 95% ellipsoid %: 51.22}
+  SIFT and RANSAC: {pose right %: 51.8, pose wrong %: 3.2}
+  ICP alone: {pose right %: 67.9, pose wrong %: 0}
+solids:
+  aga_ros: {centre cm: 1.3, size %: 14, long axis degrees: 1.4, located %: 89, in 95% ellipsoid %: 90}
+  aga_ros, 95th percentile: {centre cm: 5.5, size %: 43, long axis degrees: 13}
+solids, share 0.15:
+  aga_ros: {located %: 84.9, in 95% ellipsoid %: 88.9, size %: 14.9, long axis degrees: 1.2, centre cm: 1.99}
+strangers:
+  aga_ros:
+    right label %: 88.7
+    right label %, 95%: [86.2, 91.1]
+    strangers named %: 2.7
+    strangers named %, 95%: [1.2, 4.8]
+    calibration error: 0.07
+strangers, share 0.3:
+  aga_ros: {right label %: 94.5, strangers named %: 0.5, calibration error: 0.06}
+swaps, share 0.1:
+  aga_ros at 10 Hz: {named before the swap %: 100.0, most frames with the old name: 0, swaps with any: 0, swaps: 5}
+  aga_ros at 2 Hz: {named before the swap %: 100.0, most frames with the old name: 0, swaps with any: 0, swaps: 5}
+synthesis:
+  the source: {log range off target: 0.57, roll off target: 45, elevation off target: 18}
+  synthetic: {log range off target: 0.28, roll off target: 28, elevation off target: 17, 'nearer than the source, features %': 86}
+  synthetic, asked for no change: {'nearer than the source, features %': 84}
+synthesis, share 0.1:
+  synthetic: {'nearer than the source, features %': 92.1, elevation off target: 19.4, roll off target: 28.9, log range off target: 0.26}
+toys:
+  aga_ros:
+    right nearest %: 100
+    right nearest %, 95%: [95.1, 100]
+    right label %: 86.7
+    right label %, 95%: [77.2, 92.6]
+    strangers named %: 0
+    strangers named %, 95%: [0, 4.9]
+  SIFT and homography: {right nearest %: 0, right label %: 0, strangers named %: 0}
+  DINOv2-S: {right nearest %: 97.3}
+toys, share 0.5:
+  aga_ros: {right label %: 86.8, strangers named %: 0}
+tracking:
+  aga_ros: {IDF1: 92.3, right label %: 99.4}
+tracking, share 0.15:
+  aga_ros: {IDF1: 99.8, right label %: 100}
+twins:
+  aga_ros: {both found %: 85, false a scene: 0.05}
+twins, share 0.25:
+  aga_ros: {both found %: 93.3, false a scene: 0}
+unusual:
+  aga_ros:
+    count: 113
+    right %: 98.2
+    right %, 95%: [93.8, 99.5]
+  stained: {with a report %: 66}
+  unchanged: {with a report %: 0.4}
+unusual, share 0.15:
+  aga_ros: {right %: 100}
+  stained: {with a report %: 42.1}
+  unchanged: {with a report %: 0}
+viewpoint:
+  elevation, scans: {regressor: 10.7, constant: 17.1, answered %: 26}
+  elevation, LM-O: {regressor: 12.1, constant: 13.8, answered %: 32}
+  roll, COIL turned: {regressor: 43, constant: 86, answered %: 100}
+  roll, scans: {regressor: 31, constant: 34, answered %: 100}
+  range, scans: {regressor: 0.14, constant: 0.44, answered %: 100}
+viewpoint, share 0.1:
+  elevation, scans: {regressor: 9.6, answered %: 25.926}
+  elevation, LM-O: {regressor: 9.9, answered %: 28.125}
+  roll, scans: {regressor: 32.4}
+  roll, COIL turned: {regressor: 65.9}
+  range, scans: {regressor: 0.13}
+words:
+  aga_ros:
+    top-1 %: 98.1
+    top-1 %, 95%: [89.9, 99.7]
+    right label %: 92.3
+    wrong label %: 1.9
+  aga_ros, best detection:
+    top-1 %: 90.4
+    top-1 %, 95%: [79.4, 95.8]
+    right label %: 80.8
+    wrong label %: 7.7
+  no noun:
+    top-1 %: 98.1
+    top-1 %, 95%: [89.9, 99.7]
+    right label %: 34.6
+    wrong label %: 1.9
+  no noun, best detection:
+    top-1 %: 84.6
+    top-1 %, 95%: [72.5, 92.0]
+    right label %: 55.8
+    wrong label %: 1.9
+words, share 0.2:
+  aga_ros: {top-1 %: 100, right label %: 100}
+  no noun: {top-1 %: 100}
+  aga_ros, best detection: {top-1 %: 100}

@@ -36,3 +36,21 @@ def test_a_mask_is_shrunk_or_grown_all_around(scale):
     disc = np.hypot(*(np.indices((128, 128)) - 64)) < 40
     _, mask = altered(np.random.default_rng(0), str(scale), np.zeros((128, 128, 3)), disc)
     assert mask[64].sum() == pytest.approx(80 * scale, abs=3)
+
+
+@pytest.mark.parametrize(
+    ("condition", "low", "high"),
+    [("overexposed", (176, 255, 88), (255, 255, 160)), ("dark", (11, 18, 5), (23, 34, 12))],
+)
+def test_a_harsh_exposure_is_in_its_range(condition, low, high):
+    rgb, mask = np.full((64, 64, 3), (80, 120, 40), np.uint8), np.ones((64, 64), bool)
+    mean = altered(np.random.default_rng(0), condition, rgb, mask)[0].mean(axis=(0, 1))
+    assert np.all(low <= mean) and np.all(mean <= high)
+
+
+def test_half_of_an_object_is_hidden_in_the_picture_and_in_the_mask():
+    disc = np.hypot(*(np.indices((128, 128)) - 64)) < 40
+    white = np.dstack([disc] * 3) * np.uint8(255)
+    rgb, mask = altered(np.random.default_rng(0), "half hidden", white, disc)
+    assert mask.sum() == pytest.approx(disc.sum() / 2, rel=0.01)
+    assert np.array_equal(rgb[..., 0] == 255, mask)

@@ -1,39 +1,79 @@
-"""Each figure of docs/results.md, on a slice, against what was measured on that slice."""
+"""Runs each protocol as guards.yaml says, and compares its figures with measured.yaml."""
 
 import json
+import math
+import os
 from pathlib import Path
 
 import pytest
 from support import aga
 
 from aga_ros import Settings
+from aga_ros.evaluation.measured import entry_name, read_figures
 from aga_ros.evaluation.suite import PROTOCOLS
 from aga_ros.evaluation.trial import PRODUCT, Trial
 from aga_ros.yaml_files import read_mapping
+from examples import ROOT
 
-MEASURED = read_mapping(Path(__file__).with_name("measured.yaml"))
-# For each kind of figure: 1 if more is better, and by how much it may get worse.
+GUARDS, MEASURED = read_mapping(Path(__file__).with_name("guards.yaml")), read_figures(ROOT)
+# For each kind of figure: the lowest and the highest value that may follow a measured one.
 KINDS = {
-    "percent": (1, 3),
-    "fraction": (1, 0.03),
-    "percent error": (-1, 3),
-    "error": (-1, 0.03),
-    "centimetres": (-1, 0.3),
-    "count": (-1, 0),
+    "percent": lambda value: (value - 3, math.inf),
+    "fraction": lambda value: (value - 0.03, math.inf),
+    "count": lambda value: (value, math.inf),
+    "percent error": lambda value: (-math.inf, value + 3),  # also for degrees
+    "error": lambda value: (-math.inf, value + 0.03),
+    "centimetres": lambda value: (-math.inf, value + 0.3),
+    "error count": lambda value: (-math.inf, value),
+    # Rounding differences between processors alone move one long track by this much.
+    "percent of one track": lambda value: (value - 7, math.inf),
+    "errors of one track": lambda value: (-math.inf, value + 1),
+    # A fall fails too, so that a gain is recorded, and so that no network can escape the count.
+    "cost": lambda value: (0.85 * value, 1.15 * value),
 }
 
 
+def bounds(protocol):
+    """Yields each guarded figure's method and measure, with its lowest and highest value."""
+    guard = dict(GUARDS[protocol])
+    measured = MEASURED[entry_name(protocol, guard.pop("share", 1))]
+    guard.pop("optional", None)
+    for kind, rows in guard.items():
+        for method, measures in rows.items():
+            for measure in measures:
+                yield method, measure, *KINDS[kind](measured[method][measure])
+
+
+def broken(protocol, figures):
+    return [
+        f"{method}, {measure}: {figures[method][measure]:.4g} is not in {low:.4g} to {high:.4g}"
+        for method, measure, low, high in bounds(protocol)
+        if not low <= figures[method][measure] <= high
+    ]
+
+
 @pytest.mark.parametrize("protocol", PROTOCOLS)
-def test_the_figures_hold(protocol, data, networks, tmp_path):
-    measured = dict(MEASURED[protocol])
-    trial = Trial(data, tmp_path, Settings(), networks, measured.pop("share"), with_baselines=False)
-    figures = PROTOCOLS[protocol](trial).figures
-    assert measured
-    for kind, rows in measured.items():
-        sign, slack = KINDS[kind]
-        for row, values in rows.items():
-            for name, value in values.items():
-                assert sign * (figures[row][name] - value) >= -slack, (row, name, figures[row])
+def test_the_figures_hold(protocol, networks, tmp_path, request):
+    guard = GUARDS[protocol]
+    if guard.get("optional") and not os.environ.get("AGA_ALL_GUARDS"):
+        pytest.skip("an optional guard; set AGA_ALL_GUARDS=1 to run it")
+    data = tmp_path if protocol == "demo" else request.getfixturevalue("data")
+    trial = Trial(data, tmp_path, Settings(), networks, guard.get("share", 1), with_baselines=False)
+    faults = broken(protocol, PROTOCOLS[protocol](trial).figures)
+    assert not faults, "\n".join(faults)
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_no_guard_is_met_by_making_no_error(protocol):
+    """A product that finds nothing makes no error, so each guard must also ask for a result."""
+    assert any(low > 0 and high == math.inf for *_, low, high in bounds(protocol))
+
+
+def test_swaps_fails_if_nothing_is_ever_named(data, networks, tmp_path, monkeypatch):
+    monkeypatch.setattr("aga_ros.Perceiver.track", lambda *_: [])
+    trial = Trial(data, tmp_path, Settings(), networks, 0.02, with_baselines=False)
+    faults = broken("swaps", PROTOCOLS["swaps"](trial).figures)
+    assert len(faults) == 2 and all("named before the swap %: 0 " in fault for fault in faults)
 
 
 def test_eval_writes_tables_with_baselines_and_pictures(data, networks, tmp_path):

@@ -28,14 +28,18 @@ class SiftDetector:
     def __init__(self, views: Mapping[str, tuple[Array, Array]]) -> None:
         """`views` holds a picture and a mask for each name."""
         self._sift = cv2.SIFT.create()
-        self._views = {
-            name: (mask, *self._keypoints(rgb, mask)) for name, (rgb, mask) in views.items()
-        }
+        self._views: list[tuple[str, Array, Array, Array]] = []
+        for name, (rgb, mask) in views.items():
+            self.enroll(name, rgb, mask)
+
+    def enroll(self, name: str, rgb: Array, mask: Array) -> None:
+        self._views.append((name, mask, *self._keypoints(rgb, mask)))
 
     def detect(self, frame: Frame) -> list[Detection]:
+        """Returns each name at most once, where the best of its views matches."""
         points, descriptors = self._keypoints(frame.rgb, np.ones(frame.rgb.shape[:2], bool))
         found = []
-        for name, (mask, own_points, own_descriptors) in self._views.items():
+        for name, mask, own_points, own_descriptors in self._views:
             if len(own_points) < 4 or len(points) < 2:
                 continue
             pairs = cv2.BFMatcher().knnMatch(own_descriptors, descriptors, k=2)
@@ -54,7 +58,8 @@ class SiftDetector:
                 )
                 score = float(inliers.sum() / (inliers.sum() + 6))
                 found += [Detection(region, name, nearest=name, score=score)] if region else []
-        return found
+        found.sort(key=lambda detection: detection.score or 0)
+        return list({detection.label: detection for detection in found}.values())
 
     def _keypoints(self, rgb: Array, mask: Array) -> tuple[Array, Array]:
         keypoints, descriptors = self._sift.detectAndCompute(

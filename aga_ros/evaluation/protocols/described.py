@@ -19,7 +19,7 @@ from aga_ros.camera.frame import Frame
 from aga_ros.camera.picture import Picture
 from aga_ros.errors import InputError
 from aga_ros.evaluation.datasets import osd_frame
-from aga_ros.evaluation.one_view import coil_exam
+from aga_ros.evaluation.one_view import beyond_an_edge, coil_exam
 from aga_ros.evaluation.posed_scenes import read_scene
 from aga_ros.evaluation.trial import PRODUCT, Outcome, Trial, percent, region_of, share_of
 from aga_ros.networks.tasks import DESCRIBER_SIDE
@@ -209,9 +209,8 @@ def _stained(
 ) -> Iterator[tuple[str, Array, Array]]:
     """A third of the object in a colour that it lacks."""
     lacking = [name for name in _PAINTS if labels[WORDS.index(name)] == 0]
-    colour, angle = lacking[rng.integers(len(lacking))], rng.uniform(0, 2 * np.pi)
-    along = np.tensordot([np.cos(angle), np.sin(angle)], np.indices(mask.shape), 1)
-    stain = mask & (along > np.percentile(along[mask], 67))
+    colour = lacking[rng.integers(len(lacking))]
+    stain = mask & beyond_an_edge(rng, mask, 67)
     truth = labels.copy()
     truth[WORDS.index(colour)] = 1
     yield "stained", augment.painted(rgb, stain, np.array(_PAINTS[colour])), truth

@@ -14,6 +14,7 @@ import numpy as np
 from aga_ros.arrays import Array
 from aga_ros.camera.frame import Frame
 from aga_ros.evaluation.baselines import csrt
+from aga_ros.evaluation.cost import counted_networks
 from aga_ros.evaluation.trial import PRODUCT, Outcome, Trial, percent
 from aga_ros.io.pictures import read_picture
 from aga_ros.records import Box
@@ -36,10 +37,10 @@ class _Video(NamedTuple):
 
 
 class _Run(NamedTuple):
-    """A tracker's boxes in each picture after the first, and its mean seconds for a picture."""
+    """A tracker's boxes in each picture after the first, and the figures of what that cost."""
 
     boxes: list[list[Box]]
-    seconds: float
+    cost: dict[str, float]
 
 
 def handheld(trial: Trial, shifts: Sequence[tuple[int, int]] = _SHIFTS) -> Outcome:
@@ -82,20 +83,21 @@ def _by_product(trial: Trial, video: _Video, first: Box, outcome: Outcome | None
     ]
     perceiver = trial.perceiver()
     perceiver.enroll(video.name, frames[0], box=first)
-    perceiver.track(frames[0])
-    started, found = time.perf_counter(), list(map(perceiver.track, frames[1:]))
-    seconds = (time.perf_counter() - started) / len(found)
+    with counted_networks() as cost:
+        perceiver.track(frames[0])
+        started, found = time.perf_counter(), list(map(perceiver.track, frames[1:]))
+        seconds = (time.perf_counter() - started) / len(found)
     boxes = [[detection.box for detection in seen if detection.label] for seen in found]
     if outcome:
         for number, (seen, named) in enumerate(zip(found, boxes), 1):
             worst = min((box.iou(video.truths[number]) for box in named), default=0.3)
             outcome.note_failure(1 - worst, video.paths[number].stem, frames[number].rgb, seen)
-    return _Run(boxes, seconds)
+    return _Run(boxes, {"ms a frame": 1000 * seconds, **cost})
 
 
 def _by_csrt(trial: Trial, video: _Video, first: Box) -> _Run:
     boxes, seconds = csrt.tracked(trial.cache, video.paths, first, trial.settings.threads)
-    return _Run([[Box(*box)] if box else [] for box in boxes], seconds)
+    return _Run([[Box(*box)] if box else [] for box in boxes], {"ms a frame": 1000 * seconds})
 
 
 def _figures(video: _Video, run: _Run) -> dict[str, float]:
@@ -103,7 +105,7 @@ def _figures(video: _Video, run: _Run) -> dict[str, float]:
     return {
         "found %": percent([max(ious, default=0) >= 0.5 for ious in rows]),
         "false frames": sum(min(ious, default=1) < 0.1 for ious in rows),
-        "ms a frame": 1000 * run.seconds,
+        **run.cost,
     }
 
 
@@ -116,6 +118,7 @@ def swaps(trial: Trial) -> Outcome:
     colours = np.array([_colours(view) for view in objects])
     nearest = np.argmax(colours @ colours.T - 2 * np.eye(len(objects)), axis=1)
     stale: dict[int, list[int]] = {10: [], 2: []}
+    named: dict[int, list[bool]] = {rate: [] for rate in stale}
     for row in trial.slice(range(len(objects))):
         taught, perceiver = objects[row], trial.perceiver()
         perceiver.enroll(
@@ -128,11 +131,14 @@ def swaps(trial: Trial) -> Outcome:
             for number, rgb in enumerate(pictures[: _BEFORE + 2 * rate]):
                 # Each rate's stamps go back, which starts the tracks anew.
                 tracked = perceiver.track(Frame(rgb, stamp=1 + number / rate))
+                if number == _BEFORE - 1:
+                    named[rate].append(any(found.label for found in tracked))
                 if number >= _BEFORE and any(found.label for found in tracked):
                     counts[-1] += not any(found.label for found in perceiver.detect(Frame(rgb)))
             outcome.note_failure(counts[-1], f"{taught.name} at {rate} Hz", rgb, tracked)
     for rate, counts in stale.items():
         outcome.figures[f"{PRODUCT} at {rate} Hz"] = {
+            "named before the swap %": percent(named[rate]),
             "most frames with the old name": max(counts),
             "swaps with any": int(np.count_nonzero(counts)),
             "swaps": len(counts),

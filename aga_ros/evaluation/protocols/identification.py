@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from aga_ros.attributes.vocabulary import WORDS
 from aga_ros.camera.picture import Picture
 from aga_ros.evaluation.baselines import methods
 from aga_ros.evaluation.fillers import filler
-from aga_ros.evaluation.one_view import Exam, coil_exam, lmo_exam, mean_of
+from aga_ros.evaluation.one_view import HARSH_CONDITIONS, Exam, coil_exam, lmo_exam, mean_of
 from aga_ros.evaluation.trial import PRODUCT, Outcome, Trial, region_of
 from aga_ros.gallery.views import View
 from aga_ros.io.pictures import read_picture
@@ -91,6 +92,29 @@ class Candidate:
         return self._templates[row]
 
 
+class _Answers(NamedTuple):
+    """Each field has the shape (galleries, conditions, instances), with NaN where it is not asked.
+
+    `right` is 100 for an enrolled object's right label, `named` is 100 for any label on an unknown
+    object, and `is_nearest` is 1 if the best `score` belongs to the object itself.
+    """
+
+    right: Array
+    named: Array
+    score: Array
+    is_nearest: Array
+
+    def figures(self, conditions: slice = slice(None)) -> dict[str, float]:
+        right, named, score, is_nearest = (table[:, conditions] for table in self)
+        score, is_nearest = score[np.isfinite(score)], is_nearest[np.isfinite(score)]
+        gaps = np.bincount((score * _SCORE_BINS).astype(int), weights=score - is_nearest)
+        return {
+            "right label %": mean_of(right),
+            "strangers named %": mean_of(named),
+            "calibration error": float(np.abs(gaps).sum() / len(score)),
+        }
+
+
 def coil(trial: Trial) -> Outcome:
     return _identified(trial, coil_exam(trial)._replace(episodes=trial.count(3)), "COIL")
 
@@ -102,7 +126,20 @@ def lmo(trial: Trial) -> Outcome:
 def strangers(trial: Trial) -> Outcome:
     outcome, exam = Outcome("Strangers, COIL, half enrolled"), _unaltered_coil(trial, 4)
     half = len(set(exam.names)) // 2
-    outcome.figures[PRODUCT] = _open_set(trial, exam, Candidate(trial, exam), half, [], outcome)
+    answers = _open_set(trial, exam, Candidate(trial, exam), half, [], outcome)
+    outcome.figures[PRODUCT] = answers.figures()
+    return outcome
+
+
+def harsh(trial: Trial) -> Outcome:
+    """Runs the protocol of `strangers`, with each query changed in each of five harsh ways."""
+    outcome = Outcome("Harsh conditions, COIL, half enrolled")
+    exam = coil_exam(trial)._replace(conditions=HARSH_CONDITIONS, episodes=trial.count(2))
+    half = len(set(exam.names)) // 2
+    answers = _open_set(trial, exam, Candidate(trial, exam), half, [], outcome)
+    outcome.figures[PRODUCT] = answers.figures()
+    for place, condition in enumerate(exam.conditions):
+        outcome.figures[condition] = answers.figures(slice(place, place + 1))
     return outcome
 
 
@@ -118,7 +155,7 @@ def galleries(trial: Trial) -> Outcome:
         filling = others[: size - known]
         outcome.figures[f"{known + len(filling)} enrolled"] = _open_set(
             trial, exam, candidate, known, filling, Outcome("")
-        )
+        ).figures()
     return outcome
 
 
@@ -157,35 +194,28 @@ def _open_set(
     known: int,
     others: Sequence[Template],
     outcome: Outcome,
-) -> dict[str, float]:
+) -> _Answers:
     """Each episode's objects are dealt into galleries, so that all are enrolled in turn."""
-    rng, names = np.random.default_rng(0), exam.names
-    right, named, scores, truths = [], [], [], []
+    rng, names, rows = np.random.default_rng(0), exam.names, []
     for episode in exam.galleries():
         dealt = rng.permutation(episode)[: len(episode) // known * known].reshape(-1, known, 1)
         for gallery in dealt[:10]:
-            (probabilities,) = candidate.probabilities(gallery, others)
-            score, enrolled = probabilities.max(axis=1), names[gallery[:, 0]]
-            nearest = np.append(enrolled, [""] * len(others))[probabilities.argmax(axis=1)]
+            probabilities = candidate.probabilities(gallery, others)
+            score, enrolled = probabilities.max(axis=-1), names[gallery[:, 0]]
+            nearest = np.append(enrolled, [""] * len(others))[probabilities.argmax(axis=-1)]
             is_named, is_known = score >= trial.settings.threshold, np.isin(names, enrolled)
             is_asked = ~np.isin(np.arange(len(names)), gallery)
-            right.append(
-                np.where(is_known & is_asked, 100 * (is_named & (nearest == names)), np.nan)
-            )
-            named.append(np.where(is_known, np.nan, 100 * is_named))
-            scores.append(score[is_asked])
-            truths.append((nearest == names)[is_asked])
-            worst = int(np.argmax(score * ~is_known))
-            if is_named[worst]:
-                caption, rgb = (
-                    f"{names[worst]} called {nearest[worst]}",
-                    exam.instances[worst].frame().rgb,
+            rows.append(
+                (
+                    np.where(is_known & is_asked, 100 * (is_named & (nearest == names)), np.nan),
+                    np.where(is_known, np.nan, 100 * is_named),
+                    np.where(is_asked, score, np.nan),
+                    np.where(is_asked, nearest == names, np.nan),
                 )
-                outcome.note_failure(score[worst], caption, rgb, [])
-    score, truth = np.concatenate(scores), np.concatenate(truths)
-    gaps = np.bincount((score * _SCORE_BINS).astype(int), weights=score - truth)
-    return {
-        "right label %": mean_of(np.array(right)),
-        "strangers named %": mean_of(np.array(named)),
-        "calibration error": float(np.abs(gaps).sum() / len(score)),
-    }
+            )
+            worst = np.unravel_index(np.argmax(score * ~is_known), score.shape)
+            if is_named[worst]:
+                condition, instance = exam.conditions[worst[0]], exam.instances[worst[1]]
+                caption = f"{instance.name}, {condition}: called {nearest[worst]}"
+                outcome.note_failure(score[worst], caption, instance.frame().rgb, [])
+    return _Answers(*map(np.array, zip(*rows)))

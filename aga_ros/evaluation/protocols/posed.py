@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -9,7 +10,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from aga_ros.arrays import Array
-from aga_ros.evaluation.pose_scores import TOLERANCE, Lesson, PoseScores
+from aga_ros.evaluation.cost import counted_networks
+from aga_ros.evaluation.pose_scores import BoxPoseScores, Lesson, PoseScores
 from aga_ros.evaluation.posed_scenes import PosedFrame, PosedScene, read_scene
 from aga_ros.evaluation.trial import PRODUCT, Outcome, Trial, percent
 from aga_ros.perceiver import Perceiver
@@ -29,6 +31,7 @@ class _Tally:
     upright: list[bool] = field(default_factory=list)
     spreads: list[float] = field(default_factory=list)
     false: int = 0
+    cost: Counter[str] = field(default_factory=Counter)
 
     def figures(self) -> dict[str, float]:
         median, worst = 100 * np.percentile(self.spreads or [np.nan], [50, 95])
@@ -40,31 +43,42 @@ class _Tally:
             "upright %": percent(self.upright),
             "spread cm, median": median,
             "spread cm, 95th percentile": worst,
+            **self.cost,
         }
 
 
 def shelf(trial: Trial) -> Outcome:
     """With `--validation`, the shelves are simulated."""
     if trial.split == "test":
-        return _measure(trial, "Posed scene: shelf", [read_scene(trial.folder("shelf"))], "detect")
-    from aga_ros.evaluation.shelves import simulated_shelves  # only this needs the simulator
+        title, scenes = "Posed scene: shelf", iter([read_scene(trial.folder("shelf"))])
+    else:
+        from aga_ros.evaluation.shelves import simulated_shelves  # only this needs the simulator
 
-    return _measure(trial, "Posed scenes: simulated shelves", simulated_shelves(trial), "detect")
+        title, scenes = "Posed scenes: simulated shelves", simulated_shelves(trial)
+    return _measure(trial, title, scenes, "detect", PoseScores(trial))
 
 
 def kitchen(trial: Trial) -> Outcome:
-    scene = read_scene(trial.folder("kitchen"))
-    return _measure(trial, "Posed scene: kitchen", [scene], "track", _KITCHEN_TOLERANCE)
+    scene, poses = read_scene(trial.folder("kitchen")), PoseScores(trial, _KITCHEN_TOLERANCE)
+    return _measure(trial, "Posed scene: kitchen", [scene], "track", poses)
+
+
+def cabinet(trial: Trial) -> Outcome:
+    """The camera goes around a plain box, whose sides look alike, by `detect` and by `track`."""
+    outcome, scene = Outcome("Posed scene: cabinet"), read_scene(trial.folder("cabinet"))
+    ((taught, _),) = scene.taught.values()
+    for method in ("detect", "track"):
+        poses = BoxPoseScores(trial, np.array(taught.frame.up))
+        part = _measure(trial, outcome.title, [scene], method, poses)
+        outcome.figures.update({f"{row}, by {method}": x for row, x in part.figures.items()})
+        outcome.failures += part.failures
+    return outcome
 
 
 def _measure(
-    trial: Trial,
-    title: str,
-    scenes: Iterable[PosedScene],
-    method: str,
-    tolerance: float = TOLERANCE,
+    trial: Trial, title: str, scenes: Iterable[PosedScene], method: str, poses: PoseScores
 ) -> Outcome:
-    outcome, tally, poses = Outcome(title), _Tally(), PoseScores(trial, tolerance)
+    outcome, tally = Outcome(title), _Tally()
     for scene in scenes:
         hits: dict[str, list[tuple[PosedFrame, Detection, Array]]] = {}
         perceiver = trial.perceiver()
@@ -72,17 +86,19 @@ def _measure(
             name: Lesson.of(perceiver, perceiver.enroll(name, posed.frame, mask=mask))
             for name, (posed, mask) in scene.taught.items()
         }
-        for name, posed, hit in _sightings(perceiver, scene, method, tally):
-            motion = np.linalg.solve(posed.camera_to_world, scene.taught[name][0].camera_to_world)
-            poses.add(lessons[name], perceiver.scene, hit, motion)
-            tally.found.append(hit is not None)
-            tally.placed.append(bool(hit and hit.position))
-            if hit and hit.position:
-                box_z = Rotation.from_quat(hit.orientation).as_matrix()[:, 2]
-                tally.upright.append(box_z @ posed.frame.up >= _UPRIGHT)
-                hits.setdefault(name, []).append(
-                    (posed, hit, posed.to_world(np.array(hit.position)))
-                )
+        with counted_networks() as cost:
+            for name, posed, hit in _sightings(perceiver, scene, method, tally):
+                taught = scene.taught[name][0]
+                motion = np.linalg.solve(posed.camera_to_world, taught.camera_to_world)
+                poses.add(lessons[name], perceiver.scene, hit, motion)
+                tally.found.append(hit is not None)
+                tally.placed.append(bool(hit and hit.position))
+                if hit and hit.position:
+                    box_z = Rotation.from_quat(hit.orientation).as_matrix()[:, 2]
+                    tally.upright.append(box_z @ posed.frame.up >= _UPRIGHT)
+                    position = posed.to_world(np.array(hit.position))
+                    hits.setdefault(name, []).append((posed, hit, position))
+        tally.cost.update(cost)
         for name, placed in hits.items():
             middle = np.median([position for *_, position in placed], axis=0)
             for posed, hit, position in placed:

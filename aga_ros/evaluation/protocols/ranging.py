@@ -112,6 +112,7 @@ def estimated(trial: Trial) -> Outcome:
             f"{name} error %": float(np.percentile(errors, level))
             for name, level in (("median", 50), ("90th percentile", 90))
         }
+    outcome.figures[PRODUCT]["answered %"] = 100 * len(pairs) / (2 * trial.count(40))
     return outcome
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -17,57 +19,85 @@ from aga_ros.records import Detection
 from aga_ros.training.data.labelled import Instance, bop_instances
 
 _EPISODES = 4
+_MORE_VIEWS, _MORE_VIEWS_EPISODES = 6, 2
 
 
 def search(trial: Trial) -> Outcome:
     """Each episode enrolls every object from a random frame, and searches a share of the rest."""
-    outcome = Outcome("Search, LM-O; ghosts in OSD")
-    instances = bop_instances(trial.folder("lmo"))
-    photos = sorted({instance.photo for instance in instances})
-    names = [PRODUCT, "SIFT and homography"] if trial.with_baselines else [PRODUCT]
-    tallies = {name: Tally() for name in names}
-    ghosts: dict[str, list[int]] = {method: [] for method in tallies}
-    for episode in range(_EPISODES):
-        rng, perceiver = np.random.default_rng(episode), trial.perceiver()
-        enrolled = datasets.one_view_each(
-            rng, [instance for instance in instances if instance.visibility > 0.85]
-        )
-        for instance in enrolled:
-            perceiver.enroll(instance.name, instance.frame(), mask=instance.mask())
-        sift = SiftDetector(
-            {instance.name: (instance.frame().rgb, instance.mask()) for instance in enrolled}
-        )
-        methods = dict(zip(tallies, (perceiver.detect, sift.detect)))
-        unseen = [
-            photo for photo in photos if all(photo != instance.photo for instance in enrolled)
-        ]
-        for photo in trial.slice(unseen[episode % 2 :: 2]):
-            frame, truth = (
-                Frame(read_picture(photo)),
-                [instance for instance in instances if instance.photo == photo],
-            )
+    return _searched(trial, "Search, LM-O; ghosts in OSD", _EPISODES, {1: ""})
+
+
+def more_views(trial: Trial) -> Outcome:
+    """Runs the search from one view of each object, and then from six, on the same frames."""
+    endings = {1: ", 1 view", _MORE_VIEWS: f", {_MORE_VIEWS} views"}
+    return _searched(trial, "Search from more views, LM-O", _MORE_VIEWS_EPISODES, endings)
+
+
+def _searched(trial: Trial, title: str, episodes: int, endings: dict[int, str]) -> Outcome:
+    """`endings` holds each number of views to search from, with the ending of its rows' names."""
+    outcome, instances = Outcome(title), bop_instances(trial.folder("lmo"))
+    tallies: dict[str, Tally] = defaultdict(Tally)
+    ghosts: dict[str, list[int]] = defaultdict(list)
+    for episode in range(episodes):
+        rounds = _rounds_of_views(np.random.default_rng(episode), instances, max(endings))
+        shown = {instance.photo for views in rounds for instance in views}
+        unseen = sorted({instance.photo for instance in instances} - shown)
+        perceiver, sift = trial.perceiver(), SiftDetector({})
+        methods = {PRODUCT: perceiver.detect}
+        if trial.with_baselines:
+            methods["SIFT and homography"] = sift.detect
+        for count, views in enumerate(rounds, 1):
+            for instance in views:
+                perceiver.enroll(instance.name, instance.frame(), mask=instance.mask())
+                if trial.with_baselines:
+                    sift.enroll(instance.name, instance.frame().rgb, instance.mask())
+            if count not in endings:
+                continue
             for method, detect in methods.items():
-                labelled = [found for found in detect(frame) if found.label]
-                errors = _score_frame(labelled, truth, tallies[method])
-                if method == PRODUCT:
-                    outcome.note_failure(
-                        errors, f"{photo.stem}: {errors} missed or false", frame.rgb, labelled
-                    )
-        for photo in trial.slice(datasets.osd_photos(trial.folder("osd"))[episode % 2 :: 2]):
-            frame = Frame(read_picture(photo))
-            for method, detect in methods.items():
-                labelled = [found for found in detect(frame) if found.label]
-                ghosts[method].append(len(labelled))
-                if method == PRODUCT and labelled:
-                    outcome.note_failure(
-                        4.5 + len(labelled), f"{photo.stem}: ghosts", frame.rgb, labelled
-                    )
-    for method, tally in tallies.items():
-        outcome.figures[method] = {
+                row, failures = method + endings[count], outcome if method == PRODUCT else None
+                for photo in trial.slice(unseen[episode % 2 :: 2]):
+                    truth = [instance for instance in instances if instance.photo == photo]
+                    _search_photo(detect, photo, truth, tallies[row], failures)
+                for photo in trial.slice(
+                    datasets.osd_photos(trial.folder("osd"))[episode % 2 :: 2]
+                ):
+                    ghosts[row].append(_search_photo(detect, photo, [], Tally(), failures))
+    for row, tally in tallies.items():
+        outcome.figures[row] = {
             **tally.figures(),
-            "ghosts a frame": float(np.mean(ghosts[method])),
+            "false labels": tally.false,
+            "ghosts a frame": float(np.mean(ghosts[row])),
         }
     return outcome
+
+
+def _rounds_of_views(
+    rng: np.random.Generator, instances: Sequence[Instance], count: int
+) -> list[list[Instance]]:
+    """Each round has a new view of every object that has one left, over 85% visible."""
+    left, rounds = [instance for instance in instances if instance.visibility > 0.85], []
+    for _ in range(count):
+        rounds.append(datasets.one_view_each(rng, left))
+        left = [instance for instance in left if all(instance is not x for x in rounds[-1])]
+    return rounds
+
+
+def _search_photo(
+    detect: Callable[[Frame], list[Detection]],
+    photo: Path,
+    truth: Sequence[Instance],
+    tally: Tally,
+    failures: Outcome | None,
+) -> int:
+    """Adds the photo's result to the tally, and returns its number of errors."""
+    frame = Frame(read_picture(photo))
+    labelled = [found for found in detect(frame) if found.label]
+    errors = _score_frame(labelled, truth, tally)
+    if failures and errors:
+        # A ghost is shown before most other errors.
+        badness, kind = (errors, "missed or false") if truth else (4.5 + errors, "ghosts")
+        failures.note_failure(badness, f"{photo.stem}: {errors} {kind}", frame.rgb, labelled)
+    return errors
 
 
 def verdicts(labelled: Sequence[Detection], truth: Sequence[Instance]) -> list[tuple[float, bool]]:

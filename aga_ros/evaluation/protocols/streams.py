@@ -1,4 +1,4 @@
-"""Tracks and labels over time: in simulated sequences, and on the real conveyor."""
+"""Tracks and labels over time: in simulated sequences, on the demo bag and on a real conveyor."""
 
 from __future__ import annotations
 
@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from aga_ros.evaluation.cost import counted_networks
 from aga_ros.evaluation.trial import PRODUCT, Outcome, Trial, percent
 from aga_ros.io.bags import Recording
-from aga_ros.records import Box
+from aga_ros.paths import DEMO_BAG, DEMO_PROMPTS
+from aga_ros.records import Box, Detection
 from aga_ros.replay.runner import replay
 
 CONVEYOR_VIEW = 5.31, (755, 326, 173, 142)  # seconds and box
@@ -78,6 +80,34 @@ def _best_agreement(together: Mapping[tuple[str, int | None], int]) -> int:
     return int(counts[linear_sum_assignment(counts, maximize=True)].sum())
 
 
+def demo(trial: Trial) -> Outcome:
+    """Tracks the bundled bag, and detects once in its last frame. It needs no data set."""
+    outcome, perceiver = Outcome("The demo bag"), trial.perceiver()
+    prompts = json.loads(DEMO_PROMPTS.read_bytes())
+    truths = list(map(json.loads, DEMO_BAG.with_name("truth.jsonl").read_bytes().splitlines()))
+    with Recording([DEMO_BAG]) as recording:
+        frames = [synced.frame() for synced in recording.synced_messages()]
+    for name, box in prompts.items():
+        perceiver.enroll(name, frames[0], box=box)
+    for method, perceive, first in (
+        (PRODUCT, perceiver.track, 0),
+        (f"{PRODUCT}, one detect", perceiver.detect, -1),
+    ):
+        with counted_networks() as cost:
+            seen = list(map(perceive, frames[first:]))
+        found = [
+            _is_found(detections, name, Box(*truth[name]["box"]))
+            for detections, truth in zip(seen, truths[first:])
+            for name in prompts
+        ]
+        outcome.figures[method] = {"found %": percent(found), **cost}
+    return outcome
+
+
+def _is_found(detections: Sequence[Detection], name: str, truth: Box) -> bool:
+    return any(found.label == name and found.box.iou(truth) >= 0.5 for found in detections)
+
+
 def conveyor(trial: Trial) -> Outcome:
     outcome, perceiver, folder = (
         Outcome("Conveyor bag"),
@@ -86,11 +116,12 @@ def conveyor(trial: Trial) -> Outcome:
     )
     with Recording([folder / "conveyor.bag"]) as recording:
         perceiver.enroll("box", recording.synced_at(CONVEYOR_VIEW[0]).frame(), box=CONVEYOR_VIEW[1])
-        frames = [
-            (done.synced.stamp_ns / 1e9, [detection.to_json() for detection in done.detections])
-            for done in replay(perceiver, recording)
-        ]
-    outcome.figures[PRODUCT] = conveyor_figures(frames, folder / "reference.jsonl")
+        with counted_networks() as cost:
+            frames = [
+                (done.synced.stamp_ns / 1e9, [found.to_json() for found in done.detections])
+                for done in replay(perceiver, recording)
+            ]
+    outcome.figures[PRODUCT] = {**conveyor_figures(frames, folder / "reference.jsonl"), **cost}
     return outcome
 
 
