@@ -20,6 +20,7 @@ from aga_ros.camera.rectification import rectified_left
 from aga_ros.camera.scene import Scene, observe
 from aga_ros.detector import Detector
 from aga_ros.errors import InputError
+from aga_ros.gallery.object_frames import FrameConflictError
 from aga_ros.gallery.store import Gallery, GalleryObject, clean_name
 from aga_ros.gallery.views import View
 from aga_ros.geometry.locating import Location, locate
@@ -33,7 +34,7 @@ from aga_ros.recognition.index import GalleryIndex
 from aga_ros.recognition.matching import require_calibration
 from aga_ros.recognition.plausibility import SizeCheck
 from aga_ros.recognition.posing import Poser
-from aga_ros.recognition.registration import Registrar, registrar_of
+from aga_ros.recognition.registration import registrar_for_teaching
 from aga_ros.recognition.reporting import Reporter, measured
 from aga_ros.records import Candidate, Detection, Enrollment, Ranked, Region, Sighting, Turned
 from aga_ros.settings import Settings
@@ -346,11 +347,14 @@ class Perceiver:
         rivals = {key: belief for key, belief in sighting.beliefs.items() if key != object_id}
         rival = self._reporter.named(sighting.region, rivals)
         rows = [{**view.to_row(), "id": uuid.uuid4().hex} for view, _ in views]
-        registrar = registrar_of(self.gallery, earlier) if earlier else Registrar()
+        registrar, abandons_frame = registrar_for_teaching(self.gallery, earlier)
         pose = registrar.add_together(rows, [motion for _, motion in views], location.box)
         view_ids: list[str] = []
         if not dry_run:
-            object_id, view_ids = self._index.store(name, rows, False, registrar.registration)
+            try:
+                object_id, view_ids = self._index.store(name, rows, False, registrar.registration)
+            except FrameConflictError:  # nothing was stored, so register in the other's frame
+                return self._enrolled(name, shown, views, dry_run, turn)
         stored = Detection(
             sighting.region, name, object_id, name, 1.0, match_source="view", pose=pose
         )
@@ -363,6 +367,7 @@ class Perceiver:
             rival.score,
             is_stored=not dry_run,
             turned=Turned(len(views), tuple(view_ids), turn.lost_after) if turn else None,
+            starts_new_frame=abandons_frame and pose is not None,
         )
 
     def _namesake(self, name: str) -> GalleryObject | None:
@@ -371,6 +376,8 @@ class Perceiver:
     def _scene(self, frame: Frame, monitor: StereoMonitor | None = None) -> Scene:
         self._index.refresh()
         self.scene = observe(frame, self.settings, monitor)
+        if problem := self._index.descriptions.problem():
+            self.scene.problems.append(problem)
         return self.scene
 
     def _given(self, scene: Scene, candidates: Sequence[Candidate]) -> list[Sighting]:

@@ -272,7 +272,11 @@ class Turned(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Enrollment:
-    """What `enroll` stored: a `detection` as the view `view_id`, or else a `description`."""
+    """What `enroll` stored: a `detection` as the view `view_id`, or else a `description`.
+
+    `starts_new_frame` says that the view replaced the object's pose frame, since no view was left
+    in the earlier one.
+    """
 
     name: str
     detection: Detection | None
@@ -284,6 +288,7 @@ class Enrollment:
     is_stored: bool = True
     turned: Turned | None = None
     is_counterexample: bool = False
+    starts_new_frame: bool = False
 
     def summary(self) -> str:
         """One line for a person to read."""
@@ -307,6 +312,8 @@ class Enrollment:
             parts.append(" x ".join(f"{100 * side:.0f}" for side in found.size) + " cm")
         if found.position and found.pose is None and not self.is_counterexample:
             parts.append("no pose, as it shares too little with the earlier views")
+        if self.starts_new_frame:
+            parts.append("in a new frame for its pose, as no view is left in the earlier one")
         if self.confused_with:
             parts.append(f"most like {self.confused_with} (score {self.confusion:.2f})")
         if turned and turned.lost_after is not None:

@@ -7,17 +7,22 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from aga_ros.arrays import Array
+from aga_ros.errors import GalleryError
 
 _SCHEMA = (
     "CREATE TABLE IF NOT EXISTS frames (object_id TEXT NOT NULL PRIMARY KEY, frame TEXT NOT NULL)",
     "CREATE TABLE IF NOT EXISTS poses (view_id TEXT NOT NULL PRIMARY KEY, pose TEXT NOT NULL)",
 )
+
+
+class FrameConflictError(GalleryError):
+    """Another process stored a different frame for the object first."""
 
 
 class ObjectFrame(NamedTuple):
@@ -43,6 +48,9 @@ class Registration(NamedTuple):
     frame: ObjectFrame
     poses: dict[str, Array | None]
 
+    def has_pose_for_any(self, view_ids: Iterable[str]) -> bool:
+        return any(self.poses.get(view_id) is not None for view_id in view_ids)
+
 
 def checked_pose(rows: Any) -> Array:
     pose = np.array(rows, float).reshape(4, 4)
@@ -65,21 +73,33 @@ def read(database: sqlite3.Connection, object_id: str) -> Registration | None:
     return Registration(ObjectFrame.from_json(json.loads(row[0])), known) if row else None
 
 
-def write(database: sqlite3.Connection, object_id: str, registration: Registration) -> None:
-    """A stored frame or pose stays as it is, and poses in another frame are left out."""
+def write(database: sqlite3.Connection, object_id: str, registration: Registration) -> bool:
+    """Stores the frame and the poses that are new, and returns whether it could.
+
+    A stored frame stays as it is while any view that has not been removed has a pose in it. A
+    registration in a different frame is then not stored. Otherwise it replaces the old one.
+    """
     _create_tables(database)
-    frame = json.dumps(registration.frame.to_json())
-    database.execute("INSERT OR IGNORE INTO frames VALUES (?, ?)", (object_id, frame))
-    stored = read(database, object_id)
+    stored, known = read(database, object_id), {}
     if stored and np.allclose(stored.frame.pose, registration.frame.pose, atol=1e-6):
-        database.executemany(
-            "INSERT OR REPLACE INTO poses SELECT id, ? FROM views WHERE id = ? AND object_id = ?",
-            [
-                (json.dumps(None if pose is None else pose.tolist()), view_id, object_id)
-                for view_id, pose in registration.poses.items()
-                if stored.poses.get(view_id) is None
-            ],
-        )
+        known = stored.poses
+    else:
+        own_views = "SELECT id FROM views WHERE object_id = ?"
+        remaining = database.execute(f"{own_views} AND deleted IS NULL", (object_id,)).fetchall()
+        if stored and stored.has_pose_for_any(row["id"] for row in remaining):
+            return False
+        frame = json.dumps(registration.frame.to_json())
+        database.execute("INSERT OR REPLACE INTO frames VALUES (?, ?)", (object_id, frame))
+        database.execute(f"DELETE FROM poses WHERE view_id IN ({own_views})", (object_id,))
+    database.executemany(
+        "INSERT OR REPLACE INTO poses SELECT id, ? FROM views WHERE id = ? AND object_id = ?",
+        [
+            (json.dumps(None if pose is None else pose.tolist()), view_id, object_id)
+            for view_id, pose in registration.poses.items()
+            if known.get(view_id) is None
+        ],
+    )
+    return True
 
 
 def delete_orphans(database: sqlite3.Connection) -> None:

@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 from aga_ros.errors import GalleryError, InputError
 from aga_ros.gallery import object_frames
 from aga_ros.gallery.database import GalleryFile
-from aga_ros.gallery.object_frames import Registration
+from aga_ros.gallery.object_frames import FrameConflictError, Registration
 from aga_ros.gallery.views import View
 from aga_ros.paths import default_gallery
 
@@ -152,7 +152,8 @@ class Gallery:
     ) -> tuple[str, list[str]]:
         """Takes each `View.to_row`, perhaps with an `id`, and its features. Stores all or none.
 
-        Returns the object's id and the views', once they are on disk.
+        Returns the object's id and the views', once they are on disk. Raises FrameConflictError if
+        the registration is not in the frame that the object has by now.
         """
         name, view_ids = clean_name(name), [row.get("id") or uuid.uuid4().hex for row, _ in views]
         with self._file.change() as database:
@@ -165,8 +166,8 @@ class Gallery:
                     "INSERT INTO features VALUES (?, ?, ?)", (view_id, fingerprint, features)
                 )
             _require_room(database)
-            if registration:
-                object_frames.write(database, object_id, registration)
+            if registration and not object_frames.write(database, object_id, registration):
+                raise FrameConflictError(f"{name!r} was given another pose frame meanwhile")
         return object_id, view_ids
 
     def registration(self, object_id: str) -> Registration | None:
@@ -175,7 +176,7 @@ class Gallery:
             return object_frames.read(database, object_id)
 
     def register(self, object_id: str, registration: Registration) -> None:
-        """Adds what is new. An object's frame is never replaced."""
+        """Stores the poses that are new. A frame that any view has a pose in is not replaced."""
         with self._file.change(is_visible=False) as database:
             object_frames.write(database, object_id, registration)
 

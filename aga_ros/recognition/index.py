@@ -71,6 +71,7 @@ class GalleryIndex:
     filters: Array
     propose: Callable[..., Proposals]  # for the objects of now, and safe in any thread
     verifier: Verifier
+    descriptions: Descriptions
 
     def __init__(
         self,
@@ -148,7 +149,7 @@ class GalleryIndex:
         weights, merit = self._networks.weights, np.array(objectness)
         found = None if were_given else Found.of(sightings)
         rows = self._matcher.probabilities(weights, np.array(seen), lengths, found)
-        worded = self._descriptions.beliefs(
+        worded = self.descriptions.beliefs(
             Reading(np.array(attributes)), merit, 1 - rows.sum(axis=1)
         )
         rows = np.hstack([rows, worded])
@@ -232,6 +233,7 @@ class GalleryIndex:
         self._stored: dict[str, GalleryObject] = {entry.object_id: entry for entry in objects}
         self._revision: str = revision
         self.problem = ""
+        self.models.keep_only(objects)
         self.objects = self._rebuild()
 
     def _rebuild(self) -> list[GalleryObject]:
@@ -256,11 +258,11 @@ class GalleryIndex:
             for object_id, entry in self.by_id.items()
         }
         unseen = {key: words for key, words in self._phrases.items() if key not in self._views}
-        self._columns, self._descriptions = (
+        self._columns, self.descriptions = (
             [*self._views, *unseen],
             Descriptions(self._networks, unseen),
         )
-        self.verifier = Verifier(self._networks, self._views, counterexamples, self._descriptions)
+        self.verifier = Verifier(self._networks, self._views, counterexamples, self.descriptions)
         self._expectations: dict[str, Array] = {}
         taught = [view for views in self._views.values() for view in views]
         filters = [view.filter for view in taught]

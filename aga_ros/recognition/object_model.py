@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from itertools import product
 
@@ -14,7 +15,8 @@ from aga_ros.arrays import Array
 from aga_ros.camera.scene import Scene
 from aga_ros.gallery.object_frames import ObjectFrame
 from aga_ros.gallery.views import View
-from aga_ros.geometry.boxes import extent_of
+from aga_ros.geometry.boxes import OrientedBox, extent_of
+from aga_ros.geometry.locating import locate
 from aga_ros.geometry.pose.alignment import Poses
 from aga_ros.geometry.pose.config import CONFIG
 from aga_ros.geometry.pose.estimates import (
@@ -27,11 +29,13 @@ from aga_ros.geometry.pose.estimates import (
 )
 from aga_ros.geometry.pose.patches import Patch, Surfels
 from aga_ros.geometry.pose.search import refined, searched
+from aga_ros.geometry.rigid import matrix_of, transformed
 from aga_ros.recognition.correspondences import CloseUp, putative
 from aga_ros.records import Intrinsics, Region
 
 _MIN_KEYPOINTS = 6
 _REPROJECTION = 4.0  # pixels of a close-up
+_SAME_BOX = 0.002  # metres between the top faces of two measurements of one view
 
 
 class TaughtSide:
@@ -40,6 +44,11 @@ class TaughtSide:
     def __init__(self, view: View, surfels: Surfels, pose: Array, frame: ObjectFrame) -> None:
         drift = CONFIG.side_drift * Reference(surfels, pose).turn_to(frame.pose) ** 0.5
         self._view, self.reference = view, Reference(surfels, pose, drift)
+
+    def box(self) -> OrientedBox | None:
+        """Measures the view's own oriented box, with the object frame's z as the up direction."""
+        scene = replace(self._view.scene, up=self.reference.pose[:3, 2])
+        return locate(scene, [self._view.region])[0].box
 
     @cached_property
     def _keypoints(self) -> tuple[CloseUp, Array]:
@@ -76,15 +85,11 @@ class TaughtSide:
 
 
 class ObjectModel:
-    """`sides` are by view id. `corners` are those of the box around all of them."""
+    """`sides` are by view id, the oldest first. `corners` are those of the box around them all."""
 
     def __init__(self, frame: ObjectFrame, sides: dict[str, TaughtSide]) -> None:
         self.frame, self.sides = frame, sides
-        ends = [-frame.size / 2, frame.size / 2]
-        for side in sides.values():
-            if not np.array_equal(side.reference.pose, frame.pose):
-                ends += [*extent_of(object_points(side.reference))]
-        self.corners = np.array([*product(*zip(np.min(ends, axis=0), np.max(ends, axis=0)))])
+        self.corners = _corners_around([*sides.values()], frame)
 
     def estimate(
         self,
@@ -121,6 +126,27 @@ class ObjectModel:
         """Returns the radians from the first view's camera to this one's, about the frame's z."""
         first, now = (complex(*(-one[:3, 3] @ one[:3, :2])) for one in (self.frame.pose, pose))
         return float(np.angle(now * first.conjugate()))
+
+
+def _corners_around(sides: Sequence[TaughtSide], frame: ObjectFrame) -> Array:
+    """Returns the (8, 3) corners, in the object's frame, of the oldest side's box grown to all.
+
+    The box that defined the frame counts only if that side still measures it, because its own view
+    may have been removed as wrong. It is then the better one, since it was measured in the whole
+    picture, which shows more of the plane that the box reaches down to.
+    """
+    to_object, ends = np.eye(4), []
+    if box := sides[0].box():
+        to_object = np.linalg.solve(sides[0].reference.pose, matrix_of(box.axes, box.centre))
+        size, sides = box.size, sides[1:]
+        top = transformed(to_object, size * [0, 0, 0.5]) - frame.size * [0, 0, 0.5]
+        if np.abs([*top, *(size - frame.size)[:2]]).max() < _SAME_BOX:
+            to_object, size = np.eye(4), frame.size
+        ends = [-size / 2, size / 2]
+    for side in sides:
+        ends += [*extent_of(transformed(np.linalg.inv(to_object), object_points(side.reference)))]
+    corners = np.array([*product(*zip(np.min(ends, axis=0), np.max(ends, axis=0)))])
+    return transformed(to_object, corners)
 
 
 def _searched(sides: Sequence[TaughtSide], patch: Patch) -> list[Hypothesis]:

@@ -62,7 +62,6 @@ class Poser:
             return found
         diameter = TaughtSize.of(self._index.templates_of(found.object_id or "")).diameter
         corners = transformed(estimate.pose, model.corners)
-        box = completed(
-            location.box, corners, estimate.covariance[:3, :3], diameter, self._scene.up
-        )
+        covariance = estimate.covariance_at(corners.mean(axis=0))
+        box = completed(location.box, corners, covariance, diameter, self._scene.up)
         return with_box(found, box)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -123,7 +123,7 @@ def registrar_of(gallery: Gallery, entry: GalleryObject) -> Registrar:
 
 
 def registered(gallery: Gallery, entry: GalleryObject) -> Registrar:
-    """The same, and what was registered only now is stored, so that it never moves."""
+    """Returns the object's registrar, and stores any new poses so that they never move."""
     stored, registrar = gallery.registration(entry.object_id), registrar_of(gallery, entry)
     new = registrar.registration
     if new is None or (stored and stored.poses.keys() >= new.poses.keys()):
@@ -137,12 +137,29 @@ def registered(gallery: Gallery, entry: GalleryObject) -> Registrar:
     return registrar_of(gallery, entry)  # another process may have been first
 
 
+def registrar_for_teaching(gallery: Gallery, entry: GalleryObject | None) -> tuple[Registrar, bool]:
+    """Returns the registrar for an object's next views, and whether it abandons an earlier frame.
+
+    Once every view with a pose has been removed, no later view could be registered in that frame.
+    """
+    registrar = registrar_of(gallery, entry) if entry else Registrar()
+    known = registrar.registration
+    if entry and known and not known.has_pose_for_any(entry.view_ids):
+        return Registrar(), True
+    return registrar, False
+
+
 class ObjectModels:
     """A model is built when its object is first seen, so a large gallery costs nothing here."""
 
     def __init__(self, gallery: Gallery) -> None:
         self._gallery = gallery
         self._models: OrderedDict[Sequence[str], ObjectModel | None] = OrderedDict()
+
+    def keep_only(self, entries: Iterable[GalleryObject]) -> None:
+        """Drops the models of other sets of views, which may be in another frame if they return."""
+        for view_ids in self._models.keys() - {entry.view_ids for entry in entries}:
+            del self._models[view_ids]
 
     def of(self, entry: GalleryObject) -> ObjectModel | None:
         """None if no view of it is registered, or while the gallery is locked."""

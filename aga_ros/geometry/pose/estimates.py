@@ -62,6 +62,11 @@ class PoseEstimate(NamedTuple):
     def is_ambiguous(self) -> bool:
         return len(self.ties) > 0
 
+    def covariance_at(self, point: Array) -> Array:
+        """Returns the 3x3 covariance of a point that moves with the object, in camera axes."""
+        jacobian = np.hstack([np.eye(3), np.cross(point - self.pose[:3, 3], np.eye(3))])
+        return np.asarray(jacobian @ self.covariance @ jacobian.T)
+
 
 def hypotheses_of(reference: Reference, poses: Poses, fits: Array) -> list[Hypothesis]:
     return [
