@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from aga_ros.camera.scene import Scene
 from aga_ros.geometry.boxes import longest_side
 from aga_ros.geometry.lengths import length_in
 from aga_ros.problems import Effect, Problem
+from aga_ros.recognition.depth_scale import ScaleMonitor
 from aga_ros.recognition.index import GalleryIndex
 from aga_ros.recognition.taught_size import TaughtSize
 from aga_ros.records import Detection
@@ -20,41 +20,19 @@ from aga_ros.records import Detection
 
 @dataclass(frozen=True)
 class PlausibilityConfig:
-    """Each is a multiple of the taught length."""
-
-    too_small: float = 0.25  # even a view from the end, or past an occluder, is seldom shorter
-    wrong_scale: float = 1.7  # several objects that are off by this show a fault of the camera
-    wrong_scale_alone: float = 3.5  # and so does one that is this much too long
-    agreement: float = 1.3  # how far apart those objects' own multiples may be
+    # A share of the taught length. Even a view from the end, or past an occluder, is seldom less.
+    too_small: float = 0.25
 
 
 CONFIG = PlausibilityConfig()
 
 
-class _WrongScale(NamedTuple):
-    """How many times too large a camera's depths are, and the objects that showed it."""
-
-    factor: float
-    witnesses: frozenset[str]
-    camera: object
-
-    @property
-    def problem(self) -> Problem:
-        return Problem(
-            Effect.NO_DEPTH,
-            f"objects measure {self.factor:.2g} times their taught size, so the depth's unit or "
-            "the baseline is wrong",
-            "correct `depth_scale` (0.0001 for units of 0.1 mm) or `baseline`, or teach them again "
-            "if it was wrong then",
-        )
-
-
 class SizeCheck:
-    """A stream's wrong scale is remembered until an object shows the right one."""
+    """Compares named objects with their taught sizes, and remembers a stream's wrong scale."""
 
     def __init__(self, index: GalleryIndex) -> None:
         self._index = index
-        self._wrong_scale: _WrongScale | None = None
+        self._stream = ScaleMonitor(index)
 
     def checked(
         self, scene: Scene, detections: Sequence[Detection], in_stream: bool = False
@@ -73,12 +51,8 @@ class SizeCheck:
                 excess := size.excess(length_in(scene, detection.region, DEPTH.min_coverage))
             )
         }
-        wrong_scale = _wrong_scale(excesses, scene.camera)
-        if in_stream:
-            if wrong_scale or any(map(_is_right_scale, excesses.values())):
-                self._wrong_scale = wrong_scale
-            wrong_scale = self._remembered(scene)
-        if wrong_scale:
+        monitor = self._stream if in_stream else ScaleMonitor(self._index)
+        if wrong_scale := monitor.update(scene, detections, excesses):
             scene.withhold_depth(wrong_scale.problem)
             return [_without_3d(detection) for detection in detections]
         doubted = [
@@ -102,31 +76,8 @@ class SizeCheck:
 
     def recall(self, scene: Scene) -> None:
         """Withholds the scene's depth if its camera's stream has a wrong scale."""
-        if wrong_scale := self._remembered(scene):
+        if wrong_scale := self._stream.fault(scene):
             scene.withhold_depth(wrong_scale.problem)
-
-    def _remembered(self, scene: Scene) -> _WrongScale | None:
-        """Forgetting the objects that showed it ends it: their views may have been the fault."""
-        fault = self._wrong_scale
-        holds = fault and fault.camera == scene.camera
-        return fault if fault and holds and fault.witnesses & self._index.by_id.keys() else None
-
-
-def _wrong_scale(excesses: Mapping[Detection, float], camera: object) -> _WrongScale | None:
-    if not excesses or any(map(_is_right_scale, excesses.values())):
-        return None
-    factor = float(np.exp(np.median(np.log(list(excesses.values())))))
-    witnesses = frozenset(
-        str(detection.object_id)
-        for detection, excess in excesses.items()
-        if abs(np.log(excess / factor)) < np.log(CONFIG.agreement)
-    )
-    is_shown = len(witnesses) > 1 or (witnesses and factor > CONFIG.wrong_scale_alone)
-    return _WrongScale(factor, witnesses, camera) if is_shown else None
-
-
-def _is_right_scale(excess: float) -> bool:
-    return 1 / CONFIG.wrong_scale < excess < CONFIG.wrong_scale
 
 
 def _without_3d(detection: Detection) -> Detection:
