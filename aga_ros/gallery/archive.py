@@ -54,10 +54,7 @@ def export_objects(
             }
             for entry in objects
         ]
-        # A robot that reads only format 1 would drop these without a word.
-        needed = (
-            FORMAT if any(entry["counterexamples"] or entry["frame"] for entry in entries) else 1
-        )
+        needed = max(map(_format_needed, entries))
         archive.writestr(_MANIFEST, json.dumps({"format": needed, "objects": entries}, indent=1))
     return len(objects)
 
@@ -79,6 +76,15 @@ def import_objects(gallery: Gallery, path: str | os.PathLike[str], replace: bool
     except _DAMAGE as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(f"cannot import {path}: {cause}") from error
+
+
+def _format_needed(entry: dict[str, Any]) -> int:
+    """Returns the oldest format whose readers understand all of an object's entry.
+
+    A reader of format 1 would silently drop counterexamples and frames, and it knows no nouns.
+    """
+    has_noun = entry["description"] and phrase_of(entry["description"]).noun
+    return 2 if entry["counterexamples"] or entry["frame"] or has_noun else 1
 
 
 def _written(archive: zipfile.ZipFile, gallery: Gallery, view_ids: Sequence[str]) -> list[Any]:
