@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
+from aga_ros.arrays import Array
 from aga_ros.camera.scene import Scene
 from aga_ros.geometry.boxes import OrientedBox, could_carry, fit_box, support_of
 from aga_ros.geometry.clouds import points_of
@@ -50,18 +51,31 @@ def locate(
     ]
 
 
-def support_plane(scene: Scene, regions: Sequence[Region]) -> Plane | None:
-    """Returns the plane that most of these objects stand on, or else the largest that faces up."""
-    planes, clouds = _planes(scene, regions), [points_of(scene, region) for region in regions]
+def support_plane(
+    scene: Scene, regions: Sequence[Region], is_wanted: Callable[[Array], Array] | None = None
+) -> Plane | None:
+    """Returns the plane that most of these objects stand on, or else the largest that faces up.
+
+    `is_wanted` takes (N, 3) points in the optical frame, and says which may be part of a plane.
+    """
+    planes = _planes(scene, regions, is_wanted)
+    clouds = [points_of(scene, region) for region in regions]
     chosen = [support_of(points, planes, scene.up) for points in clouds if len(points)]
     votes = [sum(support is plane for support in chosen) for plane in planes]
     options = [n for n, plane in enumerate(planes) if votes[n] or could_carry(plane, scene.up)]
     return planes[max(options, key=votes.__getitem__)] if options else None
 
 
-def _planes(scene: Scene, objects: Sequence[Region]) -> list[Plane]:
+def _planes(
+    scene: Scene, objects: Sequence[Region], is_wanted: Callable[[Array], Array] | None = None
+) -> list[Plane]:
     if not (scene.depth and scene.intrinsics):
         return []
     (rows, columns), (height, width) = scene.depth.coarse.shape, scene.picture.rgb.shape[:2]
     reduced = scene.intrinsics.resized(columns / width, rows / height)
-    return find_planes(scene.depth.coarse, reduced, objects, scene.up)
+    depth = scene.depth.coarse
+    if is_wanted:
+        y, x = np.indices(depth.shape)
+        points = reduced.points(x, y, depth).reshape(-1, 3)
+        depth = np.where(is_wanted(points).reshape(depth.shape), depth, np.nan)
+    return find_planes(depth, reduced, objects, scene.up)

@@ -5,6 +5,9 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+import numpy as np
+
+from aga_ros.arrays import Array
 from aga_ros.errors import InputError
 
 
@@ -29,6 +32,10 @@ class Workspace:
         return cls(numbers[:3], numbers[3:])
 
     def contains(self, position: tuple[float, ...] | None) -> bool:
-        return position is not None and all(
-            low <= value <= high for low, value, high in zip(self.low, position, self.high)
-        )
+        return position is not None and bool(self.are_inside(np.array(position)))
+
+    def are_inside(self, points: Array, margin: float = 0) -> Array:
+        """Returns which of (..., 3) points lie in the box, or within this margin around it."""
+        with np.errstate(invalid="ignore"):  # older NumPy warns of NaN, which is outside
+            is_between = (points + margin >= self.low) & (points - margin <= self.high)
+        return np.asarray(is_between.all(axis=-1))
