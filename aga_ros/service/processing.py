@@ -86,7 +86,12 @@ def process(synced: SyncedMessages, perceiver: Perceiver) -> Outcome:
         ]
         if len(boxes) > MOST_MASKS:
             raise InputError(f"a frame has more than {MOST_MASKS} boxes")
-    detections = perceiver.track(frame, masks=masks, boxes=boxes)
+    try:
+        detections = perceiver.track(frame, masks=masks, boxes=boxes)
+    except Exception:
+        # The search of this frame is lost, so the frames after it would otherwise seem empty.
+        perceiver.look_afresh()
+        raise
     problems = (
         synced.rig.problem,
         *perceiver.scene.problems,
