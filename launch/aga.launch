@@ -1,11 +1,12 @@
 <launch>
   <arg name="stereo" default="stereo" doc="The namespace that holds left/ and right/"/>
   <arg name="image" default="image_raw" doc="The topic in each: image_raw, image_rect_color, ..."/>
-  <arg name="transport" default="raw" doc="raw or compressed"/>
-  <arg name="rgb" default="" doc="A single camera's image topic, in place of stereo"/>
+  <arg name="transport" default="raw" doc="raw, compressed, ffmpeg or foxglove"/>
+  <arg name="rgb" default="" doc="A single camera's image or RGBD topic, in place of stereo"/>
   <arg name="right" default="" doc="The right image's topic, if rgb is the left one of a pair"/>
-  <arg name="depth" default="" doc="A depth image topic, aligned with the camera's or not"/>
+  <arg name="depth" default="" doc="A depth image, disparity image or point cloud topic, aligned with the camera's or not"/>
   <arg name="depth_scale" default="0.001" doc="Metres for one unit of an integer depth image"/>
+  <arg name="depth_is_range" default="auto" doc="true if depth is measured along each ray, false, or auto: by the topic's name"/>
   <arg name="side_by_side" default="false" doc="One image holds the left and the right"/>
   <arg name="rgb_info" default="" doc="The image's CameraInfo topic, unless it lies beside it"/>
   <arg name="right_info" default="" doc="The same for the right image"/>
@@ -49,6 +50,7 @@
     <param name="right" value="$(arg right)" type="str"/>
     <param name="depth" value="$(arg depth)" type="str"/>
     <param name="depth_scale" value="$(arg depth_scale)" type="double"/>
+    <param name="depth_is_range" value="$(arg depth_is_range)"/>
     <param name="side_by_side" value="$(arg side_by_side)" type="bool"/>
     <param name="rgb_info" value="$(arg rgb_info)" type="str"/>
     <param name="right_info" value="$(arg right_info)" type="str"/>

@@ -43,10 +43,19 @@ class Calibration:
         return self.p[0] > 0 and self.p[5] > 0 and all(map(math.isfinite, numbers))
 
     @property
+    def is_turned(self) -> bool:
+        """Whether rectifying rotates its images, as it does after a stereo calibration."""
+        return self.r != _NO_TURN
+
+    @property
+    def has_baseline(self) -> bool:
+        """Whether its projection places it beside or above another camera, by Tx or Ty."""
+        return bool(self.p[3] or self.p[7])
+
+    @property
     def distorts(self) -> bool:
         """Whether rectifying does more to its images than to scale and shift them."""
-        is_turned = self.r != _NO_TURN
-        return any(self.d) or is_turned or (self.model == "equidistant" and self.k[0] > 0)
+        return any(self.d) or self.is_turned or (self.model == "equidistant" and self.k[0] > 0)
 
     @property
     def intrinsics(self) -> Intrinsics:

@@ -13,6 +13,7 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.camera.calibration import Calibration
+from aga_ros.camera.extrinsics import rectified_pair
 from aga_ros.errors import InputError
 from aga_ros.yaml_files import read_mapping, read_small_file
 
@@ -149,26 +150,11 @@ def _kalibr(content: Mapping[str, Any]) -> list[Calibration]:
 
 def _rectified(calibrations: Sequence[Calibration], turn: Array, shift: Array) -> list[Calibration]:
     """`turn` and `shift` take the first camera's points to the second's. The left one is first."""
-    if not abs(shift[0]) > np.abs(shift[1:]).max():
-        raise ValueError("its cameras are not side by side")
-    if shift[0] > 0:
+    if not np.abs(shift[:2]).max() > abs(shift[2]):
+        raise ValueError("its cameras are neither side by side nor one above the other")
+    if shift[0] > abs(shift[1]):
         return _rectified(calibrations[::-1], turn.T, -turn.T @ shift)
-    k = np.mean([calibration.k for calibration in calibrations], axis=0).reshape(3, 3)
-    k[0, 0] = k[1, 1] = (k[0, 0] + k[1, 1]) / 2
-    turns = cv2.stereoRectify(
-        k, np.zeros(4), k, np.zeros(4), (2, 2), turn.copy(), shift.reshape(3, 1).copy()
-    )[:2]
-    return [
-        Calibration.of(
-            calibration.size,
-            calibration.model,
-            calibration.k,
-            calibration.d,
-            r.ravel().tolist(),
-            np.c_[k, [tx, 0, 0]].ravel(),
-        )
-        for calibration, r, tx in zip(calibrations, turns, (0, -k[0, 0] * np.linalg.norm(shift)))
-    ]
+    return rectified_pair(calibrations, turn, shift)
 
 
 def _numbers(content: Mapping[str, Any], key: str, count: int | None = None) -> list[float]:

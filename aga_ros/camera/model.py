@@ -23,6 +23,10 @@ class Camera:
 
     `intrinsics` describe the rectified left image. `calibrations` are present while the images
     still need rectifying. `disparity_offset` is the right principal point's x less the left's.
+
+    A pair may be vertical. `quarter_turns` is then 1 if the right camera is below the left one, and
+    -1 if it is above. So many anticlockwise turns of the images make the pair a horizontal one, and
+    `disparity_offset` refers to the turned images.
     """
 
     intrinsics: Intrinsics
@@ -30,6 +34,7 @@ class Camera:
     disparity_offset: float = 0.0
     size: tuple[int, int] | None = None
     calibrations: tuple[Calibration, ...] = ()
+    quarter_turns: int = 0
 
     def __post_init__(self) -> None:
         if not all(map(math.isfinite, self.intrinsics)) or min(self.intrinsics[:2]) <= 0:
@@ -38,8 +43,8 @@ class Camera:
         if self.baseline is not None and not low <= self.baseline <= high:
             raise InputError(
                 f"a stereo baseline of {self.baseline:g} m is implausible",
-                "correct Tx or T in the "
-                "calibration, whose unit must be metres, or give `baseline` in metres",
+                "correct Tx or T in the calibration, whose unit must be metres, or give "
+                "`baseline` in metres",
             )
         for calibration in self.calibrations:
             if any(calibration.d) and calibration.model not in DISTORTION_MODELS:
@@ -74,16 +79,20 @@ class Camera:
         if not all(calibration.is_calibrated for calibration in calibrations):
             raise InputError("the camera is uncalibrated: its projection matrix is zero")
         left, right = calibrations[0], calibrations[-1]
-        if len(calibrations) == 2 and baseline is None:
-            # Drivers disagree on which camera carries Tx, and on its sign.
-            baseline = abs(left.p[3] / left.p[0] - right.p[3] / right.p[0])
+        # Drivers disagree on which camera carries Tx, and on its sign.
+        across = abs(left.p[3] / left.p[0] - right.p[3] / right.p[0])
+        down = left.p[7] / left.p[5] - right.p[7] / right.p[5]
+        turns = int(math.copysign(1, down)) if abs(down) > across else 0
+        if baseline is None:
+            baseline = max(across, abs(down))
         needs_rectifying = not rectified and all(
             calibration.k[0] > 0 for calibration in calibrations
         )
         return cls(
             left.intrinsics,
             baseline if len(calibrations) == 2 else None,
-            right.p[2] - left.p[2],
+            turns * (right.p[6] - left.p[6]) if turns else right.p[2] - left.p[2],
             left.size if all(left.size) else None,
             calibrations if needs_rectifying else (),
+            turns,
         )

@@ -17,13 +17,20 @@ from aga_ros.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class RectifiedFrame:
-    """`rgb` is (H, W, 3). `grey_pair` is the left and right image, for a calibrated stereo rig."""
+    """`rgb` is (H, W, 3). `grey_pair` is the left and right image, for a calibrated stereo rig.
+
+    The images of a vertical pair are rotated in `grey_pair`, so that their rows correspond.
+    """
 
     rgb: Array
     grey_pair: tuple[Array, Array] | None
     depth: Array | None
     camera: Camera | None
     ignore: Array | None
+
+    @property
+    def is_vertical_pair(self) -> bool:
+        return bool(self.grey_pair and self.camera and self.camera.quarter_turns)
 
 
 def rectify(frame: Frame) -> RectifiedFrame:
@@ -32,15 +39,18 @@ def rectify(frame: Frame) -> RectifiedFrame:
     grey_pair = None
     if camera and camera.baseline and frame.right is not None and frame.depth is None:
         right = _grey(frame.right)
-        grey_pair = (
-            _grey(rgb),
-            _remap(right, camera.calibrations[1]) if camera.calibrations else right,
-        )
+        right = _remap(right, camera.calibrations[1]) if camera.calibrations else right
+        grey_pair = rotated(_grey(rgb), camera.quarter_turns), rotated(right, camera.quarter_turns)
     ignore = None if frame.ignore is None else np.asarray(frame.ignore) != 0
     depth: Array | None = None if frame.depth is None else np.asarray(frame.depth, np.float32)
     if depth is not None and camera and not frame.is_depth_rectified:
         depth = rectified_depth(depth, camera)
     return RectifiedFrame(rgb, grey_pair, depth, camera, ignore)
+
+
+def rotated(image: Array, quarter_turns: int) -> Array:
+    """Returns the image after so many anticlockwise quarter turns."""
+    return np.ascontiguousarray(np.rot90(image, quarter_turns))
 
 
 def rectified_depth(depth: Array, camera: Camera) -> Array:

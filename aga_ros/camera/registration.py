@@ -1,4 +1,4 @@
-"""Redraws a depth image as another camera sees it."""
+"""Redraws a depth image or a point cloud as another camera sees it."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ _NEIGHBOURS = np.ones((3, 3), np.uint8)
 class RegistrationConfig:
     same_surface: float = 1.03  # the ratio of depths within which a pixel is no crack in a surface
     nearest: float = 0.05  # metres; no depth camera measures nearer
+    widest_spacing: float = 8  # pixels between a cloud's points, up to which the gaps are filled
 
 
 CONFIG = RegistrationConfig()
@@ -35,6 +36,9 @@ class Pinhole:
         scales = size[0] / self.size[0], size[1] / self.size[1]
         return Pinhole(self.intrinsics.resized(*scales), size)
 
+    def scaled(self, scale: float) -> Pinhole:
+        return self.resized((math.ceil(scale * self.size[0]), math.ceil(scale * self.size[1])))
+
 
 def register(depth: Array, source: Pinhole, target: Pinhole, pose: Array | None = None) -> Array:
     """Returns float32 metres for the target's pixels, with 0 or NaN for holes.
@@ -48,8 +52,30 @@ def register(depth: Array, source: Pinhole, target: Pinhole, pose: Array | None 
     scale = min(
         1, source.intrinsics.fx / target.intrinsics.fx, source.intrinsics.fy / target.intrinsics.fy
     )
-    coarse = target.resized((math.ceil(scale * target.size[0]), math.ceil(scale * target.size[1])))
-    nearness = _without_cracks(_projected(depth, source, coarse, tuple(pose.ravel())))
+    coarse = target.scaled(scale)
+    return _filled(_projected(depth, source, coarse, tuple(pose.ravel())), coarse, target)
+
+
+def depth_of_points(points: Array, target: Pinhole) -> Array:
+    """Returns float32 metres for the target's pixels, with 0 for holes.
+
+    `points` is (3, N), in the target's frame. They come row by row, as a camera measures them, so
+    the distance from one to the next tells how many pixels each of them covers.
+    """
+    x, y, z = points.compress(points[2] > CONFIG.nearest, axis=1)
+    nearness, (fx, fy, _, _) = 1 / z, target.intrinsics
+    x, y = x * nearness, y * nearness
+    steps = np.hypot(fx * (x[1::64] - x[:-1:64]), fy * (y[1::64] - y[:-1:64]))
+    spacing = round(float(np.median(steps)), 2) if steps.size else 1
+    coarse = target.scaled(1 / min(max(spacing, 1), CONFIG.widest_spacing))
+    fx, fy, cx, cy = coarse.intrinsics
+    x, y = fx * x + (cx + 0.5), fy * y + (cy + 0.5)
+    return _filled(_nearest(x, y, nearness, nearness > 0, coarse.size), coarse, target)
+
+
+def _filled(nearness: Array, coarse: Pinhole, target: Pinhole) -> Array:
+    """Turns the inverse depths of the coarse pixels into metres for the target's pixels."""
+    nearness = _without_cracks(nearness)
     metres = np.divide(1, nearness, out=np.zeros_like(nearness), where=nearness > 0)
     return _resampled(metres, coarse, target)
 
@@ -67,14 +93,20 @@ def _resampled(depth: Array, source: Pinhole, target: Pinhole) -> Array:
 
 def _projected(depth: Array, source: Pinhole, target: Pinhole, pose: tuple[float, ...]) -> Array:
     """Returns the inverse depth of the nearest point in each pixel, and 0 where none falls."""
-    (width, height), (window, rays, shift) = target.size, _projection(source, target, pose)
+    window, rays, shift = _projection(source, target, pose)
     depth = depth[window]
     with np.errstate(all="ignore"):
         x, y, nearness = (ray * depth + offset for ray, offset in zip(rays, shift))
         np.reciprocal(nearness, out=nearness)
         x *= nearness
         y *= nearness
-        is_seen = (depth > 0) & (nearness > 0) & (x >= 0) & (x < width) & (y >= 0) & (y < height)
+        return _nearest(x, y, nearness, (depth > 0) & (nearness > 0), target.size)
+
+
+def _nearest(x: Array, y: Array, nearness: Array, is_valid: Array, size: tuple[int, int]) -> Array:
+    """Returns an image of the greatest nearness in each pixel. x and y count from its corner."""
+    width, height = size
+    is_seen = is_valid & (x >= 0) & (x < width) & (y >= 0) & (y < height)
     places = y[is_seen].astype(np.intp) * width + x[is_seen].astype(np.intp)
     nearness, buffer = nearness[is_seen], np.zeros(height * width, np.float32)
     while places.size:  # np.maximum.at is many times slower before NumPy 1.25

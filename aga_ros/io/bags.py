@@ -17,17 +17,18 @@ from rosbags.interfaces import Connection
 
 from aga_ros.errors import AgaError, InputError
 from aga_ros.io import realsense_sdk
+from aga_ros.io.assembly import Assembler
+from aga_ros.io.bag_files import readable_paths
 from aga_ros.io.discovery import Choice, find_camera, listed
 from aga_ros.io.message_types import ros2_types
 from aga_ros.io.mounting import NO_UP_FRAME
-from aga_ros.io.pairing import Pairer
 from aga_ros.io.rig import Rig
-from aga_ros.io.source import IMAGE_TYPES, INFO_TYPE, MILLIMETRE, Source
+from aga_ros.io.source import CAMERA_TYPES, INFO_TYPE, MILLIMETRE, Source
 from aga_ros.io.synchronised import SyncedMessages
+from aga_ros.io.tf_topics import tf_namespaces, tf_namespaces_for
 from aga_ros.io.transforms import MOST_GAP_NS, Transforms
 
-_STREAM_TYPES = (*IMAGE_TYPES, "aga_ros/BoxArray", INFO_TYPE)
-_TF_LEAD_NS = 10**9  # a frame waits this long even for transforms that have not been seen yet
+_LEAD_NS = 10**9  # a frame waits this long for its CameraInfo, and for transforms not seen yet
 _MOST_WAITING_BYTES = 2**29
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
@@ -48,7 +49,7 @@ class Bag:
                 raise InputError(f"{path} does not exist")
         with self._reading():
             store = ros2_types() if paths[0].suffix != ".bag" else None
-            self._reader = AnyReader(_readable(paths), default_typestore=store)
+            self._reader = AnyReader(readable_paths(paths), default_typestore=store)
             self._reader.open()
         self.types = {
             _topic(connection): str(connection.msgtype).replace("/msg/", "/")
@@ -126,7 +127,7 @@ class Recording(Bag):
     def __init__(self, paths: Sequence[Path], source: Source | None = None) -> None:
         super().__init__(paths)
         self._now = 0
-        self.transforms = Transforms(lambda: self._now)
+        self._moving_tf: dict[str, int] = {}  # each topic's rank
         try:
             self.choice = self._surveyed(source or Source())
         except InputError:
@@ -163,56 +164,59 @@ class Recording(Bag):
         return self._synced_messages(with_transforms)
 
     def _synced_messages(self, with_transforms: bool = False) -> Iterator[SyncedMessages]:
-        source, infos, info_topics = self.source, self.choice.infos, self.source.info_topics
+        source, info_topics = self.source, self.source.info_topics
         images = {topic: role for role, topic in source.streams.items()}
-        topics = [
-            topic
-            for topic in (*images, *info_topics.values())
-            if self.types.get(topic) in _STREAM_TYPES
-        ]
+        infos = [topic for topic in info_topics.values() if self.types.get(topic) == INFO_TYPE]
         needs_tf = with_transforms or source.depth or source.up_frame != NO_UP_FRAME
-        topics += ["/tf"] if needs_tf and "/tf" in self.types else []
-        pairer, clock = Pairer(source.streams, source.pair_by_arrival), _Clock()
+        tf = self._moving_tf if needs_tf else {}
+        assembler, clock = Assembler(source, self.transforms, self.choice.infos), _Clock()
         waiting: deque[tuple[int, SyncedMessages]] = deque()  # since when
+
+        def hold(frames: list[SyncedMessages]) -> None:
+            for synced in frames:
+                waiting.append((self._now, synced.at(clock.seconds(synced.stamp_ns, self._now))))
+
+        def is_due(since: int, synced: SyncedMessages) -> bool:
+            """Returns whether the frame's CameraInfo and transforms have had time to come."""
+            if not synced.stamp_ns or len(waiting) * synced.size > _MOST_WAITING_BYTES:
+                return True
+            if tf and self.transforms.is_behind(synced.stamp_ns):
+                return self._now - since >= MOST_GAP_NS
+            return self._now - since >= _LEAD_NS or not (tf or assembler.is_info_behind(synced))
+
+        self.rig = assembler.rig
         self.undecodable.clear()
         self.transforms.forget_motion()
-        for topic, time, message in self.messages(*topics):
+        for topic, time, message in self.messages(*images, *infos, *tf):
             self._now = time
-            if topic == "/tf":
-                self.transforms.add(message, is_static=False)
-            elif topic not in images:
-                infos = {
-                    **infos,
-                    **{role: message for role in info_topics if info_topics[role] == topic},
-                }
-            elif messages := pairer.add(images[topic], message):
-                synced = SyncedMessages(messages, infos, self.rig)
-                waiting.append((time, synced.at(clock.seconds(synced.stamp_ns, time))))
-            while waiting and not ("/tf" in topics and self._waits(*waiting[0], len(waiting))):
-                yield waiting.popleft()[1]
-        yield from (synced for _, synced in waiting)
-        if not pairer.paired:
-            cause = self.why_undecodable() or pairer.why_unpaired(source.streams)
+            if topic in tf:
+                self.transforms.add(message, False, tf[topic])
+            elif topic in images:
+                hold(assembler.add(images[topic], message))
+            else:
+                for role in (role for role in info_topics if info_topics[role] == topic):
+                    assembler.add_info(role, message)
+            while waiting and is_due(*waiting[0]):
+                yield assembler.with_own_infos(waiting.popleft()[1])
+        hold(assembler.finish())
+        yield from (assembler.with_own_infos(synced) for _, synced in waiting)
+        if not assembler.pairer.paired:
+            cause = self.why_undecodable() or assembler.why_unpaired()
             raise InputError(f"{self.name} has no whole frame: {cause}")
-        self.dropped["a partner with the same stamp is missing"] = pairer.unpaired
+        self.dropped["a partner with the same stamp is missing"] = assembler.pairer.unpaired
+        for cause, count in assembler.lost_video().items():
+            self.dropped[cause] = count
         for topic, count in self.undecodable.items():
             self.dropped[f"a message on {topic} is damaged, and cannot be decoded"] = count
-
-    def _waits(self, since: int, synced: SyncedMessages, frames_held: int) -> bool:
-        """Whether the transforms around a frame's stamp may still come."""
-        if not synced.stamp_ns or frames_held * synced.size > _MOST_WAITING_BYTES:
-            return False
-        is_behind = self.transforms.is_behind(synced.stamp_ns)
-        return self._now - since < (MOST_GAP_NS if is_behind else _TF_LEAD_NS)
 
     def read_transforms(self, until: int) -> None:
         """Fills `transforms` for the frames that were recorded up to a time."""
         self.transforms.forget_motion()
-        for _, time, message in self.messages("/tf"):
+        for topic, time, message in self.messages(*self._moving_tf):
             if time > until + MOST_GAP_NS:
                 break
             self._now = time
-            self.transforms.add(message, is_static=False)
+            self.transforms.add(message, False, self._moving_tf[topic])
 
     def why_undecodable(self) -> str:
         """Names the topics whose messages could not be decoded so far, if there are any."""
@@ -238,25 +242,42 @@ class Recording(Bag):
         )
 
     def _surveyed(self, given: Source) -> Choice:
-        # A CameraInfo or a static transform may have been recorded after the first image.
-        for _, _, message in self.messages("/tf_static"):
-            self.transforms.add(message, is_static=True)
-        self.read_transforms(until=self._reader.start_time)
         descriptions = self.firsts(*filter(realsense_sdk.is_description, self.types))
-        realsense_sdk.add_extrinsics(descriptions, self.transforms)
+        namespaces = tf_namespaces(self.types)
+        self._start_transforms(namespaces, descriptions)
         firsts = self.firsts(
-            *(topic for topic in self.types if self.types[topic] in (*IMAGE_TYPES, INFO_TYPE))
+            *(topic for topic in self.types if self.types[topic] in (*CAMERA_TYPES, INFO_TYPE))
         )
+        counts = {topic: self.count(topic) for topic in firsts}
         try:
-            choice = find_camera(self.types, firsts, self.transforms, given)
+            choice = find_camera(self.types, firsts, self.transforms, given, counts)
         except InputError as error:
             causes = filter(None, (self.why_undecodable(), str(error)))
             raise InputError(f"{self.name}: {'; '.join(causes)}") from error
         source = choice.source
+        if (own := tf_namespaces_for(source.rgb, self.types)) != namespaces:
+            self._start_transforms(own, descriptions)  # another robot may use the same frame ids
         if source.depth_scale == MILLIMETRE:
             stated = realsense_sdk.depth_scale(source.depth, firsts.get(source.depth), descriptions)
             source = replace(source, depth_scale=stated or MILLIMETRE)
         return choice._replace(source=source)
+
+    def _start_transforms(self, namespaces: Sequence[str], descriptions: dict[str, Any]) -> None:
+        """Reads the TF at the recording's start. A later namespace overrules an earlier one."""
+        self.transforms = Transforms(lambda: self._now)
+        static, self._moving_tf = (
+            {
+                f"{namespace}/{name}": rank
+                for rank, namespace in enumerate(namespaces)
+                if f"{namespace}/{name}" in self.types
+            }
+            for name in ("tf_static", "tf")
+        )
+        # A static transform may have been recorded after the first image.
+        for topic, _, message in self.messages(*static):
+            self.transforms.add(message, True, static[topic])
+        self.read_transforms(until=self._reader.start_time)
+        realsense_sdk.add_extrinsics(descriptions, self.transforms)
 
 
 class _Clock:
@@ -272,11 +293,6 @@ class _Clock:
             self._elapsed += step if step > 0 else recorded - self._last[1]
         self._last = stamp, recorded
         return self._elapsed / 1e9
-
-
-def _readable(paths: Sequence[Path]) -> list[Path]:
-    """A ROS 2 file that was compressed as a whole can only be read through its folder."""
-    return list(dict.fromkeys(path.parent if path.suffix == ".zstd" else path for path in paths))
 
 
 def _decompressed(data: bytes) -> bytes:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,12 @@ from aga_ros.camera.rectification import rectified_depth
 from aga_ros.camera.registration import Pinhole, register
 from aga_ros.errors import InputError
 from aga_ros.io.camera_info import calibration_from_info, check_principal_point
+from aga_ros.io.images import is_disparity
 from aga_ros.io.mounting import optical_frame
 from aga_ros.io.pairing import stamp_ns
 from aga_ros.io.source import Source, is_named_rectified
-from aga_ros.io.transforms import TransformError, Transforms
+from aga_ros.io.transforms import Rigid, TransformError, Transforms
+from aga_ros.records import Intrinsics
 
 _MOST_TURN = math.radians(60)  # beyond it, one of two frames is not an optical one
 _OR_ALIGN = "or use depth that the driver aligns with the colour image"
@@ -31,11 +34,13 @@ class DepthAlignment:
     """`camera` is the depth image's, or None if its pixels lie on the colour image's.
 
     `pose` is (3, 4), from the depth's frame to the colour's, or None if they share one.
+    `is_range` says that the image holds distances along the rays, and not along the optical axis.
     """
 
     camera: Camera | None
     pose: Array | None
     is_rectified: bool
+    is_range: bool
 
     def added(self, frame: Frame, depth: Array) -> Frame:
         """Returns the frame with this depth image laid on its colour image."""
@@ -52,6 +57,10 @@ class DepthAlignment:
                     for new, old in zip(size[::-1], depth_size[::-1])
                 )
                 depth = depth[rows].take(columns, axis=1)
+            if self.is_range:
+                if frame.camera is None:
+                    return frame
+                depth = depth * _ray_cosines(frame.camera.intrinsics, size)
             return replace(frame, depth=depth, is_depth_rectified=self.is_rectified)
         if frame.camera is None:
             return frame
@@ -63,7 +72,10 @@ class DepthAlignment:
             )
         source = Pinhole(self.camera.intrinsics, depth_size)
         target = Pinhole(frame.camera.intrinsics, size)
-        depth = register(rectified_depth(depth, self.camera), source, target, self.pose)
+        depth = rectified_depth(depth, self.camera)
+        if self.is_range:
+            depth = depth * _ray_cosines(source.intrinsics, depth_size)
+        depth = register(depth, source, target, self.pose)
         return replace(frame, depth=depth, is_depth_rectified=True)
 
 
@@ -75,11 +87,14 @@ def depth_alignment(
     size: tuple[int, ...] = (),
 ) -> DepthAlignment:
     """Raises an InputError that names the fix if it cannot be told. `size` is the depth image's."""
-    pose, is_rectified = _pose(messages, source, transforms), is_named_rectified(source.depth)
+    pose, is_stereo = _pose(messages, source, transforms), is_disparity(messages["depth"])
+    is_rectified = is_stereo or is_named_rectified(source.depth)
+    is_range = source.has_range_depth and not is_stereo
+    aligned = DepthAlignment(None, None, is_rectified, is_range)
     calibration = calibration_from_info(infos["depth"], size) if "depth" in infos else None
     if not (calibration and calibration.is_calibrated):
         if pose is None:
-            return DepthAlignment(None, None, is_rectified)
+            return aligned
         raise InputError(
             f"{source.depth} is in another frame than the image, and has no calibrated CameraInfo "
             f"of its own",
@@ -94,7 +109,7 @@ def depth_alignment(
         # Where the colour image is rectified by name, its raw depth still has the distortion.
         is_raw = calibration.distorts and not (is_rectified or source.rectified)
         if not (is_raw and source.is_rectified):
-            return DepthAlignment(None, None, is_rectified)
+            return aligned
     is_framed = all(messages[role].header.frame_id for role in ("rgb", "depth"))
     if colour and not (is_framed or _has_same_view(calibration, colour)):
         raise InputError(
@@ -105,7 +120,7 @@ def depth_alignment(
     camera = Camera.from_calibrations(
         calibration, rectified=is_rectified or not calibration.distorts
     )
-    return DepthAlignment(camera, pose, True)
+    return DepthAlignment(camera, pose, True, is_range)
 
 
 def camera_frames(messages: Mapping[str, Any], source: Source, transforms: Transforms) -> list[str]:
@@ -116,17 +131,31 @@ def camera_frames(messages: Mapping[str, Any], source: Source, transforms: Trans
     return [optical_frame(transforms, *named) for named in zip(stamped, (source.depth, source.rgb))]
 
 
-def _pose(messages: Mapping[str, Any], source: Source, transforms: Transforms) -> Array | None:
-    frames = camera_frames(messages, source, transforms)
-    if not frames:
-        return None
+def depth_to_colour(
+    frames: Sequence[str], messages: Mapping[str, Any], source: Source, transforms: Transforms
+) -> Rigid:
+    """Looks up the transform from the depth's frame to the colour's, at the colour's stamp."""
     try:
-        rigid = transforms.between(frames[0], frames[1], stamp_ns(messages["rgb"]))
+        return transforms.between(frames[0], frames[1], stamp_ns(messages["rgb"]))
     except TransformError as error:
         raise InputError(
             f"{source.depth} is in another frame than the image, and {error}",
             f"publish or record that transform, {_OR_ALIGN}",
         ) from error
+
+
+@lru_cache(maxsize=2)
+def _ray_cosines(intrinsics: Intrinsics, size: tuple[int, int]) -> Array:
+    """Returns for each pixel the factor that turns a distance along its ray into a depth."""
+    y, x = np.indices(size[::-1])
+    return 1 / np.linalg.norm(intrinsics.points(x, y, np.ones(x.shape)), axis=-1).astype(np.float32)
+
+
+def _pose(messages: Mapping[str, Any], source: Source, transforms: Transforms) -> Array | None:
+    frames = camera_frames(messages, source, transforms)
+    if not frames:
+        return None
+    rigid = depth_to_colour(frames, messages, source, transforms)
     if (turn := rigid.turn.magnitude()) > _MOST_TURN:
         raise InputError(
             f"by TF, the depth's frame {frames[0]!r} is turned {math.degrees(turn):.0f} degrees "

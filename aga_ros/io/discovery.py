@@ -5,6 +5,7 @@ Names only settle what encodings, frame ids, CameraInfo and TF leave open.
 
 from __future__ import annotations
 
+import math
 import posixpath
 import re
 from collections.abc import Iterable, Mapping
@@ -15,26 +16,39 @@ import numpy as np
 
 from aga_ros.errors import InputError
 from aga_ros.imaging import encoded_size
+from aga_ros.io.bundles import is_bundle
 from aga_ros.io.camera_info import calibration_from_info
+from aga_ros.io.clouds import is_cloud
+from aga_ros.io.images import is_disparity
+from aga_ros.io.mounting import optical_frame
 from aga_ros.io.source import (
+    CAMERA_TYPES,
     IMAGE_TYPES,
     INFO_TYPE,
+    TYPES_BY_ROLE,
     Source,
     info_beside,
-    is_compressed,
     is_named_rectified,
     namespace_of,
+    without_transport,
 )
-from aga_ros.io.transforms import TransformError, Transforms
+from aga_ros.io.stereo_tf import can_be_a_pair, is_parallel, pose_of_pair
+from aga_ros.io.transforms import Rigid, TransformError, Transforms
+from aga_ros.io.transports import damaged_transports, fidelity
+from aga_ros.io.video_packets import header_of, is_video_packet
 
 # Images that are computed from others have the same encodings as pictures and depth.
 _COMPUTED = re.compile(
-    "disparity|confidence|annotated|segment|semantic|/taught$|[/_](instance|mask|label)s?($|[/_])"
+    "disparity|confidence|annotated|segment|semantic|depthvis|surfacenormals|/taught$"
+    "|[/_](instance|mask|label)s?($|[/_])",
+    re.IGNORECASE,
 )
+# These names say where on a robot a camera is, and not that it is one side of a pair.
+_CORNER = re.compile(r"(front|back|rear|side)[_-]?left|left[_-]?(front|back|rear|side)", re.I)
+_BUNDLE, _CLOUD, _DISPARITY = "bundle", "cloud", "disparity"  # in place of an encoding
 _INFRARED = re.compile(r"(^|[/_])(ir|infra(red)?\d?|thermal|amplitude|intensity|mono)($|[/_])")
 _SENSOR = re.compile(r"/(left|right|color|rgb|ir|infra[12])(_raw)?$")
 _SIDES = (("left", "right"), ("Left", "Right"), ("infra1", "infra2"), ("Infrared_1", "Infrared_2"))
-_TYPES = {"boxes": ("aga_ros/BoxArray",)}
 _ONE_HOUSING = 0.25  # metres between two sensors of a camera
 _MOST_LISTED = 6
 
@@ -64,6 +78,12 @@ class _Stream:
     frame: str
     width: int | None
     info: str = ""
+    fidelity: int = 0
+
+    @property
+    def base(self) -> str:
+        """The topic's name without its transport."""
+        return without_transport(self.topic)
 
     @property
     def is_named_depth(self) -> bool:
@@ -103,7 +123,7 @@ class _Option(NamedTuple):
             *_kinship(picture, self.partner),
             not _INFRARED.search(picture.topic.lower()),
             is_named_rectified(picture.topic),
-            not is_compressed(picture.topic),
+            picture.fidelity,
         )
 
     def is_another_camera(self, other: _Option) -> bool:
@@ -123,14 +143,18 @@ class _Option(NamedTuple):
 
 
 def find_camera(
-    types: Mapping[str, str], firsts: Mapping[str, Any], transforms: Transforms, given: Source
+    types: Mapping[str, str],
+    firsts: Mapping[str, Any],
+    transforms: Transforms,
+    given: Source,
+    counts: Mapping[str, int] | None = None,
 ) -> Choice:
     """Fills in the camera's topics. What was given stands.
 
-    `types` holds each topic's type, and `firsts` a message of each image and CameraInfo topic
-    that has one.
+    `types` holds each topic's type, and `firsts` a message of each camera and CameraInfo topic
+    that has one. `counts` holds the number of messages on each, if they were recorded.
     """
-    named = [(topic, _TYPES.get(role, IMAGE_TYPES)) for role, topic in given.streams.items()]
+    named = [(topic, TYPES_BY_ROLE[role]) for role, topic in given.streams.items()]
     named += [
         (topic, (INFO_TYPE,))
         for topic in (given.rgb_info, given.right_info, given.depth_info)
@@ -140,13 +164,16 @@ def find_camera(
         if types.get(topic) not in wanted:
             held = listed(name for name in types if types[name] in wanted)
             raise InputError(f"it has no {wanted[0]} topic named {topic}, but has {held}")
-    survey = _Survey(types, firsts, transforms, given)
-    pictures = [survey.streams[given.rgb]] if given.rgb else survey.pictures
+    survey = _Survey(types, firsts, transforms, given, counts or {})
+    pictures = [survey.streams[given.rgb]] if given.rgb else [*survey.pictures, *survey.bundles]
     if not pictures:
         raise InputError(f"it holds no camera images; its topics are {listed(types)}")
     options = [survey.option_for(picture) for picture in pictures]
-    rights = set(map(survey.right_of, pictures))
-    options = [option for option in options if option.picture not in rights] or options
+    rights = {right.base for right in map(survey.right_of, pictures) if right}
+    options = [option for option in options if option.picture.base not in rights] or options
+    # A bundle is often a copy of a camera whose own topics were recorded too.
+    served = {x.picture.frame for x in options if x.is_solid and x.picture.encoding != _BUNDLE}
+    options = [x for x in options if x.picture.encoding != _BUNDLE or x.picture.frame not in served]
     best = max(options, key=_Option.preference)
     rivals = [
         option.picture.topic
@@ -177,16 +204,34 @@ class _Survey:
         firsts: Mapping[str, Any],
         transforms: Transforms,
         given: Source,
+        counts: Mapping[str, int],
     ) -> None:
         self._transforms, self._given = transforms, given
         self._infos = {name: firsts[name] for name in sorted(firsts) if types[name] == INFO_TYPE}
         self._lenses = {name: calibration_from_info(info) for name, info in self._infos.items()}
         images = sorted(name for name in types if types[name] in IMAGE_TYPES)
         self._stray_infos = sorted(set(self._infos) - set(map(info_beside, images)))
-        self.streams = {name: self._stream(name, firsts.get(name)) for name in images}
-        taken = (given.masks, given.ignore, given.right, given.depth)
-        free = [self.streams[name] for name in images if name in firsts and name not in taken]
-        free = [stream for stream in free if not _COMPUTED.search(stream.topic)]
+        self.streams = {
+            name: self._stream(name, firsts.get(name))
+            for name in sorted(types)
+            if types[name] in CAMERA_TYPES
+            and (name == given.depth or not _is_foreign_cloud(name, firsts.get(name)))
+        }
+        taken = {given.masks, given.ignore, given.right, given.depth} - {""}
+        taken_bases = set(map(without_transport, taken))
+        damaged = damaged_transports(
+            {name: firsts[name] for name in images if name in firsts},
+            counts,
+            lambda name: self.streams[name].is_depth,
+        )
+        usable = [
+            stream
+            for name, stream in self.streams.items()
+            if name in firsts and name not in damaged and stream.base not in taken_bases
+        ]
+        self.bundles = [stream for stream in usable if stream.encoding == _BUNDLE]
+        self._other_depths = [x for x in usable if x.encoding in (_CLOUD, _DISPARITY)]
+        free = [x for x in usable if x.topic in images and not _COMPUTED.search(x.topic)]
         self.pictures = _pictures_among(free)
         self._depths = [
             stream
@@ -200,39 +245,43 @@ class _Survey:
             right, depth = self.streams.get(given.right), self.streams.get(given.depth)
             fits = depth is None or self._is_registrable(picture, depth)
             return _Option(picture, right, depth, fits)
-        depth = max(
-            (stream for stream in self._depths if self._belongs_to(picture, stream)),
-            key=lambda stream: (
-                self._is_registrable(picture, stream),
-                _kinship(picture, stream),
-                stream.is_named_depth,
-                bool(stream.info),
-                is_named_rectified(stream.topic) == is_named_rectified(picture.topic),
-                not is_compressed(stream.topic),
-            ),
-            default=None,
-        )
-        right = self.right_of(picture)
+        if picture.encoding == _BUNDLE:
+            return _Option(picture, is_solid=True)
+        depth, right = self._depth_of(picture, self._depths), self.right_of(picture)
         may_be_labels = depth and not (depth.is_named_depth or depth.info)
         if depth and self._is_registrable(picture, depth) and not (right and may_be_labels):
             return _Option(picture, depth=depth, is_solid=True)
         if right:
             return _Option(picture, right, is_solid=True)
-        return _Option(picture, depth=depth)  # so that the results say what the depth lacks
+        other = self._depth_of(picture, self._other_depths)
+        if other and self._is_registrable(picture, other):
+            return _Option(picture, depth=other, is_solid=True)
+        # The results then say what the depth lacks. A cloud may just as well be another sensor's.
+        is_related = other and _kinship(picture, other)[1] > 1
+        return _Option(picture, depth=depth or (other if is_related else None))
 
     def right_of(self, left: _Stream) -> _Stream | None:
-        others = [stream for stream in self.pictures if stream != left]
-        named = [stream for stream in others if _is_named_right(left.topic, stream.topic)]
-        calibrated = [
+        others = [stream for stream in self.pictures if stream.base != left.base]
+        named = [
+            stream
+            for stream in others
+            if _is_named_right(left.base, stream.base) and self._is_named_pair(left, stream)
+        ]
+        unnamed = [
             stream
             for stream in others
             if stream.encoding == left.encoding
-            and self._is_calibrated_right(left.info, stream.info)
-            and not _is_named_right(stream.topic, left.topic)
+            and not (
+                _is_named_right(stream.base, left.base) or _is_named_right(left.base, stream.base)
+            )
+            and (self._is_calibrated_right(left.info, stream.info) or self._is_beside(left, stream))
         ]
         return max(
-            named or calibrated,
-            key=lambda right: len(set(right.topic.split("/")) & set(left.topic.split("/"))),
+            named or unnamed,
+            key=lambda right: (
+                len(set(right.topic.split("/")) & set(left.topic.split("/"))),
+                right.fidelity == left.fidelity,
+            ),
             default=None,
         )
 
@@ -242,7 +291,8 @@ class _Survey:
         for role, stream in streams.items():
             if stream:
                 found.update({role: stream.topic, f"{role}_info": stream.info})
-        if self._given.side_by_side or option.partner == option.picture:
+        is_alone = option.partner == option.picture and not option.is_solid
+        if self._given.side_by_side or is_alone:
             found.update(self._halves(option.picture))
         return replace(
             self._given, **{key: getattr(self._given, key) or found[key] for key in found}
@@ -269,13 +319,22 @@ class _Survey:
     def _stream(self, topic: str, message: Any) -> _Stream:
         if message is None:
             return _Stream(topic, "", "", None)
-        frame = message.header.frame_id.lstrip("/")
-        if hasattr(message, "format"):
+        frame = header_of(message).frame_id.lstrip("/")
+        if is_bundle(message):
+            return _Stream(topic, _BUNDLE, frame, None, fidelity=int(len(message.rgb.data) > 0))
+        if is_cloud(message):
+            return _Stream(topic, _CLOUD, frame, None, fidelity=int(message.height > 1))
+        if is_disparity(message):
+            encoding, width = _DISPARITY, message.image.width
+        elif is_video_packet(message):
+            encoding, width = "video", getattr(message, "width", None)
+        elif hasattr(message, "format"):
             encoding = message.format.partition(";")[0]
             width = (encoded_size(message.data) or (None,))[0]
         else:
             encoding, width = message.encoding, message.width
-        return _Stream(topic, encoding, frame, width, self._info_of(topic, frame, width))
+        info = self._info_of(topic, frame, width)
+        return _Stream(topic, encoding, frame, width, info, fidelity(message))
 
     def _info_of(self, topic: str, frame: str, width: int | None) -> str:
         """Returns the CameraInfo beside an image, or one beside no image that describes it."""
@@ -296,6 +355,54 @@ class _Survey:
             return beside
         return max(strays, key=lambda x: len(posixpath.commonprefix([x, topic])), default="")
 
+    def _depth_of(self, picture: _Stream, depths: list[_Stream]) -> _Stream | None:
+        """Returns the one of these depth topics that suits the picture best, if any belongs."""
+        return max(
+            (stream for stream in depths if self._belongs_to(picture, stream)),
+            key=lambda stream: (
+                self._is_registrable(picture, stream),
+                _kinship(picture, stream),
+                stream.is_named_depth,
+                bool(stream.info),
+                is_named_rectified(stream.topic) == is_named_rectified(picture.topic),
+                stream.fidelity,
+            ),
+            default=None,
+        )
+
+    def _is_named_pair(self, left: _Stream, right: _Stream) -> bool:
+        """Returns whether two cameras that are named left and right see the same scene.
+
+        Many robots have cameras of those names that look in different directions.
+        """
+        offsets = {self._lenses[x.info].p[3:8:4] for x in (left, right) if x.info}  # Tx and Ty
+        given = self._given
+        if len(offsets) == 2 or given.baseline or len(given.calibrations) == 2:
+            return True
+        own = self._depth_of(left, self._depths)
+        if own and any(_is_named_right(own.base, other.base) for other in self._depths):
+            return False  # each has a depth image of its own
+        pose = self._pose_between(left, right)
+        return not _CORNER.search(left.base) if pose is None else is_parallel(pose)
+
+    def _is_beside(self, left: _Stream, right: _Stream) -> bool:
+        """Returns whether TF alone shows a pair: two like cameras in one housing, without depth."""
+        if self._depths or self._other_depths or not (left.info and right.info):
+            return False
+        ours, theirs = self._lenses[left.info], self._lenses[right.info]
+        pose = self._pose_between(left, right)
+        return (
+            pose is not None
+            and can_be_a_pair(pose)
+            and 0 < -pose.shift[:2].sum() < _ONE_HOUSING
+            and ours.size == theirs.size
+            and math.isclose(ours.p[0], theirs.p[0], rel_tol=0.05)
+        )
+
+    def _pose_between(self, left: _Stream, right: _Stream) -> Rigid | None:
+        frames = [optical_frame(self._transforms, x.frame, x.topic) for x in (left, right)]
+        return pose_of_pair(self._transforms, [frames])
+
     def _belongs_to(self, picture: _Stream, depth: _Stream) -> bool:
         closest = max(_kinship(other, depth) for other in (picture, *self.pictures))
         distance = self._distance(picture, depth)
@@ -304,7 +411,9 @@ class _Survey:
 
     def _is_registrable(self, picture: _Stream, depth: _Stream) -> bool:
         is_connected = self._transforms.connects(picture.frame, depth.frame)
-        return picture.frame == depth.frame or bool(depth.info and is_connected)
+        return picture.frame == depth.frame or (
+            is_connected and bool(depth.info or depth.encoding == _CLOUD)
+        )
 
     def _distance(self, picture: _Stream, depth: _Stream) -> float:
         try:
@@ -314,11 +423,18 @@ class _Survey:
         return float(np.linalg.norm(rigid.shift))
 
     def _is_calibrated_right(self, left: str, right: str) -> bool:
-        """A rectified pair shares its focal length and rows, and the right camera has a Tx."""
+        """A rectified pair shares its focal length and rows, and the right camera has a Tx.
+
+        A vertical pair shares its columns, and has a Ty.
+        """
         if not (left and right):
             return False
         ours, theirs = self._lenses[left].p, self._lenses[right].p
-        return ours[3] == 0 > theirs[3] and all(ours[at] == theirs[at] for at in (0, 5, 6))
+        shared = (0, 5, 6) if theirs[3] else (0, 5, 2)
+        has_baseline = theirs[3] < 0 if theirs[3] else theirs[7] != 0
+        return (
+            has_baseline and not (ours[3] or ours[7]) and all(ours[x] == theirs[x] for x in shared)
+        )
 
 
 def _pictures_among(streams: list[_Stream]) -> list[_Stream]:
@@ -329,6 +445,15 @@ def _pictures_among(streams: list[_Stream]) -> list[_Stream]:
         stream for stream in streams if stream.encoding == "16UC1" and not stream.is_named_depth
     ]
     return plain or pictures or grey
+
+
+def _is_foreign_cloud(topic: str, message: Any) -> bool:
+    """Returns whether a message is a cloud that is no depth camera's: a lidar's, a map, or ours."""
+    if not is_cloud(message):
+        return False
+    if {"ring", "label"} & {field.name for field in message.fields}:
+        return True
+    return bool(message.height <= 1 and not _is_named_depth(topic))
 
 
 def _is_named_depth(topic: str) -> bool:

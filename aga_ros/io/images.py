@@ -56,6 +56,8 @@ _SINGLE_CHANNEL = {
 }
 _DEPTH_HEADER = struct.Struct("<iff")
 _IMPLAUSIBLE_METRES = 100
+RTABMAP_DEPTH = "rtabmap"  # the format that stands for RTAB-Map's own ways to compress depth
+_RTABMAP_RVL = b"DEPTHRVL"
 
 
 class BitDepth:
@@ -124,7 +126,11 @@ def decoded_picture(
 
 def decode_depth(message: Any, depth_scale: float = 0.001) -> Array:
     """float32 metres, with 0 or NaN for holes. `depth_scale` is as in `depth_in_metres`."""
-    if _is_compressed(message) and "compressedDepth" in message.format:
+    if is_disparity(message):
+        return _depth_of_disparity(message)
+    if _is_compressed(message) and message.format == RTABMAP_DEPTH:
+        values = _rtabmap_depth(message.data)
+    elif _is_compressed(message) and "compressedDepth" in message.format:
         decompress = decode_rvl if "rvl" in message.format else _decompressed
         values = decompress(message.data[_DEPTH_HEADER.size :])
         if message.format.startswith("32FC1"):
@@ -145,19 +151,24 @@ def depth_in_metres(values: Array, depth_scale: float = 0.001) -> Array:
         return values / np.float32(1 / depth_scale)
     if values.ndim != 2 or values.dtype.kind != "f":
         raise InputError("depth must be one channel of unsigned 16-bit integers or float metres")
-    sample = values[::8, ::8]
+    check_metres(values)
+    return values.astype(np.float32, copy=False)
+
+
+def check_metres(depth: Array) -> None:
+    """Raises an InputError if nearly all of a depth image is too far away to be in metres."""
+    sample = depth[::8, ::8]
     sample = sample[np.isfinite(sample) & (sample > 0)]
     if sample.size and np.percentile(sample, 5) > _IMPLAUSIBLE_METRES:
         raise InputError(
             "the depth image's floats are implausible as metres; are they millimetres?"
         )
-    return values.astype(np.float32, copy=False)
 
 
 def decode_values(message: Any) -> Array:
     """One channel of exact values: depths, labels or a mask."""
     if _is_compressed(message):
-        if bytes(message.data[:2]) == b"\xff\xd8":
+        if is_jpeg(message.data):
             raise InputError(
                 "JPEG destroys depths and masks; use PNG, compressedDepth or raw images"
             )
@@ -169,6 +180,37 @@ def decode_values(message: Any) -> Array:
         known = ", ".join(_SINGLE_CHANNEL)
         raise InputError(f"a depth or mask image must be one of {known}, not {message.encoding!r}")
     return _unpacked(message, _SINGLE_CHANNEL[message.encoding], 1)
+
+
+def is_disparity(message: Any) -> bool:
+    return hasattr(message, "min_disparity")
+
+
+def is_jpeg(data: bytes | Array) -> bool:
+    return bytes(data[:2]) == b"\xff\xd8"
+
+
+def _depth_of_disparity(message: Any) -> Array:
+    """Converts a stereo_msgs/DisparityImage. A value below its `min_disparity` is a hole."""
+    baseline = message.T if hasattr(message, "T") else message.t
+    if not 0 < abs(message.f * baseline) < np.inf:
+        raise InputError("a disparity image has no focal length or no baseline")
+    disparity = decode_values(message.image)
+    if disparity.dtype.kind != "f":
+        raise InputError(f"a disparity image must be 32FC1, not {message.image.encoding!r}")
+    # ZED's driver negates both the baseline and the disparities.
+    with np.errstate(all="ignore"):
+        depth = np.float32(message.f * baseline) / disparity
+        is_known = (disparity >= message.min_disparity) & (depth > 0) & np.isfinite(depth)
+    return depth_in_metres(np.where(is_known, depth, np.float32(0)))
+
+
+def _rtabmap_depth(data: bytes) -> Array:
+    """RTAB-Map stores 16-bit depth as PNG or RVL, and a float as the four channels of a PNG."""
+    if bytes(data[: len(_RTABMAP_RVL)]) == _RTABMAP_RVL:
+        return decode_rvl(data[len(_RTABMAP_RVL) :])
+    values = _decompressed(data)
+    return values.view("<f4")[..., 0] if values.shape[2:] == (4,) else values
 
 
 def _is_compressed(message: Any) -> bool:

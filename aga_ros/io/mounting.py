@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
+
 from aga_ros.arrays import Array
 from aga_ros.io.transforms import TransformError, Transforms
 from aga_ros.problems import Effect, Problem
@@ -12,6 +14,8 @@ UP_FRAMES = ("map", "odom", "world", "base_link")
 NO_UP_FRAME = "none"
 
 _NO_TURN, _BODY_TO_OPTICAL = (0, 0, 0, 1), (-0.5, 0.5, -0.5, 0.5)  # REP 103
+# It takes a vector from a body frame's axes to those of the optical frame in the same place.
+BODY_TO_OPTICAL_MATRIX = np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]])
 
 
 class Mounting(NamedTuple):

@@ -13,11 +13,14 @@ from aga_ros.camera.frame import Frame
 from aga_ros.camera.model import Camera
 from aga_ros.camera.rectification import rectify
 from aga_ros.errors import InputError
-from aga_ros.io.camera_info import calibration_from_info, check_principal_point
+from aga_ros.io.camera_info import calibration_from_info, check_principal_point, stated_calibration
+from aga_ros.io.clouds import cloud_pose, decode_points, is_cloud, with_points
 from aga_ros.io.depth_alignment import camera_frames, depth_alignment
 from aga_ros.io.images import BitDepth, decode_colour, decode_depth
+from aga_ros.io.mounting import optical_frame
 from aga_ros.io.source import Source
-from aga_ros.io.transforms import TransformError, Transforms
+from aga_ros.io.stereo_tf import placed_by_tf, pose_of_pair
+from aga_ros.io.transforms import Rigid, TransformError, Transforms
 from aga_ros.problems import Effect, Problem
 
 CALIBRATE = "calibrate with cameracalibrator.py, or give a `calibration` file"
@@ -30,6 +33,7 @@ class Rig:
     def __init__(self, source: Source, transforms: Transforms | None = None) -> None:
         self.source, self.transforms = source, transforms or Transforms()
         self.problem: Problem | None = None
+        self.latest_images: Mapping[str, Any] = {}  # by role; their frame ids place a pair in TF
         self._bit_depth = BitDepth()  # one for both sides, which have to match
         self._judged: Camera | None = None
         self._is_rectified, self._wait = False, 0
@@ -49,9 +53,12 @@ class Rig:
     def with_depth(
         self, frame: Frame, messages: Mapping[str, Any], infos: Mapping[str, Any]
     ) -> Frame:
-        """Lays the depth image on a calibrated frame, unless `problem` says why it cannot."""
-        depth = decode_depth(messages["depth"], self.source.depth_scale)
+        """Lays the depth on a calibrated frame, unless `problem` says why it cannot."""
+        message, scale = messages["depth"], self.source.depth_scale
+        depth = decode_points(message) if is_cloud(message) else decode_depth(message, scale)
         try:
+            if is_cloud(message):
+                return with_points(frame, depth, cloud_pose(messages, self.source, self.transforms))
             size = depth.shape[::-1]
             alignment = depth_alignment(messages, infos, self.source, self.transforms, size)
             return alignment.added(frame, depth)
@@ -63,10 +70,13 @@ class Rig:
         self, messages: Mapping[str, Any], infos: Mapping[str, Any]
     ) -> Problem | None:
         """Returns what `problem` would be, as far as that shows without decoding an image."""
-        problem = camera_from_info(infos, self.source)[1]
+        problem = self.camera(infos)[1]
         if "depth" in messages and not problem:
             try:
-                depth_alignment(messages, infos, self.source, self.transforms)
+                if is_cloud(messages["depth"]):
+                    cloud_pose(messages, self.source, self.transforms)
+                else:
+                    depth_alignment(messages, infos, self.source, self.transforms)
             except InputError as error:
                 # An idle node does not follow /tf, so a transform that is merely old is no fault.
                 is_old = isinstance(error.__cause__, TransformError) and self.transforms.connects(
@@ -75,8 +85,32 @@ class Rig:
                 return None if is_old else Problem.of(Effect.NO_3D, error)
         return problem
 
+    def camera(
+        self, infos: Mapping[str, Any], size: tuple[int, ...] = ()
+    ) -> tuple[Camera | None, Problem | None]:
+        """Returns what `camera_from_info` does, with a baseline from TF if CameraInfo has none."""
+        return camera_from_info(infos, self.source, size, self._pair_pose(infos))
+
+    def _pair_pose(self, infos: Mapping[str, Any]) -> Rigid | None:
+        """Returns the pose between a pair's cameras from TF, unless its baseline is stated."""
+        source = self.source
+        if not source.is_pair or source.baseline:
+            return None
+        sides = {"rgb": source.rgb, "right": source.right or source.rgb}
+        lenses = source.calibrations or [
+            stated_calibration(infos[role]) for role in sides if role in infos
+        ]
+        if any(lens.has_baseline for lens in lenses):
+            return None
+        frames = (
+            [optical_frame(self.transforms, by_role[x].header.frame_id, sides[x]) for x in sides]
+            for by_role in (self.latest_images, infos)
+            if by_role.keys() >= sides.keys()
+        )
+        return pose_of_pair(self.transforms, frames)
+
     def calibrated(self, frame: Frame, infos: Mapping[str, Any]) -> Frame:
-        camera, self.problem = camera_from_info(infos, self.source, frame.rgb.shape[1::-1])
+        camera, self.problem = self.camera(infos, frame.rgb.shape[1::-1])
         frame = replace(frame, camera=camera)
         if (
             camera
@@ -105,9 +139,15 @@ class Rig:
 
 
 def camera_from_info(
-    infos: Mapping[str, Any], source: Source, size: tuple[int, ...] = ()
+    infos: Mapping[str, Any],
+    source: Source,
+    size: tuple[int, ...] = (),
+    pair_pose: Rigid | None = None,
 ) -> tuple[Camera | None, Problem | None]:
-    """As much of a camera as its calibration supports, and why it falls short, if so."""
+    """As much of a camera as its calibration supports, and why it falls short, if so.
+
+    `pair_pose` is the pose between the cameras, for a pair whose calibration has no baseline.
+    """
     calibrations, problem = list(source.calibrations[: 1 + source.is_pair]), None
     try:
         for role in source.needed_info_topics:
@@ -120,6 +160,8 @@ def camera_from_info(
         )
     while calibrations:
         try:
+            if pair_pose is not None and len(calibrations) == 2:
+                calibrations = placed_by_tf(calibrations, pair_pose, source.is_rectified)
             options: dict[str, Any] = {
                 "rectified": source.is_rectified,
                 "baseline": source.baseline,

@@ -15,10 +15,28 @@ from aga_ros.errors import InputError
 from aga_ros.io.pictures import read_mask
 from aga_ros.io.workspace import Workspace
 
-IMAGE_TYPES = ("sensor_msgs/Image", "sensor_msgs/CompressedImage")
+IMAGE_TYPES = (
+    "sensor_msgs/Image",
+    "sensor_msgs/CompressedImage",
+    "ffmpeg_image_transport_msgs/FFMPEGPacket",
+    "foxglove_msgs/CompressedVideo",
+)
+BUNDLE_TYPES = ("realsense2_camera_msgs/RGBD", "rtabmap_msgs/RGBDImage", "rtabmap_ros/RGBDImage")
+CLOUD_TYPE, DISPARITY_TYPE = "sensor_msgs/PointCloud2", "stereo_msgs/DisparityImage"
+CAMERA_TYPES = (*IMAGE_TYPES, *BUNDLE_TYPES, CLOUD_TYPE, DISPARITY_TYPE)
+# The message types that each role's topic may have, the usual one first.
+TYPES_BY_ROLE: dict[str, tuple[str, ...]] = {
+    "rgb": (*IMAGE_TYPES, *BUNDLE_TYPES),
+    "right": IMAGE_TYPES,
+    "depth": (*IMAGE_TYPES[:2], *BUNDLE_TYPES, CLOUD_TYPE, DISPARITY_TYPE),
+    "masks": IMAGE_TYPES[:2],
+    "boxes": ("aga_ros/BoxArray",),
+    "ignore": IMAGE_TYPES[:2],
+}
 INFO_TYPE = "sensor_msgs/CameraInfo"
 MILLIMETRE = 0.001
-_TRANSPORT = re.compile(r"/compressed(Depth)?$")
+_TRANSPORT = re.compile(r"(?<=.)/(compressed(Depth)?|ffmpeg|foxglove|zstd)$")
+_RANGE = re.compile("depth_?perspective|distance_to_camera|radial", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +45,8 @@ class Source:
 
     `rgb` is the left image, or both if they are `side_by_side`. `rectified` is None to go by that
     topic's name. A CameraInfo topic that is not named lies beside its image. An empty `up_frame`
-    is the first of the usual ones that TF connects to the camera.
+    is the first of the usual ones that TF connects to the camera. `depth_is_range` says that a
+    depth image holds distances along each pixel's ray, and is None to go by that topic's name.
     """
 
     rgb: str = ""
@@ -50,6 +69,7 @@ class Source:
     depth_scale: float = MILLIMETRE
     up_frame: str = ""
     workspace: Workspace | None = None
+    depth_is_range: bool | None = None
 
     def __post_init__(self) -> None:
         if self.masks and self.boxes:
@@ -76,6 +96,9 @@ class Source:
         words += ["--pair-by-arrival"] if self.pair_by_arrival else []
         words += ["--side-by-side"] if self.side_by_side else []
         words += ["--depth-scale", str(self.depth_scale)] if self.depth_scale != MILLIMETRE else []
+        words += {None: [], True: ["--depth-is-range"], False: ["--depth-is-z"]}[
+            self.depth_is_range
+        ]
         words += ["--up-frame", self.up_frame] if self.up_frame else []
         if self.workspace:
             words += ["--workspace", *map(str, self.workspace.low + self.workspace.high)]
@@ -87,8 +110,10 @@ class Source:
     @property
     def streams(self) -> dict[str, str]:
         """By role, the topics whose messages are paired by their stamps."""
-        roles = ("rgb", "right", "depth", "masks", "boxes", "ignore")
-        return {role: getattr(self, role) for role in roles if getattr(self, role)}
+        topics = {role: getattr(self, role) for role in TYPES_BY_ROLE if getattr(self, role)}
+        if self.depth == self.rgb:  # an RGBD bundle, which is received once
+            topics.pop("depth", None)
+        return topics
 
     @property
     def is_pair(self) -> bool:
@@ -122,18 +147,30 @@ class Source:
     def is_rectified(self) -> bool:
         return is_named_rectified(self.rgb) if self.rectified is None else self.rectified
 
+    @property
+    def has_range_depth(self) -> bool:
+        return bool(
+            _RANGE.search(self.depth) if self.depth_is_range is None else self.depth_is_range
+        )
+
 
 def is_compressed(topic: str) -> bool:
     return _TRANSPORT.search(topic) is not None
 
 
 def is_named_rectified(topic: str) -> bool:
+    if without_transport(topic).endswith("color/image_rect_raw"):
+        return False  # a RealSense D405's older drivers give this name to distorted colour
     return re.search(r"(^|[/_])rect(ified)?($|[/_])", topic) is not None
+
+
+def without_transport(topic: str) -> str:
+    return _TRANSPORT.sub("", topic)
 
 
 def namespace_of(topic: str) -> str:
     """Returns an image topic's namespace, which its transports share."""
-    return posixpath.dirname(_TRANSPORT.sub("", topic)).rstrip("/")
+    return posixpath.dirname(without_transport(topic)).rstrip("/")
 
 
 def info_beside(topic: str) -> str:

@@ -14,6 +14,7 @@ from aga_ros.io.images import decode_values
 from aga_ros.io.mounting import Mounting, mounting_of, optical_frame, up_frames
 from aga_ros.io.pairing import stamp_ns
 from aga_ros.io.rig import Rig
+from aga_ros.io.video_packets import VideoImage
 from aga_ros.records import check_size
 
 
@@ -51,7 +52,7 @@ class SyncedMessages:
     @property
     def size(self) -> int:
         """Bytes held."""
-        return sum(len(getattr(message, "data", b"")) for message in self.messages.values())
+        return sum(map(_bytes_of, self.messages.values()))
 
     def needed_transforms(self, target: str) -> list[tuple[str, str]]:
         """Returns the pairs of frames that its depth, its up direction and its poses depend on."""
@@ -76,3 +77,9 @@ class SyncedMessages:
     def _optical_frame(self) -> str:
         stamped = self.messages["rgb"].header.frame_id
         return optical_frame(self.rig.transforms, stamped, self.rig.source.rgb)
+
+
+def _bytes_of(message: Any) -> int:
+    if isinstance(message, VideoImage):  # reading its data would convert it
+        return int(message.step * message.height)
+    return len(getattr(getattr(message, "image", message), "data", b""))  # a disparity's is nested

@@ -23,6 +23,7 @@ from aga_ros.records import Detection
 MOST_GAP_NS = 3 * 10**9  # between two transforms around a stamp, and so the longest wait for one
 _KEPT_NS = 20 * 10**9
 _JITTER_NS = 10**9  # by which transforms may be out of order, or overdue
+_OTHER_CLOCK_NS = 3600 * 10**9  # an offset that no delay explains, as when stamps count from boot
 
 
 class TransformError(InputError):
@@ -82,13 +83,17 @@ class Transforms:
 
     def __init__(self, clock: Callable[[], int] = time.monotonic_ns) -> None:
         self._links: dict[str, _Link] = {}
+        self._ranks: dict[str, int] = {}
         self._changed, self._clock = threading.Condition(), clock
 
-    def add(self, message: Any, is_static: bool) -> None:
-        """Takes a tf2_msgs/TFMessage."""
+    def add(self, message: Any, is_static: bool, rank: int = 0) -> None:
+        """Takes a tf2_msgs/TFMessage. If several topics give a frame, the highest `rank` holds."""
         with self._changed:
             for stamped in message.transforms:
-                self._add(stamped, is_static)
+                child = stamped.child_frame_id.lstrip("/")
+                if rank >= self._ranks.get(child, rank):
+                    self._ranks[child] = rank
+                    self._add(stamped, is_static)
             self._changed.notify_all()
 
     def mount(self, parent: str, child: str, rigid: Rigid) -> None:
@@ -214,8 +219,12 @@ class Transforms:
         if not stamps or stamps[place : place + 1] == [stamp]:
             return _Span(poses[place], poses[place], 0)
         if not 0 < place < len(stamps) or stamps[place] - stamps[place - 1] > MOST_GAP_NS:
+            offset = min((known - stamp for known in stamps), key=abs)
             raise TransformError(
-                f"no transform from {frame!r} to {parent!r} is near the image's stamp"
+                f"no transform from {frame!r} to {parent!r} is near the image's stamp: the nearest "
+                f"is {abs(offset) / 1e9:.2f} s {'later' if offset > 0 else 'earlier'}"
+                + ", so the camera and TF seem to use different clocks"
+                * (abs(offset) > _OTHER_CLOCK_NS)
             )
         share = (stamp - stamps[place - 1]) / (stamps[place] - stamps[place - 1])
         return _Span(poses[place - 1], poses[place], share)

@@ -11,6 +11,7 @@ from typing import Any
 
 from tf2_msgs.msg import TFMessage
 
+from aga_ros.io.tf_topics import namespaces_above
 from aga_ros.io.transforms import Transforms
 from aga_ros.node.middleware import Middleware
 
@@ -19,16 +20,20 @@ _CATCHING_UP = 2.0  # seconds for connecting again, and for a slow publisher's n
 
 
 class Listener:
-    """Only a message makes it leave, so without TF it never has anything to catch up with."""
+    """Only a message makes it leave, so without TF it never has anything to catch up with.
 
-    def __init__(self, ros: Middleware) -> None:
+    It follows TF in the root, and in each namespace above the node or one of the `topics`.
+    """
+
+    def __init__(self, ros: Middleware, *topics: str) -> None:
         self._ros, self._transforms, self._lock = ros, Transforms(), threading.Lock()
         self._asked, self._resumed = time.monotonic(), -math.inf
-        ros.subscribe(
-            "/tf_static", TFMessage, partial(self._transforms.add, is_static=True), None, latch=True
-        )
+        self._namespaces = namespaces_above(ros.name, *topics)
+        for rank, namespace in enumerate(self._namespaces):
+            add = partial(self._transforms.add, is_static=True, rank=rank)
+            ros.subscribe(f"{namespace}/tf_static", TFMessage, add, None, latch=True)
         with self._lock:
-            self._unsubscribe: Callable[[], None] | None = self._subscribed()
+            self._unsubscribers = self._subscribed()
 
     @property
     def is_catching_up(self) -> bool:
@@ -38,16 +43,18 @@ class Listener:
         """Returns the buffer, and keeps it up to date for some seconds."""
         with self._lock:
             self._asked = time.monotonic()
-            if self._unsubscribe is None:
-                self._resumed, self._unsubscribe = self._asked, self._subscribed()
+            if not self._unsubscribers:
+                self._resumed, self._unsubscribers = self._asked, self._subscribed()
         return self._transforms
 
-    def _subscribed(self) -> Callable[[], None]:
-        return self._ros.subscribe("/tf", TFMessage, self._hear, None)
+    def _subscribed(self) -> list[Callable[[], None]]:
+        return [
+            self._ros.subscribe(f"{namespace}/tf", TFMessage, partial(self._hear, rank=rank), None)
+            for rank, namespace in enumerate(self._namespaces)
+        ]
 
-    def _hear(self, message: Any) -> None:
-        self._transforms.add(message, is_static=False)
+    def _hear(self, message: Any, rank: int) -> None:
+        self._transforms.add(message, False, rank)
         with self._lock:
-            if self._unsubscribe and time.monotonic() - self._asked > _IDLE_AFTER:
-                self._unsubscribe()
-                self._unsubscribe = None
+            while self._unsubscribers and time.monotonic() - self._asked > _IDLE_AFTER:
+                self._unsubscribers.pop()()

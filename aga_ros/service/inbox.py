@@ -8,12 +8,11 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
+from aga_ros.io.assembly import Assembler
 from aga_ros.io.delay_line import DelayLine
-from aga_ros.io.pairing import Pairer
-from aga_ros.io.rig import Rig
 from aga_ros.io.synchronised import SyncedMessages
 from aga_ros.io.transforms import MOST_GAP_NS, TransformError, Transforms
 from aga_ros.perceiver import Perceiver
@@ -24,6 +23,7 @@ from aga_ros.service.parameters import Parameters
 from aga_ros.service.processing import Outcome, process
 
 _POLL = 0.005  # seconds between the worker's looks at the delayed frames
+_INFO_WAIT = 0.25  # seconds that a frame waits for the CameraInfo with its own stamp
 
 Result = TypeVar("Result")
 
@@ -64,11 +64,11 @@ class Inbox:
     ) -> None:
         self._clock_ns = clock_ns
         source, self._target, self._listener = parameters.source, parameters.target_frame, listener
-        self._rig = Rig(source, listener.transforms())
-        self._pairer = Pairer(source.streams, source.pair_by_arrival)
+        self._assembler = Assembler(source, listener.transforms())
+        self._rig, self._pairer = self._assembler.rig, self._assembler.pairer
         self._delayed = DelayLine(self._is_ready, MOST_GAP_NS / 1e9)
         self._changed = threading.Condition()
-        self._infos: dict[str, Any] = {}
+        self._refusals: dict[str, str] = {}
         self._jobs: deque[Job] = deque()
         self._history: deque[Arrival] = deque()
         self._held_bytes, self._most_delayed = 0, 1
@@ -82,29 +82,25 @@ class Inbox:
 
     def add_info(self, message: Any, role: str) -> None:
         with self._changed:
-            self._infos = {**self._infos, role: message}
+            self._assembler.add_info(role, message)
+            if self._delayed:
+                self._release()
 
     def add_message(self, message: Any, role: str) -> None:
-        if is_wanted := self.requests or self.is_wanted():
+        if is_wanted := bool(self.requests or self.is_wanted()):
             self._listener.transforms()
+        for image in self._assembler.decoded(role, message):  # video takes too long for the lock
+            with self._changed:
+                self._refusals.pop(role, None)
+                if synced := self._assembler.paired(role, image):
+                    self._admit(synced, is_wanted)
+
+    def refuse(self, role: str, cause: str) -> bool:
+        """Notes why a role's topic cannot be received. Returns whether this cause is new."""
         with self._changed:
-            messages = self._pairer.add(role, message)
-            if not messages:
-                return
-            self.last_time = now = time.monotonic()
-            self._first_time = self._first_time or now
-            is_described = self._infos.keys() >= self._rig.source.needed_info_topics.keys()
-            if not is_described and now - self._first_time < CONFIG.calibration_wait:
-                self._dropped["waiting for CameraInfo"] += 1
-                return
-            arrival = Arrival(SyncedMessages(messages, self._infos, self._rig), now)
-            self._most_delayed = CONFIG.delayed_bytes // max(arrival.synced.size, 1)
-            if is_wanted:
-                self._delayed.add(arrival, now)
-                self._changed.notify_all()
-            self._release()
-            if not is_wanted:
-                self._remember(arrival)
+            is_new = self._refusals.get(role) != cause
+            self._refusals[role] = cause
+            return is_new
 
     def call(self, run: Callable[[], Result]) -> Result:
         """Runs it in the worker, and waits."""
@@ -204,25 +200,46 @@ class Inbox:
     def dropped(self) -> dict[str, int]:
         with self._changed:
             unpaired = max(self._pairer.unpaired - 1, 0)  # the last may still get its partner
-            return dict(+self._dropped + Counter({"no partner with the same stamp": unpaired}))
+            others = Counter({"no partner with the same stamp": unpaired})
+            return dict(+self._dropped + others + self._assembler.lost_video())
 
     def calibration_problem(self) -> Problem | None:
         with self._changed:
             messages = self._history[-1].synced.messages if self._history else {}
-        return self._rig.foreseen_problem(messages, self._infos)
+            infos = self._assembler.infos
+        return self._rig.foreseen_problem(messages, infos)
 
     def why_silent(self) -> str:
         with self._changed:
             if self._pairer.paired and not self._pairer.is_stuck:
                 return f"nothing more arrives on {self._rig.source.rgb}"
-            return self._pairer.why_unpaired(self._rig.source.streams)
+            return "; ".join([*self._refusals.values(), self._assembler.why_unpaired()])
+
+    def _admit(self, synced: SyncedMessages, is_wanted: bool) -> None:
+        """Delays a new frame until it is ready, or only remembers it if nobody wants it."""
+        self.last_time = now = time.monotonic()
+        self._first_time = self._first_time or now
+        is_described = synced.infos.keys() >= self._rig.source.needed_info_topics.keys()
+        if not is_described and now - self._first_time < CONFIG.calibration_wait:
+            self._dropped["waiting for CameraInfo"] += 1
+            return
+        arrival = Arrival(synced, now)
+        self._most_delayed = CONFIG.delayed_bytes // max(synced.size, 1)
+        if is_wanted:
+            self._delayed.add(arrival, now)
+            self._changed.notify_all()
+        self._release()
+        if not is_wanted:
+            self._remember(arrival)
 
     def _is_ready(self, arrival: Arrival) -> bool:
-        synced, age = arrival.synced, time.monotonic() - self._first_time
+        synced, now = arrival.synced, time.monotonic()
         if (
-            age < CONFIG.depth_info_wait
-            and self._infos.keys() < self._rig.source.info_topics.keys()
+            now - self._first_time < CONFIG.depth_info_wait
+            and self._assembler.infos.keys() < self._rig.source.info_topics.keys()
         ):
+            return False
+        if now - arrival.time < _INFO_WAIT and self._assembler.is_info_awaited(synced):
             return False
         return not any(
             self._rig.transforms.is_awaited(*frames, synced.stamp_ns)
@@ -235,7 +252,7 @@ class Inbox:
             if self._listener.is_catching_up and self._misses_a_transform(arrival.synced):
                 self._dropped["waiting for TF"] += 1
                 continue
-            arrival.synced = replace(arrival.synced, infos={**self._infos, **arrival.synced.infos})
+            arrival.synced = self._assembler.with_own_infos(arrival.synced)
             self._remember(arrival)
             self._dropped["a newer frame arrived"] += self._newest is not None
             self._newest = arrival

@@ -57,6 +57,9 @@ class Parameters:
             return folder / Path(texts[key]).expanduser() if texts[key] else None
 
         rectified = _one_of("rectified", rest.pop("rectified", "auto"), "auto", True, False)
+        is_range = _one_of(
+            "depth_is_range", rest.pop("depth_is_range", "auto"), "auto", True, False
+        )
         read_only, tf, by_arrival, side_by_side = (
             _one_of(key, rest.pop(key, key == "tf"), True, False)
             for key in ("read_only", "tf", "pair_by_arrival", "side_by_side")
@@ -76,6 +79,7 @@ class Parameters:
             ignore_file=path("ignore_mask"),
             side_by_side=side_by_side,
             depth_scale=_metres("depth_scale", rest.pop("depth_scale", MILLIMETRE)),
+            depth_is_range=None if is_range == "auto" else is_range,
             up_frame=texts["up_frame"],
             workspace=Workspace.parse(texts["workspace"]) if texts["workspace"] else None,
         )
@@ -96,10 +100,13 @@ def _topics(texts: Mapping[str, str], side_by_side: bool) -> dict[str, str]:
             f"{texts['stereo'].rstrip('/')}/{side}/{texts['image']}" for side in ("left", "right")
         )
         topics.update(rgb=left, right="" if topics["depth"] else right)
-    if _one_of("transport", texts["transport"], "raw", "compressed") == "compressed":
+    transport = _one_of("transport", texts["transport"], "raw", "compressed", "ffmpeg", "foxglove")
+    if topics["depth"] == topics["rgb"]:  # an RGBD bundle
+        topics["depth"] = ""
+    if transport != "raw":
         for role, suffix in (
-            ("rgb", "compressed"),
-            ("right", "compressed"),
+            ("rgb", transport),
+            ("right", transport),
             ("depth", "compressedDepth"),
         ):
             if topics.get(role) and not is_compressed(topics[role]):
