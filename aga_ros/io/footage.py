@@ -17,6 +17,7 @@ import cv2
 from aga_ros.arrays import Array
 from aga_ros.camera.frame import Frame
 from aga_ros.errors import InputError
+from aga_ros.io.bag_files import is_ros2_bag
 from aga_ros.io.bags import Recording
 from aga_ros.io.images import BitDepth
 from aga_ros.io.pictures import PICTURE_SUFFIXES, read_picture
@@ -28,6 +29,7 @@ from aga_ros.problems import Effect, Problem
 
 DEFAULT_RATE = 10.0
 FRAME_ID = "camera_optical"
+_MOST_FAILURES = 1000  # in a row, after which a video has ended
 _VIDEO_SUFFIX = re.compile(r"\.(mp4|m4v|mov|avi|mkv|webm|mj?pe?g|h26[45]|m?ts|wmv|flv|ogv)", re.I)
 # Those that cannot be decoded here count as dropped frames, and so do not vanish.
 _FRAME_SUFFIXES = (*PICTURE_SUFFIXES, ".ppm", ".pgm", ".jp2", ".gif", ".heic", ".heif", ".avif")
@@ -48,7 +50,7 @@ def open_recording(
 
 def is_footage(path: Path) -> bool:
     if path.is_dir():
-        return not (path / "metadata.yaml").exists() and bool(_pictures_in(path))
+        return not is_ros2_bag(path) and bool(_pictures_in(path))
     return bool(_VIDEO_SUFFIX.fullmatch(path.suffix))
 
 
@@ -137,13 +139,30 @@ class _Video(Footage):
         return video
 
     def _frames(self, first: int) -> Iterator[tuple[int, Array]]:
-        video, number = self._opened(), 0
-        while video.grab():  # seeking may land on another frame
+        video = self._opened()
+        for number in self._grabbed(video):  # seeking may land on another frame
             if number >= first:
                 yield number, cv2.cvtColor(video.retrieve()[1], cv2.COLOR_BGR2RGB)
-            number += 1
-        cause = "the video ends before the length that it states; is it cut short?"
-        self.dropped[cause] = max(self.frame_count - number, 0)
+
+    def _grabbed(self, video: cv2.VideoCapture) -> Iterator[int]:
+        """Grabs each readable frame and yields its number. The others are counted as dropped.
+
+        A decoder reorders frames, and may lose several to one failure. So after a failure, the
+        next gap in the video's own times says which frames are missing.
+        """
+        period = 1000 / (max(video.get(cv2.CAP_PROP_FPS), 0) or self.rate)  # ms
+        number, last_time, lost, unplaced = 0, -period, 0, 0
+        # OpenCV fails in the same way at a damaged frame and at the end of the file.
+        while (failures := next((n for n in range(_MOST_FAILURES) if video.grab()), -1)) >= 0:
+            time, unplaced = video.get(cv2.CAP_PROP_POS_MSEC), unplaced + failures
+            if unplaced and (gap := round((time - last_time) / period) - 1) > 0:
+                number, lost, unplaced = number + gap, lost + gap, 0
+            if lost or unplaced:
+                self.dropped["a frame of the video is damaged"] = lost + unplaced
+            yield number
+            number, last_time = number + 1, time
+        cause = "the video ends before the length that it states; is it cut short, or damaged?"
+        self.dropped[cause] = max(self.frame_count - number - unplaced, 0)
 
 
 class _UncalibratedRig(Rig):

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import cv2
 
 from aga_ros.errors import AgaError, InputError
+from aga_ros.io.bag_files import is_ros2_bag
 from aga_ros.io.footage import is_footage
 from aga_ros.perceiver import Perceiver
 from aga_ros.replay.anomalies import tallies
@@ -91,7 +92,7 @@ def _verdict(bag: Path, future: Future[Verdict]) -> Verdict:
 
 def _is_plain_folder(path: Path) -> bool:
     """A ROS 2 bag is a folder too."""
-    return path.is_dir() and not (path / "metadata.yaml").exists()
+    return path.is_dir() and not is_ros2_bag(path)
 
 
 def _bags_in(folder: Path, out: Path | None) -> Iterator[Path]:

@@ -3,6 +3,7 @@ import re
 import shlex
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 from support import PROMPTS, demo_records, labels, lines_of, write_bag
@@ -71,6 +72,39 @@ def test_a_video_that_is_cut_short_says_so(tmp_path):
     with open_recording([path], Source()) as footage:
         read = len(list(footage.synced_messages()))
         assert 0 < read < 20 and list(footage.dropped.values()) == [20 - read]
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "packet", "lost"),
+    [
+        ("a.avi", "mjpeg", 8, [8]),
+        ("a.avi", "mjpeg", 0, [0]),
+        ("a.mp4", "mpeg4", 5, [5]),
+        ("a.mp4", "libx264", 0, [0, 1, 2, 3, 4, 5]),  # all that depend on this keyframe
+    ],
+)
+def test_a_damaged_frame_is_skipped_and_the_rest_keep_their_times(
+    tmp_path, name, codec, packet, lost
+):
+    path = tmp_path / name
+    with av.open(str(path), "w") as file:
+        options = {"x264-params": "keyint=6:scenecut=0"} if codec == "libx264" else {}
+        stream = file.add_stream(codec, 10, options=options)
+        stream.codec_context.width, stream.codec_context.height = 48, 32
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        for rgb in greys(12):
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, "rgb24")))
+        file.mux(stream.encode())
+    with av.open(str(path)) as file:
+        start, size = [(one.pos, one.size) for one in file.demux()][packet]
+    with path.open("r+b") as file:
+        file.seek(start)
+        file.write(bytes(size))
+    with open_recording([path], Source()) as footage:
+        read = [(number_of(one), round(one.offset * 10)) for one in footage.synced_messages()]
+        assert read == [(number, number) for number in range(12) if number not in lost]
+        assert +footage.dropped == {"a frame of the video is damaged": len(lost)}
+        assert number_of(footage.synced_at(1.0)) == 10
 
 
 @pytest.mark.parametrize(("name", "options"), [("my run.mp4", []), ("my run", ["--rate", 5])])
