@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import click
@@ -12,6 +14,7 @@ from aga_ros.cli.options import PATH
 from aga_ros.doctor import camera, install, tracking
 from aga_ros.doctor.findings import FAULT, Finding
 from aga_ros.errors import InputError
+from aga_ros.io.bags import Recording
 from aga_ros.io.source import Source
 from aga_ros.settings import Settings
 
@@ -26,6 +29,10 @@ def doctor(
     bags: tuple[Path, ...], live: bool, gallery: Path | None, source: Source, settings: Settings
 ) -> None:
     """Check the install, the models, the gallery and a camera, and say how to fix each problem."""
+    # A bag logs which topics it has played, which a finding already says.
+    bag_log = logging.getLogger(Recording.__module__)
+    click.get_current_context().call_on_close(partial(bag_log.setLevel, bag_log.level))
+    bag_log.setLevel(logging.WARNING)
 
     def findings() -> Iterator[Finding]:
         installed = list(install.findings(settings, gallery))

@@ -17,10 +17,11 @@ from aga_ros.camera.rectification import RectifiedFrame, rectify
 from aga_ros.doctor.findings import FAULT, OK, WARNING, Finding
 from aga_ros.errors import InputError
 from aga_ros.imaging import is_grey
+from aga_ros.io.assembly import Assembler
 from aga_ros.io.bags import Recording
 from aga_ros.io.discovery import Choice
 from aga_ros.io.mounting import Mounting
-from aga_ros.io.pairing import Pairer, stamp_ns
+from aga_ros.io.pairing import stamp_ns
 from aga_ros.io.rig import CALIBRATE, Rig
 from aga_ros.io.source import Source
 from aga_ros.io.synchronised import SyncedMessages
@@ -54,35 +55,35 @@ def findings(
     source = choice.source
     yield Finding(OK, "topics", str(choice))
     roles = {topic: role for role, topic in source.streams.items()}
-    pairer, rig = Pairer(source.streams, source.pair_by_arrival), Rig(source, transforms)
+    assembler = Assembler(source, transforms, choice.infos)
     times: dict[str, list[int]] = {topic: [] for topic in roles}
     synced_messages = []
     for topic, time, message in messages:
         times[topic].append(time)
-        if paired := pairer.add(roles[topic], message):
-            synced_messages.append(SyncedMessages(paired, choice.infos, rig))
+        synced_messages += assembler.add(roles[topic], message)
+    synced_messages += assembler.finish()
     for topic, arrivals in times.items():
         if arrivals:
             rate = f"{(len(arrivals) - 1) / max(arrivals[-1] - arrivals[0], 1) * 1e9:.1f} Hz"
             yield Finding(OK, topic, rate if len(arrivals) > 1 else "one message")
         else:
             yield Finding(FAULT, topic, "no messages", "start its driver, or name another topic")
-    yield _synchronisation(pairer, source, synced_messages)
+    yield _synchronisation(assembler, synced_messages)
     if synced_messages:
         # The middle frame is judged last: transforms surround it, even if they are slow or late.
         middle = synced_messages[len(synced_messages) // 2]
         yield from _frames(
-            [*synced_messages[:: len(synced_messages) // _FRAMES_CHECKED + 1], middle], rig
+            [*synced_messages[:: len(synced_messages) // _FRAMES_CHECKED + 1], middle],
+            assembler.rig,
         )
         yield from _mounting(middle.mounting)
 
 
-def _synchronisation(
-    pairer: Pairer, source: Source, synced_messages: Sequence[SyncedMessages]
-) -> Finding:
+def _synchronisation(assembler: Assembler, synced_messages: Sequence[SyncedMessages]) -> Finding:
+    pairer = assembler.pairer
     fix = "have the driver stamp the images of one moment alike (RealSense: enable_sync:=true)"
     if not synced_messages:
-        return Finding(FAULT, "stamps", pairer.why_unpaired(source.streams), fix)
+        return Finding(FAULT, "stamps", assembler.why_unpaired(), fix)
     if not synced_messages[0].stamp_ns:
         return Finding(WARNING, "stamps", "they are 0, so TF and speeds cannot be used", fix)
     skew = (

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import platform
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -22,6 +23,10 @@ from aga_ros.networks.superseded import require_current_heads
 from aga_ros.recognition.matching import require_calibration
 from aga_ros.settings import Settings
 
+_BUILD_COMMANDS = {
+    "rclpy": "colcon build, and source its install/setup.bash",
+    "rospy": "catkin_make, and source its devel/setup.bash",
+}
 _CV_BRIDGE_TRIAL = """import cv_bridge, numpy
 bridge = cv_bridge.CvBridge()
 bridge.imgmsg_to_cv2(bridge.cv2_to_imgmsg(numpy.zeros((2, 2, 3), "u1"), "rgb8"), "bgr8")"""
@@ -32,29 +37,32 @@ def findings(settings: Settings, gallery: Path | None) -> Iterator[Finding]:
         f"Python {platform.python_version()}, NumPy {np.__version__}, OpenCV {cv2.__version__}"
     )
     yield Finding(OK, "install", versions)
-    yield from _ros()
-    yield from _networks(settings)
-    yield _gallery(gallery)
-
-
-def _ros() -> Iterator[Finding]:
-    if not find_spec("rospy"):
-        yield Finding(OK, "ROS", "not found, so there is no node; all else works without it")
-    elif not find_spec("aga_ros.srv"):
-        fix = "build the workspace with catkin_make, and source its devel/setup.bash"
-        yield Finding(WARNING, "ROS", "aga_ros's messages are not on the path", fix)
-    else:
-        yield Finding(OK, "ROS", "rospy and aga_ros's messages are there")
+    yield ros_finding()
     if find_spec("cv_bridge"):
         yield cv_bridge_finding()
+    if failure := _onnx_runtime_failure():
+        yield failure
+    else:
+        yield from _networks(settings)
+    yield _gallery(gallery, settings)
+
+
+def ros_finding() -> Finding:
+    """Checks that a client library is there, with the messages that were built for it."""
+    present = [library for library in _BUILD_COMMANDS if find_spec(library)]
+    if not present:
+        return Finding(OK, "ROS", "not found, so there is no node; all else works without it")
+    # Only a build for ROS 2 has a package of actions.
+    built_for = "rclpy" if find_spec("aga_ros.action") else "rospy"
+    if built_for in present and find_spec("aga_ros.srv"):
+        return Finding(OK, "ROS", f"{built_for} and aga_ros's messages are there")
+    text = f"aga_ros's messages for {present[0]} are not on the path"
+    return Finding(WARNING, "ROS", text, f"build the workspace with {_BUILD_COMMANDS[present[0]]}")
 
 
 def cv_bridge_finding() -> Finding:
     """Only users' nodes need it, so its failure is no fault of this one."""
-    # In another process, since a clash with NumPy can crash the interpreter.
-    trial = subprocess.run(
-        [sys.executable, "-c", _CV_BRIDGE_TRIAL], capture_output=True, text=True, errors="replace"
-    )
+    trial = _tried(_CV_BRIDGE_TRIAL)
     if not trial.returncode:
         return Finding(OK, "cv_bridge", "it works, for your own nodes")
     if "_ARRAY_API" in trial.stderr or "numpy.core.multiarray" in trial.stderr:
@@ -63,10 +71,36 @@ def cv_bridge_finding() -> Finding:
             'pip install "numpy<2"',
         )
     else:
-        cause = trial.stderr.strip().rpartition("\n")[2] or "it crashes"
+        cause = _last_line(trial)
         fix = "install the cv_bridge package that was built for this Python"
     text = f"{cause}; aga_ros does not need it, but your own nodes cannot use it"
     return Finding(WARNING, "cv_bridge", text, fix)
+
+
+def _onnx_runtime_failure() -> Finding | None:
+    trial = _tried("import onnxruntime")
+    if not trial.returncode:
+        return None
+    if trial.returncode > 0:
+        text, fix = "cannot be imported", "pip install --force-reinstall onnxruntime"
+    else:
+        text = f"kills the process as it is imported ({signal.strsignal(-trial.returncode)})"
+        fix = (
+            "on a Jetson, choose a power mode with every CPU core online (see `nvpmodel -q`); "
+            "or install another version of onnxruntime"
+        )
+    return Finding(FAULT, "runtime", f"ONNX Runtime {text}: {_last_line(trial)}", fix)
+
+
+def _tried(code: str) -> subprocess.CompletedProcess[str]:
+    """Runs Python code in another process, since a broken package can crash the interpreter."""
+    return subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, errors="replace"
+    )
+
+
+def _last_line(trial: subprocess.CompletedProcess[str]) -> str:
+    return trial.stderr.strip().rpartition("\n")[2] or "it crashes"
 
 
 def _networks(settings: Settings) -> Iterator[Finding]:
@@ -89,7 +123,7 @@ def _networks(settings: Settings) -> Iterator[Finding]:
         yield Finding(OK, "runtime", networks.runtime)
 
 
-def _gallery(folder: Path | None) -> Finding:
+def _gallery(folder: Path | None, settings: Settings) -> Finding:
     try:
         gallery = Gallery(folder)
         objects = gallery.objects()
@@ -100,6 +134,12 @@ def _gallery(folder: Path | None) -> Finding:
             gallery.view(view_id)
         except GalleryError as error:
             return Finding(FAULT, "gallery", str(error), f"aga gallery remove-view {view_id}")
+    if not all(entry.view_ids for entry in objects):
+        try:
+            Manifest(settings).published_weights("describer")
+        except ModelError as error:
+            cause = f"objects that have only a description cannot be found: {error}"
+            return Finding(FAULT, "gallery", cause)
     text = f"{len(objects)} objects in {gallery.folder}, with the hash {gallery.content_hash()}"
     nearest = next(path for path in (gallery.folder, *gallery.folder.parents) if path.exists())
     if not os.access(nearest, os.W_OK):

@@ -1,3 +1,8 @@
+import logging
+import os
+import re
+import subprocess
+import sys
 from dataclasses import replace
 
 import cv2
@@ -94,3 +99,52 @@ def test_a_broken_install_is_named(tmp_path, monkeypatch):
     assert "cv_bridge" not in faults and "aga models fetch" in faults["models"]
     assert any(line.level == "warning" and "numpy<2" in line.fix for line in found)
     assert "cannot read" in faults["gallery"]
+
+
+def test_the_topics_are_named_once(run, tmp_path, caplog):
+    caplog.set_level(logging.INFO, "aga_ros")
+    printed = run("doctor", write_bag(tmp_path / "a.bag", demo_records(1)))
+    assert "first 1 frames" in printed
+    assert (printed + caplog.text).count(f"using image {LEFT}") == 1
+
+
+@pytest.mark.parametrize(
+    ("modules", "level", "words"),
+    [
+        ("", "ok", "there is no node"),
+        ("rclpy aga_ros.srv aga_ros.action", "ok", "rclpy and aga_ros's messages are there"),
+        ("rospy rclpy aga_ros.srv aga_ros.action", "ok", "rclpy and"),
+        ("rospy aga_ros.srv", "ok", "rospy and aga_ros's messages are there"),
+        ("rclpy", "warning", "colcon build"),
+        ("rclpy aga_ros.srv", "warning", "colcon build"),
+        ("rospy", "warning", "catkin_make"),
+    ],
+)
+def test_either_version_of_ros_is_recognised(monkeypatch, modules, level, words):
+    monkeypatch.setattr(install, "find_spec", modules.split().__contains__)
+    finding = install.ros_finding()
+    assert finding.level == level and words in str(finding)
+
+
+def test_the_doctor_outlives_an_onnx_runtime_that_aborts_at_import(tmp_path):
+    (tmp_path / "onnxruntime.py").write_text(
+        "import os, resource\nresource.setrlimit(resource.RLIMIT_CORE, (0, 0))\nos.abort()"
+    )
+    bag = write_bag(tmp_path / "a.bag", demo_records(1))
+    doctor = subprocess.run(
+        [sys.executable, "-c", "from aga_ros.cli.main import main; main()", "doctor", bag],
+        env={**os.environ, "PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])},
+        capture_output=True,
+        text=True,
+    )
+    assert doctor.returncode == 1 and "1 of the checks failed" in doctor.stderr
+    assert re.search(
+        "FAULT   runtime: ONNX Runtime kills.*\n.*every CPU core online", doctor.stdout
+    )
+    assert "frames pair" in doctor.stdout
+
+
+def test_a_description_needs_the_weights_of_siglip(perceiver, tmp_path):
+    perceiver.enroll("lemon", description="yellow, round")
+    *_, gallery = install.findings(Settings(models=tmp_path), perceiver.gallery.folder)
+    assert gallery.level == "FAULT" and re.search("siglip.* is missing", gallery.text)

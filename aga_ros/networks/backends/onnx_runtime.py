@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 import onnx
-import onnxruntime
 
 from aga_ros.arrays import Array
 from aga_ros.errors import ModelError
@@ -23,6 +22,9 @@ _CROP_PIXELS = 256**2  # up to which threads that share a layer only wait for ea
 
 class OnnxRunner:
     def __init__(self, model: onnx.ModelProto, threads: int) -> None:
+        # Imported only now, since that can abort the process, and `aga doctor` must get to say so.
+        import onnxruntime
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         # Idle threads that spin would take a core from the stereo matcher and from the robot.
