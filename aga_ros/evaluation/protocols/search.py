@@ -43,7 +43,7 @@ def _searched(trial: Trial, title: str, episodes: int, endings: dict[int, str]) 
         shown = {instance.photo for views in rounds for instance in views}
         unseen = sorted({instance.photo for instance in instances} - shown)
         perceiver, sift = trial.perceiver(), SiftDetector({})
-        methods = {PRODUCT: perceiver.detect}
+        methods: dict[str, Callable[[Frame], list[Detection]]] = {PRODUCT: perceiver.detect}
         if trial.with_baselines:
             methods["SIFT and homography"] = sift.detect
         for count, views in enumerate(rounds, 1):
