@@ -13,6 +13,7 @@ from aga_ros.camera.frame import Frame
 from aga_ros.camera.model import Camera
 from aga_ros.camera.picture import Picture
 from aga_ros.camera.rectification import rectify
+from aga_ros.camera.vertical_stereo import vertical_depth_of
 from aga_ros.problems import Problem
 from aga_ros.records import Intrinsics
 from aga_ros.settings import Settings
@@ -51,7 +52,8 @@ def observe(frame: Frame, settings: Settings, monitor: StereoMonitor | None = No
     """Rectifies a frame and finds its depth. A stream keeps one `monitor` for all its frames."""
     rectified, camera, monitor = rectify(frame), frame.camera, monitor or StereoMonitor()
     depth_range, problem = (settings.min_depth, settings.max_depth), None
-    depth = depth_of(rectified, *depth_range, monitor.nearest)
+    find_depth = vertical_depth_of if rectified.is_vertical_pair else depth_of
+    depth = find_depth(rectified, *depth_range, monitor.nearest)
     if rectified.grey_pair and camera and depth:
         problem = monitor.check(rectified.grey_pair, camera.disparity_offset, depth.coarse)
     depth, intrinsics = None if problem else depth, camera.intrinsics if camera else None
