@@ -1,4 +1,8 @@
-"""Writes packages with the messages of tf2_msgs and vision_msgs, which .venv2's ROS 2 lacks."""
+"""Writes packages with the messages of tf2_msgs and vision_msgs, which .venv2's ROS 2 lacks.
+
+They are the messages that the node uses, with the fields that they have on Humble and Jazzy:
+those of geometry2's `humble` and `jazzy` branches, and of vision_msgs 4.0.0 to 4.1.1.
+"""
 
 import sys
 from pathlib import Path
