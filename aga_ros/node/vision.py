@@ -15,7 +15,8 @@ from aga_ros.node.middleware import Host
 from aga_ros.records import Detection
 from aga_ros.service.processing import Outcome
 
-_HAS_NAMES = hasattr(msg, "ObjectHypothesis")
+# ROS 1 and ROS 2 have messages of the same names, so only their fields tell them apart.
+_HAS_NAMES = hasattr(msg.ObjectHypothesisWithPose, "hypothesis")
 
 
 class VisionMessages:
@@ -58,16 +59,16 @@ class VisionMessages:
         return msg.Detection3DArray(header=header, detections=detections)
 
     def _identity(self, found: Detection) -> dict[str, Any]:
-        """A stranger has no results."""
+        """Returns a detection's `id` and `results` fields. An unknown object has no results."""
         track = {"id": str(found.track_id)} if _HAS_NAMES else {}
         if found.object_id not in self._numbers:
             return track
         covariance = np.zeros((6, 6))
         covariance[:3, :3] = np.reshape(found.covariance or [np.nan] * 9, (3, 3))
         pose = PoseWithCovariance(pose=box_pose(found), covariance=covariance.ravel())
-        belief = (
+        hypothesis = (
             {"hypothesis": msg.ObjectHypothesis(class_id=found.label, score=found.score)}
             if _HAS_NAMES
             else {"id": self._numbers[found.object_id], "score": found.score}
         )
-        return {**track, "results": [msg.ObjectHypothesisWithPose(pose=pose, **belief)]}
+        return {**track, "results": [msg.ObjectHypothesisWithPose(pose=pose, **hypothesis)]}
