@@ -7,20 +7,20 @@ import actionlib
 import rospy
 from aga_ros.msg import FindAction, FindGoal, FindResult
 
+# The node may have to load a network before its own timeout starts to count.
+PATIENCE = 120  # seconds
+
 
 def main(name: str, target_frame: str = "") -> None:
-    rospy.init_node("find_object", anonymous=True)
-    # A service is waited for in wall time. ROS's time may stand still, or leap as a bag starts.
-    try:
-        rospy.wait_for_service("aga/list", timeout=30)
-    except rospy.ROSException:
-        sys.exit("the aga node is not running")
+    # The limits are in wall time. ROS's time may stand still, or leap as a bag starts.
+    rospy.init_node("find_object", anonymous=True, disable_rostime=True)
     client = actionlib.SimpleActionClient("aga/find", FindAction)
-    client.wait_for_server()
-    client.send_goal_and_wait(FindGoal(name=name, timeout=5, target_frame=target_frame))
-    result = client.get_result()
-    if result is None:
-        sys.exit("interrupted")
+    if not client.wait_for_server(rospy.Duration(30)):
+        sys.exit("the aga node is not running")
+    client.send_goal(FindGoal(name=name, timeout=5, target_frame=target_frame))
+    result = client.wait_for_result(rospy.Duration(PATIENCE)) and client.get_result()
+    if not result:
+        sys.exit("interrupted" if rospy.is_shutdown() else "the aga node did not answer")
     if result.outcome != FindResult.FOUND:
         sys.exit(f"{result.outcome}: {result.message}")
     print(result.message, file=sys.stderr)

@@ -6,7 +6,16 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Dict, Protocol
 
+from aga_ros.errors import InputError
+
 Fields = Dict[str, Any]  # of a request, a reply, a goal or its result
+
+CALL_SECONDS = 120.0  # twice the node's default watchdog, so that a request can wait for another
+
+
+class CallTimeoutError(InputError):
+    def __init__(self, service: str, limit: float) -> None:
+        super().__init__(f"the node did not answer {service} within {limit:g} s")
 
 
 class Publisher(Protocol):
@@ -75,7 +84,10 @@ class Middleware(Protocol):
     def serve(
         self, name: str, kind: Any, handle: Callable[[Any, Callable[[], bool]], Fields]
     ) -> None:
-        """The handler runs in a thread of its own, and can ask whether its caller has left."""
+        """The handler runs in a thread of its own, and can ask whether its caller has left.
+
+        If it raises, the caller still gets an answer: an error on ROS 1, and a refusal on ROS 2.
+        """
 
     def serve_goals(self, name: str, action: str, execute: Callable[[Goal], None]) -> None:
         """Runs one goal of an action of aga_ros at a time, in a thread. A new one cancels it."""
@@ -83,10 +95,13 @@ class Middleware(Protocol):
     def topics(self) -> Mapping[str, str]:
         """Returns the published topics' types, such as sensor_msgs/Image."""
 
+    def published_type(self, topic: str) -> str:
+        """Returns the type that a topic is published with, or "" if it has no publisher yet."""
+
     def wait_for_service(self, name: str, kind: Any, timeout: float) -> bool: ...
 
-    def call(self, name: str, kind: Any, /, **request: Any) -> Any:
-        """Raises InputError if no answer comes."""
+    def call(self, name: str, kind: Any, limit: float = CALL_SECONDS, /, **request: Any) -> Any:
+        """Calls a service. Raises InputError if no answer comes within `limit` seconds."""
 
     def send_goal(self, name: str, action: str, /, **goal: Any) -> SentGoal: ...
 

@@ -20,9 +20,10 @@ from aga_ros.io.images import decode_colour, decode_values
 from aga_ros.io.pictures import encode_picture
 from aga_ros.node import binding
 from aga_ros.node.conversions import to_point, to_roi
-from aga_ros.node.middleware import Fields, Middleware
+from aga_ros.node.middleware import CALL_SECONDS, Fields, Middleware
 from aga_ros.paths import new_file
 from aga_ros.records import Region
+from aga_ros.service.config import CONFIG
 
 _COLUMNS, _PATIENCE = 40, 10.0
 _PREVIEW_BYTES = 2**20
@@ -102,7 +103,8 @@ def _enroll(
     if turn:
         yield f"Turn {name} slowly for {turn:g} s, or move the camera around it."
         request["seconds"] = turn
-    reply = ros.call(service, kind, **request)
+    users_seconds = (turn or 0) + (CONFIG.click_wait if prompt == "click" else 0)
+    reply = ros.call(service, kind, CALL_SECONDS + users_seconds, **request)
     if not reply.success:
         raise InputError(reply.message)
     return reply

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -15,7 +16,7 @@ from sensor_msgs.msg import Image
 
 from aga_ros import msg
 from aga_ros.errors import InputError
-from aga_ros.node.middleware import Fields, Goal
+from aga_ros.node.middleware import CALL_SECONDS, CallTimeoutError, Fields, Goal
 from aga_ros.ros.action_server import SingleGoalServer
 from aga_ros.ros.callers import CancellableService
 
@@ -88,15 +89,30 @@ class Rospy:
     def topics(self) -> Mapping[str, str]:
         return dict(rospy.get_published_topics())
 
+    def published_type(self, topic: str) -> str:
+        return self.topics().get(topic, "")
+
     def wait_for_service(self, name: str, kind: Any, timeout: float) -> bool:
         with suppress(rospy.ROSException):
             rospy.wait_for_service(name, timeout)
             return True
         return False
 
-    def call(self, name: str, kind: Any, /, **request: Any) -> Any:
+    def call(self, name: str, kind: Any, limit: float = CALL_SECONDS, /, **request: Any) -> Any:
+        reply: Future[Any] = Future()
+
+        def ask() -> None:
+            try:
+                reply.set_result(rospy.ServiceProxy(name, kind)(**request))
+            except Exception as error:
+                reply.set_exception(error)
+
+        # rospy's calls have no time limit. A daemon thread does not keep the program from exiting.
+        threading.Thread(target=ask, daemon=True).start()
+        if not wait([reply], limit).done:
+            raise CallTimeoutError(name, limit)
         try:
-            return rospy.ServiceProxy(name, kind)(**request)
+            return reply.result()
         except rospy.ServiceException as error:
             raise InputError(f"the node did not answer: {error}") from error
 

@@ -16,15 +16,15 @@ from rclpy.action import ActionClient
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node, NodeNameNonExistentError
 from rclpy.signals import SignalHandlerOptions
 from rclpy.time import Time
 
 import aga_ros.action as actions
 from aga_ros.errors import InputError
-from aga_ros.node.middleware import Fields, Goal
+from aga_ros.node.middleware import CALL_SECONDS, CallTimeoutError, Fields, Goal
 from aga_ros.ros2.action_server import SingleGoalServer
+from aga_ros.ros2.failures import SkippingExecutor, always_replying
 from aga_ros.ros2.qos import Subscription, profile
 from aga_ros.ros2.waiting import in_thread, result_of
 
@@ -44,10 +44,12 @@ class Rclpy:
     def __init__(self, node: Any) -> None:
         self.node, self.name = node, str(node.get_fully_qualified_name())
         self.is_shut_down, self._joined_at = False, time.monotonic()
-        self._executor, self._group = SingleThreadedExecutor(), ReentrantCallbackGroup()
+        self._executor, self._group = SkippingExecutor(), ReentrantCallbackGroup()
         self._clients: dict[str, Any] = {}
         self._watchers: list[Callable[[], None]] = []
         node.create_timer(_GRAPH_PERIOD, self._watch, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        for service in node.services:  # rclpy's own, for the parameters
+            service.callback = always_replying(node, service.callback)
         self._executor.add_node(node)
         self._spinner = threading.Thread(target=self._spin, daemon=True)
         self._spinner.start()
@@ -90,7 +92,9 @@ class Rclpy:
                 self._executor, lambda: kind.Response(**handle(request, has_left))
             )
 
-        self.node.create_service(kind, _named(name), answer, callback_group=self._group)
+        self.node.create_service(
+            kind, _named(name), always_replying(self.node, answer), callback_group=self._group
+        )
 
     def serve_goals(self, name: str, action: str, execute: Callable[[Goal], None]) -> None:
         SingleGoalServer(self.node, _named(name), getattr(actions, action), execute, self._group)
@@ -103,17 +107,25 @@ class Rclpy:
             if self.node.count_publishers(topic)
         }
 
+    def published_type(self, topic: str) -> str:
+        ends = self.node.get_publishers_info_by_topic(topic)
+        return str(ends[0].topic_type).replace("/msg/", "/") if ends else ""
+
     def wait_for_service(self, name: str, kind: Any, timeout: float) -> bool:
         if name not in self._clients:
             self._clients[name] = self.node.create_client(kind, name)
         return bool(self._clients[name].wait_for_service(timeout))
 
-    def call(self, name: str, kind: Any, /, **request: Any) -> Any:
+    def call(self, name: str, kind: Any, limit: float = CALL_SECONDS, /, **request: Any) -> Any:
         if self.wait_for_service(name, kind, _CONNECTING):
             client = self._clients[name]
             reply = client.call_async(kind.Request(**request))
-            while not (reply.done() or result_of(reply, 1)) and client.service_is_ready():
-                pass
+            deadline = time.monotonic() + limit
+            while not reply.done() and client.service_is_ready():
+                if (left := deadline - time.monotonic()) <= 0:
+                    client.remove_pending_request(reply)
+                    raise CallTimeoutError(name, limit)
+                result_of(reply, min(left, 1))
             if reply.done():
                 return reply.result()
         raise InputError(f"the node did not answer: nothing offers {name}")
@@ -140,6 +152,10 @@ class Rclpy:
 
     def offers(self, node: tuple[str, str], ending: str, lister: str = "service") -> bool:
         """Whether a node, by name and namespace, has a service or a client whose name ends so."""
+        if not node[1].startswith("/"):
+            # This is the placeholder for a plain DDS program, or for a node that is not discovered
+            # yet. rclpy raises if it is asked about one.
+            return False
         with suppress(NodeNameNonExistentError):
             listed = getattr(self.node, f"get_{lister}_names_and_types_by_node")(*node)
             return any(name.endswith(ending) for name, _ in listed)
