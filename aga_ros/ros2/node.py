@@ -19,7 +19,7 @@ from aga_ros.errors import InputError
 from aga_ros.node import perception
 from aga_ros.node.middleware import Fields
 from aga_ros.ros2 import arguments
-from aga_ros.ros2.fastdds import default_to_profile
+from aga_ros.ros2.fastdds import default_to_profile, ignored_profile_warning
 from aga_ros.ros2.middleware import Rclpy
 from aga_ros.service import heap
 from aga_ros.service.parameters import Parameters
@@ -93,12 +93,15 @@ def _declared(node: Any) -> Fields:
 
 def main() -> int:
     heap.reuse_freed_images()
+    warning = ignored_profile_warning()
     default_to_profile("fastdds_services.xml")
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     ros = _Host(node := Node("aga"))
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: threading.Thread(target=ros.leave, daemon=True).start())
     perception.log_to(_ToRosout(node))
+    if warning:
+        node.get_logger().warning(warning)
     try:
         perception.run(ros, Parameters.from_mapping(_declared(node), node.resolve_topic_name))
     except Exception as error:

@@ -1,9 +1,15 @@
 """What is particular to ROS 2: launch files, parameters, vision_msgs and recordings."""
 
 import json
+import os
 import runpy
 import shlex
 import signal
+import subprocess
+import sys
+from importlib import metadata
+from pathlib import Path
+from unittest import mock
 
 import pytest
 import yaml
@@ -22,9 +28,12 @@ from aga_ros.io.pairing import stamp_ns
 from aga_ros.node.demo import CAMERA
 from aga_ros.node.player import Player
 from aga_ros.paths import DEMO_BAG
+from aga_ros.ros2.fastdds import default_to_profile, forget_profile, ignored_profile_warning
 from aga_ros.ros2.launching import declared, parameters_of
 from aga_ros.service.parameters import Parameters
 from examples import ROOT, commands
+
+NAMES = OLD_NAME, NEW_NAME = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
 
 
 def test_every_launch_line_of_the_manual_gives_valid_parameters():
@@ -69,12 +78,14 @@ def test_parameters_vision_messages_and_a_caller_that_leaves(graph, client, fram
     assert len(Gallery(demo_gallery).objects()) == len(PROMPTS)
 
 
-@pytest.mark.parametrize("has_profile", [True, False])
+@pytest.mark.parametrize("variable", [OLD_NAME, NEW_NAME])
 def test_a_caller_that_is_discovered_late_gets_its_reply(
-    has_profile, graph, client, monkeypatch, tmp_path
+    variable, graph, client, monkeypatch, tmp_path
 ):
-    if not has_profile:
-        monkeypatch.delenv("FASTDDS_DEFAULT_PROFILES_FILE")
+    """Jazzy ignores the new name, so the node then takes its own profile, and says so."""
+    monkeypatch.delenv(OLD_NAME)
+    monkeypatch.setenv(variable, str(ROOT / "config/fastdds.xml"))
+    logged = len(graph.log.read_text()) if graph.log.exists() else 0
     with Node(graph, client, {"gallery": tmp_path}) as node:
         # The node hears of the reader for its reply only after all of these.
         node.process.send_signal(signal.SIGSTOP)
@@ -85,6 +96,34 @@ def test_a_caller_that_is_discovered_late_gets_its_reply(
         reply = caller.call_async(srv.List.Request())
         node.process.send_signal(signal.SIGCONT)
         wait_until(reply.done, 30)
+    assert (f"ignores {NEW_NAME}" in graph.log.read_text()[logged:]) == (variable == NEW_NAME)
+
+
+@pytest.mark.parametrize(
+    "distribution, given, in_use",
+    [
+        ("humble", None, OLD_NAME),
+        ("jazzy", OLD_NAME, OLD_NAME),
+        ("", None, OLD_NAME),
+        ("kilted", None, NEW_NAME),
+        ("kilted", OLD_NAME, OLD_NAME),
+        ("rolling", NEW_NAME, NEW_NAME),
+    ],
+)
+def test_the_profile_is_named_in_the_variable_that_ros_reads(distribution, given, in_use):
+    with mock.patch.dict(os.environ, ROS_DISTRO=distribution):
+        forget_profile()
+        os.environ.update({given: "own.xml"} if given else {})
+        assert ignored_profile_warning() is None
+        default_to_profile("fastdds.xml")
+        named = {name: Path(os.environ[name]).name for name in os.environ.keys() & NAMES}
+    assert named == {in_use: "own.xml" if given else "fastdds.xml"}
+
+
+def test_the_dependencies_are_listed_though_the_workspace_is_sourced():
+    assert not metadata.requires("aga_ros"), "the workspace's metadata should be found first"
+    script = ROOT / "scripts/list_dependencies.py"
+    assert "onnxruntime" in subprocess.check_output([sys.executable, script], text=True)
 
 
 def test_a_bad_parameter_stops_the_node_with_its_cause(graph):
