@@ -222,6 +222,43 @@ handheld:
   CSRT at 10 Hz: {found %: 48.8, false frames: 14}
   aga_ros: {found %: 76.648, false frames: 0, ms a frame: 22.343, network calls: 1267, megapixels: 27.394}
   aga_ros at 10 Hz: {found %: 76.033, false frames: 0, ms a frame: 41.31, network calls: 920, megapixels: 21.524}
+harsh:
+  aga_ros:
+    right label %: 37.036
+    strangers named %: 0.683
+    calibration error: 0.219
+    right label %, 95%: [33.304, 40.758]
+    strangers named %, 95%: [0.227, 1.309]
+  overexposed:
+    right label %: 34.182
+    strangers named %: 0.083
+    calibration error: 0.241
+    right label %, 95%: [29.632, 38.607]
+    strangers named %, 95%: [0.0, 0.5]
+  dark:
+    right label %: 12.273
+    strangers named %: 0.0
+    calibration error: 0.336
+    right label %, 95%: [9.065, 15.622]
+    strangers named %, 95%: [0.0, 0.0]
+  tinted:
+    right label %: 52.0
+    strangers named %: 1.667
+    calibration error: 0.168
+    right label %, 95%: [45.184, 58.688]
+    strangers named %, 95%: [0.402, 3.427]
+  grey:
+    right label %: 25.091
+    strangers named %: 0.167
+    calibration error: 0.211
+    right label %, 95%: [16.651, 32.801]
+    strangers named %, 95%: [0.0, 0.683]
+  half hidden:
+    right label %: 61.636
+    strangers named %: 1.5
+    calibration error: 0.142
+    right label %, 95%: [57.101, 66.278]
+    strangers named %, 95%: [0.169, 3.167]
 harsh, share 0.1:
   aga_ros:
     right label %: 50.0
@@ -319,6 +356,11 @@ matchers:
     bytes a view: 680
 matchers, share 0.1:
   musl: {COIL top-1 %: 100, LM-O top-1 %: 94.3}
+more_views:
+  aga_ros, 1 view: {F1: 72.443, precision: 78.462, recall: 67.282, false labels: 70, ghosts a frame: 0.0}
+  SIFT and homography, 1 view: {F1: 3.101, precision: 75.0, recall: 1.583, false labels: 2, ghosts a frame: 0.013}
+  aga_ros, 6 views: {F1: 77.043, precision: 75.765, recall: 78.364, false labels: 95, ghosts a frame: 0.013}
+  SIFT and homography, 6 views: {F1: 11.22, precision: 74.194, recall: 6.069, false labels: 8, ghosts a frame: 0.013}
 more_views, share 0.1:
   aga_ros, 1 view: {F1: 75.0, precision: 84.615, recall: 67.347, false labels: 6, ghosts a frame: 0.0}
   aga_ros, 6 views: {F1: 77.083, precision: 78.723, recall: 75.51, false labels: 10, ghosts a frame: 0.0}
@@ -420,6 +462,9 @@ strangers:
     calibration error: 0.07
 strangers, share 0.3:
   aga_ros: {right label %: 94.5, strangers named %: 0.5, calibration error: 0.06}
+swaps:
+  aga_ros at 10 Hz: {named before the swap %: 100.0, most frames with the old name: 0, swaps with any: 0, swaps: 50}
+  aga_ros at 2 Hz: {named before the swap %: 100.0, most frames with the old name: 0, swaps with any: 0, swaps: 50}
 swaps, share 0.1:
   aga_ros at 10 Hz: {named before the swap %: 100.0, most frames with the old name: 0, swaps with any: 0, swaps: 5}
   aga_ros at 2 Hz: {named before the swap %: 100.0, most frames with the old name: 0, swaps with any: 0, swaps: 5}
