@@ -5,11 +5,10 @@ Names only settle what encodings, frame ids, CameraInfo and TF leave open.
 
 from __future__ import annotations
 
-import math
 import posixpath
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +19,6 @@ from aga_ros.io.bundles import is_bundle
 from aga_ros.io.camera_info import calibration_from_info
 from aga_ros.io.clouds import is_cloud
 from aga_ros.io.images import is_disparity
-from aga_ros.io.mounting import optical_frame
 from aga_ros.io.source import (
     CAMERA_TYPES,
     IMAGE_TYPES,
@@ -32,8 +30,17 @@ from aga_ros.io.source import (
     namespace_of,
     without_transport,
 )
-from aga_ros.io.stereo_tf import can_be_a_pair, is_parallel, pose_of_pair
-from aga_ros.io.transforms import Rigid, TransformError, Transforms
+from aga_ros.io.stereo_partners import StereoPartners, is_named_right
+from aga_ros.io.streams import (
+    BUNDLE,
+    CLOUD,
+    DISPARITY,
+    INFRARED,
+    ONE_HOUSING,
+    Stream,
+    is_named_depth,
+)
+from aga_ros.io.transforms import TransformError, Transforms
 from aga_ros.io.transports import damaged_transports, fidelity
 from aga_ros.io.video_packets import header_of, is_video_packet
 
@@ -43,13 +50,7 @@ _COMPUTED = re.compile(
     "|[/_](instance|mask|label)s?($|[/_])",
     re.IGNORECASE,
 )
-# These names say where on a robot a camera is, and not that it is one side of a pair.
-_CORNER = re.compile(r"(front|back|rear|side)[_-]?left|left[_-]?(front|back|rear|side)", re.I)
-_BUNDLE, _CLOUD, _DISPARITY = "bundle", "cloud", "disparity"  # in place of an encoding
-_INFRARED = re.compile(r"(^|[/_])(ir|infra(red)?\d?|thermal|amplitude|intensity|mono)($|[/_])")
 _SENSOR = re.compile(r"/(left|right|color|rgb|ir|infra[12])(_raw)?$")
-_SIDES = (("left", "right"), ("Left", "Right"), ("infra1", "infra2"), ("Infrared_1", "Infrared_2"))
-_ONE_HOUSING = 0.25  # metres between two sensors of a camera
 _MOST_LISTED = 6
 
 
@@ -69,47 +70,16 @@ class Choice(NamedTuple):
         return f"using {', '.join(used)}{rest}"
 
 
-@dataclass(frozen=True)
-class _Stream:
-    """An image topic, as its first message shows it. `info` is its CameraInfo's topic, if any."""
-
-    topic: str
-    encoding: str
-    frame: str
-    width: int | None
-    info: str = ""
-    fidelity: int = 0
-
-    @property
-    def base(self) -> str:
-        """The topic's name without its transport."""
-        return without_transport(self.topic)
-
-    @property
-    def is_named_depth(self) -> bool:
-        return _is_named_depth(self.topic)
-
-    @property
-    def is_depth(self) -> bool:
-        if self.encoding in ("16UC1", "32FC1"):
-            return self.is_named_depth or not _INFRARED.search(self.topic.lower())
-        return self.is_named_depth and self.encoding in ("mono16", "png")
-
-    @property
-    def is_colour(self) -> bool:
-        return not re.match(r"mono|\d+\wC1", self.encoding)
-
-
 class _Option(NamedTuple):
     """A picture with what gives it depth. Depth that `is_solid` can be laid on the picture."""
 
-    picture: _Stream
-    right: _Stream | None = None
-    depth: _Stream | None = None
+    picture: Stream
+    right: Stream | None = None
+    depth: Stream | None = None
     is_solid: bool = False
 
     @property
-    def partner(self) -> _Stream:
+    def partner(self) -> Stream:
         return self.depth or self.right or self.picture
 
     def preference(self) -> tuple[int, ...]:
@@ -121,7 +91,7 @@ class _Option(NamedTuple):
             self.is_solid and self.depth is not None,
             bool(picture.info),
             *_kinship(picture, self.partner),
-            not _INFRARED.search(picture.topic.lower()),
+            not INFRARED.search(picture.topic.lower()),
             is_named_rectified(picture.topic),
             picture.fidelity,
         )
@@ -129,7 +99,8 @@ class _Option(NamedTuple):
     def is_another_camera(self, other: _Option) -> bool:
         if not self.is_solid:
             ours, theirs = (namespace_of(option.picture.topic) for option in (self, other))
-            return _SENSOR.sub("", ours) != _SENSOR.sub("", theirs)
+            sides = sorted(option.picture.base for option in (self, other))
+            return _SENSOR.sub("", ours) != _SENSOR.sub("", theirs) or is_named_right(*sides)
         ours, theirs = (
             posixpath.commonpath([option.picture.topic, option.partner.topic])
             for option in (self, other)
@@ -169,11 +140,11 @@ def find_camera(
     if not pictures:
         raise InputError(f"it holds no camera images; its topics are {listed(types)}")
     options = [survey.option_for(picture) for picture in pictures]
-    rights = {right.base for right in map(survey.right_of, pictures) if right}
+    rights = {right.base for right in map(survey.partners.right_of, pictures) if right}
     options = [option for option in options if option.picture.base not in rights] or options
     # A bundle is often a copy of a camera whose own topics were recorded too.
-    served = {x.picture.frame for x in options if x.is_solid and x.picture.encoding != _BUNDLE}
-    options = [x for x in options if x.picture.encoding != _BUNDLE or x.picture.frame not in served]
+    served = {x.picture.frame for x in options if x.is_solid and x.picture.encoding != BUNDLE}
+    options = [x for x in options if x.picture.encoding != BUNDLE or x.picture.frame not in served]
     best = max(options, key=_Option.preference)
     rivals = [
         option.picture.topic
@@ -229,8 +200,8 @@ class _Survey:
             for name, stream in self.streams.items()
             if name in firsts and name not in damaged and stream.base not in taken_bases
         ]
-        self.bundles = [stream for stream in usable if stream.encoding == _BUNDLE]
-        self._other_depths = [x for x in usable if x.encoding in (_CLOUD, _DISPARITY)]
+        self.bundles = [stream for stream in usable if stream.encoding == BUNDLE]
+        self._other_depths = [x for x in usable if x.encoding in (CLOUD, DISPARITY)]
         free = [x for x in usable if x.topic in images and not _COMPUTED.search(x.topic)]
         self.pictures = _pictures_among(free)
         self._depths = [
@@ -238,16 +209,18 @@ class _Survey:
             for stream in free
             if stream.is_depth and stream not in self.pictures and stream.topic != given.rgb
         ]
+        depths = [*self._depths, *self._other_depths]
+        self.partners = StereoPartners(self.pictures, depths, self._lenses, transforms, given)
 
-    def option_for(self, picture: _Stream) -> _Option:
+    def option_for(self, picture: Stream) -> _Option:
         given = self._given
         if given.right or given.depth or given.side_by_side:
             right, depth = self.streams.get(given.right), self.streams.get(given.depth)
             fits = depth is None or self._is_registrable(picture, depth)
             return _Option(picture, right, depth, fits)
-        if picture.encoding == _BUNDLE:
+        if picture.encoding == BUNDLE:
             return _Option(picture, is_solid=True)
-        depth, right = self._depth_of(picture, self._depths), self.right_of(picture)
+        depth, right = self._depth_of(picture, self._depths), self.partners.right_of(picture)
         may_be_labels = depth and not (depth.is_named_depth or depth.info)
         if depth and self._is_registrable(picture, depth) and not (right and may_be_labels):
             return _Option(picture, depth=depth, is_solid=True)
@@ -259,31 +232,6 @@ class _Survey:
         # The results then say what the depth lacks. A cloud may just as well be another sensor's.
         is_related = other and _kinship(picture, other)[1] > 1
         return _Option(picture, depth=depth or (other if is_related else None))
-
-    def right_of(self, left: _Stream) -> _Stream | None:
-        others = [stream for stream in self.pictures if stream.base != left.base]
-        named = [
-            stream
-            for stream in others
-            if _is_named_right(left.base, stream.base) and self._is_named_pair(left, stream)
-        ]
-        unnamed = [
-            stream
-            for stream in others
-            if stream.encoding == left.encoding
-            and not (
-                _is_named_right(stream.base, left.base) or _is_named_right(left.base, stream.base)
-            )
-            and (self._is_calibrated_right(left.info, stream.info) or self._is_beside(left, stream))
-        ]
-        return max(
-            named or unnamed,
-            key=lambda right: (
-                len(set(right.topic.split("/")) & set(left.topic.split("/"))),
-                right.fidelity == left.fidelity,
-            ),
-            default=None,
-        )
 
     def source_for(self, option: _Option) -> Source:
         streams = {"rgb": option.picture, "right": option.right, "depth": option.depth}
@@ -298,7 +246,7 @@ class _Survey:
             self._given, **{key: getattr(self._given, key) or found[key] for key in found}
         )
 
-    def _halves(self, picture: _Stream) -> dict[str, Any]:
+    def _halves(self, picture: Stream) -> dict[str, Any]:
         """Returns a source's fields, if CameraInfo or the user says that this is a whole pair."""
         halves = [
             name
@@ -309,23 +257,23 @@ class _Survey:
             (left, right)
             for left in halves
             for right in halves
-            if _is_named_right(left, right) or self._is_calibrated_right(left, right)
+            if is_named_right(left, right) or self.partners.is_calibrated_right(left, right)
         ]
         if pairs and (self._given.side_by_side or picture.info in ("", *halves)):
-            left, right = max(pairs, key=lambda pair: _is_named_right(*pair))
+            left, right = max(pairs, key=lambda pair: is_named_right(*pair))
             return {"side_by_side": True, "rgb_info": left, "right_info": right}
         return {}
 
-    def _stream(self, topic: str, message: Any) -> _Stream:
+    def _stream(self, topic: str, message: Any) -> Stream:
         if message is None:
-            return _Stream(topic, "", "", None)
+            return Stream(topic, "", "", None)
         frame = header_of(message).frame_id.lstrip("/")
         if is_bundle(message):
-            return _Stream(topic, _BUNDLE, frame, None, fidelity=int(len(message.rgb.data) > 0))
+            return Stream(topic, BUNDLE, frame, None, fidelity=int(len(message.rgb.data) > 0))
         if is_cloud(message):
-            return _Stream(topic, _CLOUD, frame, None, fidelity=int(message.height > 1))
+            return Stream(topic, CLOUD, frame, None, fidelity=int(message.height > 1))
         if is_disparity(message):
-            encoding, width = _DISPARITY, message.image.width
+            encoding, width = DISPARITY, message.image.width
         elif is_video_packet(message):
             encoding, width = "video", getattr(message, "width", None)
         elif hasattr(message, "format"):
@@ -334,7 +282,7 @@ class _Survey:
         else:
             encoding, width = message.encoding, message.width
         info = self._info_of(topic, frame, width)
-        return _Stream(topic, encoding, frame, width, info, fidelity(message))
+        return Stream(topic, encoding, frame, width, info, fidelity(message))
 
     def _info_of(self, topic: str, frame: str, width: int | None) -> str:
         """Returns the CameraInfo beside an image, or one beside no image that describes it."""
@@ -349,13 +297,13 @@ class _Survey:
             for name in self._stray_infos
             if name in in_frame
             and width in (self._lenses[name].size[0], None)
-            and _is_named_depth(name) == _is_named_depth(topic)
+            and is_named_depth(name) == is_named_depth(topic)
         ]
         if beside in self._infos and (beside in in_frame or not strays):
             return beside
         return max(strays, key=lambda x: len(posixpath.commonprefix([x, topic])), default="")
 
-    def _depth_of(self, picture: _Stream, depths: list[_Stream]) -> _Stream | None:
+    def _depth_of(self, picture: Stream, depths: list[Stream]) -> Stream | None:
         """Returns the one of these depth topics that suits the picture best, if any belongs."""
         return max(
             (stream for stream in depths if self._belongs_to(picture, stream)),
@@ -370,74 +318,27 @@ class _Survey:
             default=None,
         )
 
-    def _is_named_pair(self, left: _Stream, right: _Stream) -> bool:
-        """Returns whether two cameras that are named left and right see the same scene.
-
-        Many robots have cameras of those names that look in different directions.
-        """
-        offsets = {self._lenses[x.info].p[3:8:4] for x in (left, right) if x.info}  # Tx and Ty
-        given = self._given
-        if len(offsets) == 2 or given.baseline or len(given.calibrations) == 2:
-            return True
-        own = self._depth_of(left, self._depths)
-        if own and any(_is_named_right(own.base, other.base) for other in self._depths):
-            return False  # each has a depth image of its own
-        pose = self._pose_between(left, right)
-        return not _CORNER.search(left.base) if pose is None else is_parallel(pose)
-
-    def _is_beside(self, left: _Stream, right: _Stream) -> bool:
-        """Returns whether TF alone shows a pair: two like cameras in one housing, without depth."""
-        if self._depths or self._other_depths or not (left.info and right.info):
-            return False
-        ours, theirs = self._lenses[left.info], self._lenses[right.info]
-        pose = self._pose_between(left, right)
-        return (
-            pose is not None
-            and can_be_a_pair(pose)
-            and 0 < -pose.shift[:2].sum() < _ONE_HOUSING
-            and ours.size == theirs.size
-            and math.isclose(ours.p[0], theirs.p[0], rel_tol=0.05)
-        )
-
-    def _pose_between(self, left: _Stream, right: _Stream) -> Rigid | None:
-        frames = [optical_frame(self._transforms, x.frame, x.topic) for x in (left, right)]
-        return pose_of_pair(self._transforms, [frames])
-
-    def _belongs_to(self, picture: _Stream, depth: _Stream) -> bool:
+    def _belongs_to(self, picture: Stream, depth: Stream) -> bool:
         closest = max(_kinship(other, depth) for other in (picture, *self.pictures))
         distance = self._distance(picture, depth)
-        is_beside = picture.frame != depth.frame and distance < _ONE_HOUSING
+        is_beside = picture.frame != depth.frame and distance < ONE_HOUSING
         return is_beside or _kinship(picture, depth) == closest
 
-    def _is_registrable(self, picture: _Stream, depth: _Stream) -> bool:
+    def _is_registrable(self, picture: Stream, depth: Stream) -> bool:
         is_connected = self._transforms.connects(picture.frame, depth.frame)
         return picture.frame == depth.frame or (
-            is_connected and bool(depth.info or depth.encoding == _CLOUD)
+            is_connected and bool(depth.info or depth.encoding == CLOUD)
         )
 
-    def _distance(self, picture: _Stream, depth: _Stream) -> float:
+    def _distance(self, picture: Stream, depth: Stream) -> float:
         try:
             rigid = self._transforms.between(picture.frame, depth.frame, 0)
         except TransformError:
             return np.inf
         return float(np.linalg.norm(rigid.shift))
 
-    def _is_calibrated_right(self, left: str, right: str) -> bool:
-        """A rectified pair shares its focal length and rows, and the right camera has a Tx.
 
-        A vertical pair shares its columns, and has a Ty.
-        """
-        if not (left and right):
-            return False
-        ours, theirs = self._lenses[left].p, self._lenses[right].p
-        shared = (0, 5, 6) if theirs[3] else (0, 5, 2)
-        has_baseline = theirs[3] < 0 if theirs[3] else theirs[7] != 0
-        return (
-            has_baseline and not (ours[3] or ours[7]) and all(ours[x] == theirs[x] for x in shared)
-        )
-
-
-def _pictures_among(streams: list[_Stream]) -> list[_Stream]:
+def _pictures_among(streams: list[Stream]) -> list[Stream]:
     """Plain pictures go before depth in false colours, and before 16UC1 from a grey camera."""
     pictures = [stream for stream in streams if not stream.is_depth]
     plain = [stream for stream in pictures if not stream.is_named_depth]
@@ -453,19 +354,9 @@ def _is_foreign_cloud(topic: str, message: Any) -> bool:
         return False
     if {"ring", "label"} & {field.name for field in message.fields}:
         return True
-    return bool(message.height <= 1 and not _is_named_depth(topic))
+    return bool(message.height <= 1 and not is_named_depth(topic))
 
 
-def _is_named_depth(topic: str) -> bool:
-    """The first of several namespaces names the whole camera, as in /depth_camera/rgb/image."""
-    is_nested = namespace_of(topic).count("/") > 1
-    return "depth" in (topic.split("/", 2)[2] if is_nested else topic).lower()
-
-
-def _kinship(picture: _Stream, depth: _Stream) -> tuple[bool, int]:
+def _kinship(picture: Stream, depth: Stream) -> tuple[bool, int]:
     ours, theirs = (set(namespace_of(stream.topic).split("/")) for stream in (picture, depth))
     return picture.frame == depth.frame, len(ours & theirs)
-
-
-def _is_named_right(left: str, right: str) -> bool:
-    return left != right and any(left.replace(*side) == right for side in _SIDES)

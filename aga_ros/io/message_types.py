@@ -39,7 +39,7 @@ _RTABMAP = {
     "Point3f": "float32 x\nfloat32 y\nfloat32 z",
     "GlobalDescriptor": "std_msgs/Header header\nint32 type\nuint8[] info\nuint8[] data",
 }
-_CAMERA_MESSAGES = {
+CAMERA_MESSAGES = {
     "realsense2_camera_msgs/msg/RGBD": _RGBD,
     **{
         f"{package}/msg/{name}": fields
@@ -73,7 +73,7 @@ def ros1_types() -> Typestore:
 @lru_cache(maxsize=None)
 def ros2_types() -> Typestore:
     store = _with_ours(Stores.ROS2_HUMBLE)
-    for name, fields in _CAMERA_MESSAGES.items():
+    for name, fields in CAMERA_MESSAGES.items():
         store.register(get_types_from_msg(fields.strip(), name))
     return store
 

@@ -58,10 +58,13 @@ class VideoDecoder:
 
     def __init__(self) -> None:
         self.packets, self.pictures = 0, 0
-        self.problem = "a packet is damaged, or comes before the first key frame"
+        self.problem = (
+            "a packet is damaged, or the key frame that it builds on is missing or damaged"
+        )
         self._lock = threading.Lock()  # on ROS 1, each publisher has a thread of its own
         self._context: Any = None
         self._name = ""
+        self._is_broken = False  # from a damaged packet until the next key frame
         self._headers: dict[int, Any] = {}
 
     def decode(self, message: Any) -> list[VideoImage]:
@@ -77,7 +80,9 @@ class VideoDecoder:
             if name != self._name:
                 self._name, self._context = name, av.CodecContext.create(name, "r")
                 self._context.thread_count = 1  # more threads would hold pictures back
+                self._context.options = {"err_detect": "explode"}  # or it would conceal damage
             if not len(message.data):  # an empty packet would end the stream
+                self._is_broken = True
                 return []
             packet = av.Packet(bytes(message.data))
             packet.pts = self.packets
@@ -96,12 +101,13 @@ class VideoDecoder:
         try:
             decoded = self._context.decode(packet)
         except av.FFmpegError:
+            self._is_broken = True
             return []
-        images = [
-            VideoImage(self._headers.pop(picture.pts), picture)
-            for picture in decoded
-            if picture.pts in self._headers and not picture.is_corrupt
-        ]
+        images = []
+        for picture in decoded:
+            self._is_broken = picture.is_corrupt or (self._is_broken and not picture.key_frame)
+            if picture.pts in self._headers and not self._is_broken:
+                images.append(VideoImage(self._headers.pop(picture.pts), picture))
         self.pictures += len(images)
         return images
 

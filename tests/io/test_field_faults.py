@@ -33,6 +33,7 @@ from support import (
 from aga_ros import InputError
 from aga_ros.io.bags import Bag, Recording
 from aga_ros.io.images import decode_colour, decode_depth
+from aga_ros.io.message_types import ros2_types
 from aga_ros.io.pairing import stamp_ns
 from aga_ros.io.pictures import encode_picture, read_picture
 from aga_ros.io.source import Source
@@ -203,7 +204,7 @@ def test_an_empty_view_gives_an_empty_frame_with_its_header(replayed):
 
 
 def write_ros2(folder, records, plugin, compression=None):
-    store = get_typestore(Stores.ROS2_HUMBLE)
+    store = ros2_types()
 
     def converted(value):
         if not hasattr(value, "__msgtype__"):
