@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from aga_ros.ros2.arguments import LAUNCHER_ONLY, Argument, arguments, typed
+from aga_ros.ros2.launch_scope import current_scope
 
 # NumPy's and OpenCV's idle threads would spin on the cores that the networks need.
 ENVIRONMENT = {
@@ -59,13 +60,24 @@ def parameters_of(given: Mapping[str, str], driver: Driver | None = None) -> dic
 
 def description(driver: Driver | None = None) -> Any:
     from ament_index_python import get_package_share_directory
-    from launch.actions import DeclareLaunchArgument, OpaqueFunction
+    from launch.actions import (
+        DeclareLaunchArgument,
+        GroupAction,
+        OpaqueFunction,
+        UnsetLaunchConfiguration,
+    )
     from launch.launch_description import LaunchDescription
     from launch_ros.actions import Node
     from launch_ros.parameter_descriptions import ParameterValue
 
-    def nodes(context: Any) -> list[Any]:
-        given = context.launch_configurations
+    defaults = {key: argument.default for key, argument in declared(driver).items()}
+
+    def actions(context: Any) -> list[Any]:
+        scope = current_scope(context)
+        unset = [UnsetLaunchConfiguration(key) for key in scope.private() if key in defaults]
+        return [*nodes(scope.values(context.launch_configurations, defaults)), *unset]
+
+    def nodes(given: Mapping[str, str]) -> list[Any]:
         name, values = given["name"], parameters_of(given, driver)
         # Or a gallery that is named 2024 would become a number.
         exact = {key: ParameterValue(x, value_type=type(x)) for key, x in values.items()}
@@ -100,7 +112,8 @@ def description(driver: Driver | None = None) -> Any:
         )
         for key, argument in declared(driver).items()
     ]
-    return LaunchDescription([*declarations, OpaqueFunction(function=nodes)])
+    # The declarations serve --show-args. Their group keeps our defaults from later files.
+    return LaunchDescription([GroupAction(declarations), OpaqueFunction(function=actions)])
 
 
 def _is_true(text: str) -> bool:
