@@ -8,7 +8,7 @@ import time
 import traceback
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import rclpy
@@ -135,13 +135,12 @@ class Rclpy:
         if name not in self._clients:
             self._clients[name] = ActionClient(self.node, kind, name)
         client = self._clients[name]
-        is_offered = client.wait_for_server(_CONNECTING)
-        if not (
-            handle := is_offered
-            and result_of(client.send_goal_async(kind.Goal(**goal)), _CONNECTING)
-        ):
+        if not client.wait_for_server(_CONNECTING):
             raise InputError(f"no node offers {name}; is it running?")
-        return _SentGoal(handle)
+        sent = _request(self._executor, partial(client.send_goal_async, kind.Goal(**goal)))
+        if not (handle := result_of(sent, _CONNECTING)):
+            raise CallTimeoutError(name, _CONNECTING)
+        return _SentGoal(self._executor, handle)
 
     def close(self) -> None:
         self.is_shut_down = True
@@ -217,15 +216,27 @@ class _Publisher:
 
 
 class _SentGoal:
-    def __init__(self, handle: Any) -> None:
-        self._handle, self._ended = handle, handle.get_result_async()
+    def __init__(self, executor: Any, handle: Any) -> None:
+        self._executor, self._handle = executor, handle
+        self._ended = _request(executor, handle.get_result_async)
 
     def result(self, timeout: float) -> Any:
         reply = result_of(self._ended, timeout)
         return reply and reply.result
 
     def cancel(self) -> None:
-        self._handle.cancel_goal_async()
+        _request(self._executor, self._handle.cancel_goal_async)
+
+
+def _request(executor: Any, send: Callable[[], Any]) -> Any:
+    """Sends a request of an action client from the executor's thread, and returns its future.
+
+    Up to Jazzy, rclpy notes such a request only after sending it, and holds no lock meanwhile. If
+    another thread sent it, the executor could get the answer first, and would drop it.
+    """
+    if (future := result_of(executor.create_task(send), _CONNECTING)) is None:
+        raise InputError("the request was not sent, because this client has stopped spinning")
+    return future
 
 
 def _named(name: str) -> str:

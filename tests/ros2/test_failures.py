@@ -2,12 +2,14 @@
 
 import os
 import sys
+import time
 from pathlib import Path
 
 import pytest
 from rcl_interfaces.msg import Parameter, ParameterValue
 from rcl_interfaces.srv import SetParameters
 from rclpy.serialization import deserialize_message, serialize_message
+from rclpy.task import Future
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from support import wait_until
@@ -72,3 +74,16 @@ def test_a_plain_dds_reader_of_tf_is_an_audience(graph, client):
     finally:
         graph.stop(reader)
         publisher.close()
+
+
+def test_a_goal_whose_answer_comes_before_rclpy_has_noted_the_request(client, monkeypatch):
+    class SlowFuture(Future):
+        """rclpy makes one after it has sent a request, and before it notes that request."""
+
+        def __init__(self):
+            time.sleep(0.3)
+            super().__init__()
+
+    monkeypatch.setattr("rclpy.action.client.Future", SlowFuture)
+    client.serve_goals("/quick", "Find", lambda goal: goal.finish({"outcome": "found"}, True, ""))
+    assert client.send_goal("/quick", "Find").result(20).outcome == "found"
