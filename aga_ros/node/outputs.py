@@ -8,7 +8,6 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from typing import Any
 
-import cv2
 import numpy as np
 from sensor_msgs.msg import CompressedImage, Image, PointCloud2
 from std_msgs.msg import String
@@ -17,7 +16,6 @@ from visualization_msgs.msg import MarkerArray
 
 from aga_ros.arrays import Array
 from aga_ros.geometry.clouds import coloured_points
-from aga_ros.geometry.locating import support_plane
 from aga_ros.io.drawing import annotated_scene
 from aga_ros.io.pictures import encode_picture
 from aga_ros.msg import ObjectArray, ObjectCloud, ObjectCloudArray, ObjectPoseArray, SupportPlane
@@ -38,6 +36,7 @@ from aga_ros.perceiver import Perceiver
 from aga_ros.records import Detection
 from aga_ros.service.parameters import Parameters
 from aga_ros.service.processing import Outcome
+from aga_ros.service.support import support_in
 
 
 class Outputs:
@@ -153,11 +152,7 @@ def _object_clouds(outcome: Outcome) -> Any:
 
 
 def _support_plane(outcome: Outcome) -> Any:
-    regions, rigid = [detection.region for detection in outcome.detections], outcome.rigid
-    if not ((plane := support_plane(outcome.scene, regions)) and rigid):
+    if not (support := support_in(outcome)):
         return SupportPlane(header=header_of(outcome), coef=np.full(4, np.nan))
-    flat = plane.points - np.outer(plane.heights(plane.points), plane.normal)
-    outline = cv2.convexHull((flat[:, :2] / flat[:, 2:]).astype(np.float32), returnPoints=False)
-    hull, normal = rigid.apply(flat[outline.ravel()]), rigid.turn.apply(plane.normal)
-    coef = np.append(normal, -normal @ hull[0])
-    return SupportPlane(header=header_of(outcome), coef=coef, hull=[*map(to_point, hull)])
+    hull = [*map(to_point, support.hull)]
+    return SupportPlane(header=header_of(outcome), coef=support.coefficients, hull=hull)

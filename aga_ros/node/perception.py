@@ -39,7 +39,7 @@ def run(ros: Host, parameters: Parameters) -> None:
     """Returns once the middleware shuts down."""
     settings = parameters.settings
     cv2.setNumThreads(settings.threads)
-    inbox = Inbox(parameters, Listener(ros), ros.now_ns)
+    inbox = Inbox(parameters, Listener(ros, parameters.source.rgb), ros.now_ns)
     health = Health(inbox, lambda: ros.problem)
     start_diagnostics(ros, health)
     networks = load_networks(settings, progress=health.report_start)
