@@ -36,6 +36,9 @@ depth:
   percent error: {aga_ros: [no answer, over 10% off]}
 photos:
   percent: {aga_ros: [right nearest %, right label %]}
+toys:
+  percent: {aga_ros: [right label %]}
+  percent error: {aga_ros: [strangers named %]}
 
 # Slices of the sets that take too long whole.
 search:
@@ -87,10 +90,6 @@ swaps:
 grocery:
   share: 0.15
   percent: {aga_ros: [right nearest %, right label %]}
-  percent error: {aga_ros: [strangers named %]}
-toys:
-  share: 0.5
-  percent: {aga_ros: [right label %]}
   percent error: {aga_ros: [strangers named %]}
 coil:
   share: 0.2

@@ -484,8 +484,6 @@ toys:
     strangers named %, 95%: [0, 4.9]
   SIFT and homography: {right nearest %: 0, right label %: 0, strangers named %: 0}
   DINOv2-S: {right nearest %: 97.3}
-toys, share 0.5:
-  aga_ros: {right label %: 86.8, strangers named %: 0}
 tracking:
   aga_ros: {IDF1: 92.3, right label %: 99.4}
 tracking, share 0.15:
