@@ -110,6 +110,6 @@ system:
 	sh scripts/create_ros2_venv $(PYTHON)
 	touch $@
 
-.ws2/built: CMakeLists.txt package.xml scripts/aga_node $(wildcard action/* cmake/* config/* examples/ros2/* launch/*.py msg/* srv/*) .venv2/run-time
+.ws2/built: CMakeLists.txt package.xml scripts/aga_node scripts/write_ros2_messages.py $(wildcard action/* cmake/* config/* examples/ros2/* launch/*.py msg/* srv/*) .venv2/run-time
 	bash scripts/build_ros2_workspace
 	touch $@

@@ -32,6 +32,7 @@
   <exec_depend condition="$ROS_VERSION != 2">rospy</exec_depend>
   <exec_depend condition="$ROS_VERSION != 2">rviz</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>stereo_msgs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
   <test_depend condition="$ROS_VERSION != 2">rosbag</test_depend>

@@ -1,7 +1,7 @@
-"""Writes packages with the messages of tf2_msgs and vision_msgs, which .venv2's ROS 2 lacks.
+"""Writes packages with the messages that the tests need, and that .venv2's ROS 2 lacks.
 
-They are the messages that the node uses, with the fields that they have on Humble and Jazzy:
-those of geometry2's `humble` and `jazzy` branches, and of vision_msgs 4.0.0 to 4.1.1.
+They have the fields that they have on Humble and Jazzy: those of geometry2's `humble` and `jazzy`
+branches, of vision_msgs 4.0.0 to 4.1.1, and of realsense-ros's `ros2-master` branch.
 """
 
 import sys
@@ -10,6 +10,10 @@ from pathlib import Path
 HEADER = "std_msgs/Header header"
 PACKAGES = {
     "tf2_msgs": {"TFMessage": "geometry_msgs/TransformStamped[] transforms"},
+    "realsense2_camera_msgs": {
+        "RGBD": f"{HEADER},sensor_msgs/CameraInfo rgb_camera_info,"
+        "sensor_msgs/CameraInfo depth_camera_info,sensor_msgs/Image rgb,sensor_msgs/Image depth"
+    },
     "vision_msgs": {
         "Point2D": "float64 x,float64 y",
         "Pose2D": "Point2D position,float64 theta",
@@ -34,10 +38,10 @@ MANIFEST = """<package format="3">
 """
 CMAKE = """cmake_minimum_required(VERSION 3.10)
 project({0})
-foreach(package ament_cmake rosidl_default_generators geometry_msgs std_msgs)
+foreach(package ament_cmake rosidl_default_generators geometry_msgs sensor_msgs std_msgs)
   find_package(${{package}} REQUIRED)
 endforeach()
-rosidl_generate_interfaces({0} {1} DEPENDENCIES geometry_msgs std_msgs)
+rosidl_generate_interfaces({0} {1} DEPENDENCIES geometry_msgs sensor_msgs std_msgs)
 ament_package()
 """
 

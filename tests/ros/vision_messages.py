@@ -28,18 +28,19 @@ FIELDS = {
 }
 
 
-def generate(folder):
-    out = folder / "vision_msgs/msg"
+def generate(folder, package="vision_msgs", messages=FIELDS):
+    """Writes a Python package of messages into a folder of its own."""
+    out = folder / package / "msg"
     out.mkdir(parents=True)
-    for name, fields in FIELDS.items():
+    for name, fields in messages.items():
         (folder / f"{name}.msg").write_text(fields.replace(",", "\n"))
     packages = rospkg.RosPack()
     search = {
-        package: [f"{packages.get_path(package)}/msg"]
-        for package in ("std_msgs", "geometry_msgs", "sensor_msgs")
+        name: [f"{packages.get_path(name)}/msg"]
+        for name in ("std_msgs", "geometry_msgs", "sensor_msgs")
     }
     files = list(map(str, folder.glob("*.msg")))
     assert not MsgGenerator().generate_messages(
-        "vision_msgs", files, str(out), {**search, "vision_msgs": [str(folder)]}
+        package, files, str(out), {**search, package: [str(folder)]}
     )
     write_modules(str(out))
