@@ -80,7 +80,6 @@ class VideoDecoder:
             if name != self._name:
                 self._name, self._context = name, av.CodecContext.create(name, "r")
                 self._context.thread_count = 1  # more threads would hold pictures back
-                self._context.options = {"err_detect": "explode"}  # or it would conceal damage
             if not len(message.data):  # an empty packet would end the stream
                 self._is_broken = True
                 return []

@@ -68,10 +68,10 @@ class _Stream:
 
     def _published(self) -> tuple[str, str]:
         """Returns the topic to subscribe to and its type, as far as the graph tells them yet."""
-        topic, kind = self._topic, self._ros.published_type(self._topic)
+        topic, kind = self._topic, self._type_of(self._topic)
         if not kind and is_compressed(topic):
             # `transport` has added its suffix, but only images have transports.
-            bare_kind = self._ros.published_type(without_transport(topic))
+            bare_kind = self._type_of(without_transport(topic))
             if bare_kind and bare_kind not in IMAGE_TYPES:
                 topic, kind = without_transport(topic), bare_kind
         if kind in self._allowed:
@@ -81,6 +81,11 @@ class _Stream:
         if any(self._subscribed):
             return self._subscribed
         return self._topic, _COMPRESSED if is_compressed(self._topic) else self._allowed[0]
+
+    def _type_of(self, topic: str) -> str:
+        with suppress(Exception):  # a ROS 1 master that is away fails in many ways
+            return self._ros.published_type(topic)
+        return ""
 
     def _refuse(self, cause: str) -> None:
         if self._inbox.refuse(self._role, cause):
@@ -96,7 +101,7 @@ def _follow_types(ros: Middleware, streams: list[_Stream]) -> None:
     while not ros.is_shut_down and any(stream.is_silent for stream in streams):
         time.sleep(_POLL)
         for stream in streams:
-            # The master may be away, or DDS may still hold the old type. A later round retries.
+            # DDS refuses the new type while it still holds the old one. A later round retries.
             with suppress(Exception):
                 if stream.is_silent:
                     stream.follow_type()

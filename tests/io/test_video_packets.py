@@ -67,7 +67,7 @@ def test_a_recording_that_starts_between_key_frames_begins_at_the_next(tmp_path)
     assert count == 3 and "key frame" in cause
 
 
-@pytest.mark.parametrize("length", [0, 5])
+@pytest.mark.parametrize("length", [0, 5, -8])
 def test_no_picture_is_built_on_a_damaged_packet(tmp_path, length):
     packets = video_packets(PICTURES, key_every=4)
     packets[2] = 2, packets[2][1][:length]
