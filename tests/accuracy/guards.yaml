@@ -12,8 +12,8 @@ conveyor:
   error count: {aga_ros: [track ids, false labels]}
   cost: {aga_ros: *cost}
 handheld:
-  percent of one track: {aga_ros: [found %], aga_ros at 10 Hz: [found %]}
-  errors of one track: {aga_ros: [false frames], aga_ros at 10 Hz: [false frames]}
+  percent: {aga_ros: [found %], aga_ros at 10 Hz: [found %]}
+  error count: {aga_ros: [false frames], aga_ros at 10 Hz: [false frames]}
   cost: {aga_ros: *cost, aga_ros at 10 Hz: *cost}
 coke:
   percent: {aga_ros: [found %], aga_ros at 10 Hz: [found %]}

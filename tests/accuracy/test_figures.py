@@ -25,9 +25,6 @@ KINDS = {
     "error": lambda value: (-math.inf, value + 0.03),
     "centimetres": lambda value: (-math.inf, value + 0.3),
     "error count": lambda value: (-math.inf, value),
-    # Rounding differences between processors alone move one long track by this much.
-    "percent of one track": lambda value: (value - 7, math.inf),
-    "errors of one track": lambda value: (-math.inf, value + 1),
     # A fall fails too, so that a gain is recorded, and so that no network can escape the count.
     "cost": lambda value: (0.85 * value, 1.15 * value),
 }

@@ -111,7 +111,7 @@ def test_poses_outputs_find_and_settings(launch, camera, demo_gallery, networks,
     assert heard["points"][-1].width > 5000 and len(heard["object_clouds"][-1].clouds) == 6
     assert np.linalg.norm(heard["support_plane"][-1].coef[:3]) == pytest.approx(1)
 
-    assert node.find("mug", timeout=5.0, target_frame="moon").result(60).outcome == "no_transform"
+    assert node.find("mug", timeout=1.5, target_frame="moon").result(60).outcome == "no_transform"
     replaced = node.find("mug", timeout=600.0, target_frame="moon")
     assert replaced.result(0.5) is None
     cancelled = node.find("mug", timeout=600.0, target_frame="moon")
