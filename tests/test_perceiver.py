@@ -14,6 +14,13 @@ def labelled(detections):
     return {found.label: found for found in detections if found.label}
 
 
+@pytest.fixture
+def unmeasured(perceiver, frames):
+    """Knows the mug but not its size, so it accepts any made-up depth."""
+    perceiver.enroll("mug", Frame(frames[0].rgb), box=PROMPTS["mug"])
+    return perceiver
+
+
 def test_objects_enrolled_once_are_found_from_another_side_and_strangers_stay_unknown(
     taught, frames
 ):
@@ -52,11 +59,11 @@ def test_a_cut_to_another_scene_is_searched_at_once(taught, frames):
     assert mirrored["mug"].box.y == pytest.approx(true_box("mug").y + 90, abs=5)
 
 
-def test_depth_follows_the_depth_image_though_the_picture_stands_still(taught, frames):
+def test_depth_follows_the_depth_image_though_the_picture_stands_still(unmeasured, frames):
     for metres in (0.8, 0.83, 0.6, 0):
         depth = np.full((480, 640), float(metres))
         frame = Frame(frames[0].rgb, depth=depth, camera=frames[0].camera)
-        mug = labelled(taught.track(frame))["mug"]
+        mug = labelled(unmeasured.track(frame))["mug"]
         assert mug.depth == pytest.approx(metres) if metres else mug.position is None
 
 
@@ -133,11 +140,11 @@ def test_two_of_a_kind_are_both_named(taught, frames):
     assert labels(taught.detect(Frame(np.hstack([half, half])))).count("mug") == 2
 
 
-def test_a_depth_image_gives_3d(taught, frames):
+def test_a_depth_image_gives_3d(unmeasured, frames):
     depth = np.full((480, 640), 2.0)
     depth[true_box("mug").slices] = 0.6
     frame = Frame(frames[0].rgb, depth=depth, camera=Camera.pinhole(600, 600, 319.5, 239.5))
-    mug, box = labelled(taught.detect(frame))["mug"], true_box("mug")
+    mug, box = labelled(unmeasured.detect(frame))["mug"], true_box("mug")
     assert (mug.depth, mug.depth_source) == (pytest.approx(0.6), "measured")
     assert mug.position[0] == pytest.approx((box.x + box.w / 2 - 320) / 1000, abs=0.015)
 
