@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>aga_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>
     Show a robot an object once; it finds that object in its stereo or RGB-D camera's view, says
     where it is in 3D, and calls strangers unknown.
@@ -32,6 +32,7 @@
   <exec_depend condition="$ROS_VERSION != 2">rospy</exec_depend>
   <exec_depend condition="$ROS_VERSION != 2">rviz</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>stereo_msgs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
   <test_depend condition="$ROS_VERSION != 2">rosbag</test_depend>

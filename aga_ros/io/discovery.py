@@ -8,34 +8,49 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from aga_ros.errors import InputError
 from aga_ros.imaging import encoded_size
+from aga_ros.io.bundles import is_bundle
 from aga_ros.io.camera_info import calibration_from_info
+from aga_ros.io.clouds import is_cloud
+from aga_ros.io.images import is_disparity
 from aga_ros.io.source import (
+    CAMERA_TYPES,
     IMAGE_TYPES,
     INFO_TYPE,
+    TYPES_BY_ROLE,
     Source,
     info_beside,
-    is_compressed,
     is_named_rectified,
     namespace_of,
+    without_transport,
+)
+from aga_ros.io.stereo_partners import StereoPartners, is_named_right
+from aga_ros.io.streams import (
+    BUNDLE,
+    CLOUD,
+    DISPARITY,
+    INFRARED,
+    ONE_HOUSING,
+    Stream,
+    is_named_depth,
 )
 from aga_ros.io.transforms import TransformError, Transforms
+from aga_ros.io.transports import damaged_transports, fidelity
+from aga_ros.io.video_packets import header_of, is_video_packet
 
 # Images that are computed from others have the same encodings as pictures and depth.
 _COMPUTED = re.compile(
-    "disparity|confidence|annotated|segment|semantic|/taught$|[/_](instance|mask|label)s?($|[/_])"
+    "disparity|confidence|annotated|segment|semantic|depthvis|surfacenormals|/taught$"
+    "|[/_](instance|mask|label)s?($|[/_])",
+    re.IGNORECASE,
 )
-_INFRARED = re.compile(r"(^|[/_])(ir|infra(red)?\d?|thermal|amplitude|intensity|mono)($|[/_])")
 _SENSOR = re.compile(r"/(left|right|color|rgb|ir|infra[12])(_raw)?$")
-_SIDES = (("left", "right"), ("Left", "Right"), ("infra1", "infra2"), ("Infrared_1", "Infrared_2"))
-_TYPES = {"boxes": ("aga_ros/BoxArray",)}
-_ONE_HOUSING = 0.25  # metres between two sensors of a camera
 _MOST_LISTED = 6
 
 
@@ -55,41 +70,16 @@ class Choice(NamedTuple):
         return f"using {', '.join(used)}{rest}"
 
 
-@dataclass(frozen=True)
-class _Stream:
-    """An image topic, as its first message shows it. `info` is its CameraInfo's topic, if any."""
-
-    topic: str
-    encoding: str
-    frame: str
-    width: int | None
-    info: str = ""
-
-    @property
-    def is_named_depth(self) -> bool:
-        return _is_named_depth(self.topic)
-
-    @property
-    def is_depth(self) -> bool:
-        if self.encoding in ("16UC1", "32FC1"):
-            return self.is_named_depth or not _INFRARED.search(self.topic.lower())
-        return self.is_named_depth and self.encoding in ("mono16", "png")
-
-    @property
-    def is_colour(self) -> bool:
-        return not re.match(r"mono|\d+\wC1", self.encoding)
-
-
 class _Option(NamedTuple):
     """A picture with what gives it depth. Depth that `is_solid` can be laid on the picture."""
 
-    picture: _Stream
-    right: _Stream | None = None
-    depth: _Stream | None = None
+    picture: Stream
+    right: Stream | None = None
+    depth: Stream | None = None
     is_solid: bool = False
 
     @property
-    def partner(self) -> _Stream:
+    def partner(self) -> Stream:
         return self.depth or self.right or self.picture
 
     def preference(self) -> tuple[int, ...]:
@@ -101,15 +91,16 @@ class _Option(NamedTuple):
             self.is_solid and self.depth is not None,
             bool(picture.info),
             *_kinship(picture, self.partner),
-            not _INFRARED.search(picture.topic.lower()),
+            not INFRARED.search(picture.topic.lower()),
             is_named_rectified(picture.topic),
-            not is_compressed(picture.topic),
+            picture.fidelity,
         )
 
     def is_another_camera(self, other: _Option) -> bool:
         if not self.is_solid:
             ours, theirs = (namespace_of(option.picture.topic) for option in (self, other))
-            return _SENSOR.sub("", ours) != _SENSOR.sub("", theirs)
+            sides = sorted(option.picture.base for option in (self, other))
+            return _SENSOR.sub("", ours) != _SENSOR.sub("", theirs) or is_named_right(*sides)
         ours, theirs = (
             posixpath.commonpath([option.picture.topic, option.partner.topic])
             for option in (self, other)
@@ -123,14 +114,18 @@ class _Option(NamedTuple):
 
 
 def find_camera(
-    types: Mapping[str, str], firsts: Mapping[str, Any], transforms: Transforms, given: Source
+    types: Mapping[str, str],
+    firsts: Mapping[str, Any],
+    transforms: Transforms,
+    given: Source,
+    counts: Mapping[str, int] | None = None,
 ) -> Choice:
     """Fills in the camera's topics. What was given stands.
 
-    `types` holds each topic's type, and `firsts` a message of each image and CameraInfo topic
-    that has one.
+    `types` holds each topic's type, and `firsts` a message of each camera and CameraInfo topic
+    that has one. `counts` holds the number of messages on each, if they were recorded.
     """
-    named = [(topic, _TYPES.get(role, IMAGE_TYPES)) for role, topic in given.streams.items()]
+    named = [(topic, TYPES_BY_ROLE[role]) for role, topic in given.streams.items()]
     named += [
         (topic, (INFO_TYPE,))
         for topic in (given.rgb_info, given.right_info, given.depth_info)
@@ -140,13 +135,16 @@ def find_camera(
         if types.get(topic) not in wanted:
             held = listed(name for name in types if types[name] in wanted)
             raise InputError(f"it has no {wanted[0]} topic named {topic}, but has {held}")
-    survey = _Survey(types, firsts, transforms, given)
-    pictures = [survey.streams[given.rgb]] if given.rgb else survey.pictures
+    survey = _Survey(types, firsts, transforms, given, counts or {})
+    pictures = [survey.streams[given.rgb]] if given.rgb else [*survey.pictures, *survey.bundles]
     if not pictures:
         raise InputError(f"it holds no camera images; its topics are {listed(types)}")
     options = [survey.option_for(picture) for picture in pictures]
-    rights = set(map(survey.right_of, pictures))
-    options = [option for option in options if option.picture not in rights] or options
+    rights = {right.base for right in map(survey.partners.right_of, pictures) if right}
+    options = [option for option in options if option.picture.base not in rights] or options
+    # A bundle is often a copy of a camera whose own topics were recorded too.
+    served = {x.picture.frame for x in options if x.is_solid and x.picture.encoding != BUNDLE}
+    options = [x for x in options if x.picture.encoding != BUNDLE or x.picture.frame not in served]
     best = max(options, key=_Option.preference)
     rivals = [
         option.picture.topic
@@ -177,64 +175,63 @@ class _Survey:
         firsts: Mapping[str, Any],
         transforms: Transforms,
         given: Source,
+        counts: Mapping[str, int],
     ) -> None:
         self._transforms, self._given = transforms, given
         self._infos = {name: firsts[name] for name in sorted(firsts) if types[name] == INFO_TYPE}
         self._lenses = {name: calibration_from_info(info) for name, info in self._infos.items()}
         images = sorted(name for name in types if types[name] in IMAGE_TYPES)
         self._stray_infos = sorted(set(self._infos) - set(map(info_beside, images)))
-        self.streams = {name: self._stream(name, firsts.get(name)) for name in images}
-        taken = (given.masks, given.ignore, given.right, given.depth)
-        free = [self.streams[name] for name in images if name in firsts and name not in taken]
-        free = [stream for stream in free if not _COMPUTED.search(stream.topic)]
+        self.streams = {
+            name: self._stream(name, firsts.get(name))
+            for name in sorted(types)
+            if types[name] in CAMERA_TYPES
+            and (name == given.depth or not _is_foreign_cloud(name, firsts.get(name)))
+        }
+        taken = {given.masks, given.ignore, given.right, given.depth} - {""}
+        taken_bases = set(map(without_transport, taken))
+        damaged = damaged_transports(
+            {name: firsts[name] for name in images if name in firsts},
+            counts,
+            lambda name: self.streams[name].is_depth,
+        )
+        usable = [
+            stream
+            for name, stream in self.streams.items()
+            if name in firsts and name not in damaged and stream.base not in taken_bases
+        ]
+        self.bundles = [stream for stream in usable if stream.encoding == BUNDLE]
+        self._other_depths = [x for x in usable if x.encoding in (CLOUD, DISPARITY)]
+        free = [x for x in usable if x.topic in images and not _COMPUTED.search(x.topic)]
         self.pictures = _pictures_among(free)
         self._depths = [
             stream
             for stream in free
             if stream.is_depth and stream not in self.pictures and stream.topic != given.rgb
         ]
+        depths = [*self._depths, *self._other_depths]
+        self.partners = StereoPartners(self.pictures, depths, self._lenses, transforms, given)
 
-    def option_for(self, picture: _Stream) -> _Option:
+    def option_for(self, picture: Stream) -> _Option:
         given = self._given
         if given.right or given.depth or given.side_by_side:
             right, depth = self.streams.get(given.right), self.streams.get(given.depth)
             fits = depth is None or self._is_registrable(picture, depth)
             return _Option(picture, right, depth, fits)
-        depth = max(
-            (stream for stream in self._depths if self._belongs_to(picture, stream)),
-            key=lambda stream: (
-                self._is_registrable(picture, stream),
-                _kinship(picture, stream),
-                stream.is_named_depth,
-                bool(stream.info),
-                is_named_rectified(stream.topic) == is_named_rectified(picture.topic),
-                not is_compressed(stream.topic),
-            ),
-            default=None,
-        )
-        right = self.right_of(picture)
+        if picture.encoding == BUNDLE:
+            return _Option(picture, is_solid=True)
+        depth, right = self._depth_of(picture, self._depths), self.partners.right_of(picture)
         may_be_labels = depth and not (depth.is_named_depth or depth.info)
         if depth and self._is_registrable(picture, depth) and not (right and may_be_labels):
             return _Option(picture, depth=depth, is_solid=True)
         if right:
             return _Option(picture, right, is_solid=True)
-        return _Option(picture, depth=depth)  # so that the results say what the depth lacks
-
-    def right_of(self, left: _Stream) -> _Stream | None:
-        others = [stream for stream in self.pictures if stream != left]
-        named = [stream for stream in others if _is_named_right(left.topic, stream.topic)]
-        calibrated = [
-            stream
-            for stream in others
-            if stream.encoding == left.encoding
-            and self._is_calibrated_right(left.info, stream.info)
-            and not _is_named_right(stream.topic, left.topic)
-        ]
-        return max(
-            named or calibrated,
-            key=lambda right: len(set(right.topic.split("/")) & set(left.topic.split("/"))),
-            default=None,
-        )
+        other = self._depth_of(picture, self._other_depths)
+        if other and self._is_registrable(picture, other):
+            return _Option(picture, depth=other, is_solid=True)
+        # The results then say what the depth lacks. A cloud may just as well be another sensor's.
+        is_related = other and _kinship(picture, other)[1] > 1
+        return _Option(picture, depth=depth or (other if is_related else None))
 
     def source_for(self, option: _Option) -> Source:
         streams = {"rgb": option.picture, "right": option.right, "depth": option.depth}
@@ -242,13 +239,14 @@ class _Survey:
         for role, stream in streams.items():
             if stream:
                 found.update({role: stream.topic, f"{role}_info": stream.info})
-        if self._given.side_by_side or option.partner == option.picture:
+        is_alone = option.partner == option.picture and not option.is_solid
+        if self._given.side_by_side or is_alone:
             found.update(self._halves(option.picture))
         return replace(
             self._given, **{key: getattr(self._given, key) or found[key] for key in found}
         )
 
-    def _halves(self, picture: _Stream) -> dict[str, Any]:
+    def _halves(self, picture: Stream) -> dict[str, Any]:
         """Returns a source's fields, if CameraInfo or the user says that this is a whole pair."""
         halves = [
             name
@@ -259,23 +257,32 @@ class _Survey:
             (left, right)
             for left in halves
             for right in halves
-            if _is_named_right(left, right) or self._is_calibrated_right(left, right)
+            if is_named_right(left, right) or self.partners.is_calibrated_right(left, right)
         ]
         if pairs and (self._given.side_by_side or picture.info in ("", *halves)):
-            left, right = max(pairs, key=lambda pair: _is_named_right(*pair))
+            left, right = max(pairs, key=lambda pair: is_named_right(*pair))
             return {"side_by_side": True, "rgb_info": left, "right_info": right}
         return {}
 
-    def _stream(self, topic: str, message: Any) -> _Stream:
+    def _stream(self, topic: str, message: Any) -> Stream:
         if message is None:
-            return _Stream(topic, "", "", None)
-        frame = message.header.frame_id.lstrip("/")
-        if hasattr(message, "format"):
+            return Stream(topic, "", "", None)
+        frame = header_of(message).frame_id.lstrip("/")
+        if is_bundle(message):
+            return Stream(topic, BUNDLE, frame, None, fidelity=int(len(message.rgb.data) > 0))
+        if is_cloud(message):
+            return Stream(topic, CLOUD, frame, None, fidelity=int(message.height > 1))
+        if is_disparity(message):
+            encoding, width = DISPARITY, message.image.width
+        elif is_video_packet(message):
+            encoding, width = "video", getattr(message, "width", None)
+        elif hasattr(message, "format"):
             encoding = message.format.partition(";")[0]
             width = (encoded_size(message.data) or (None,))[0]
         else:
             encoding, width = message.encoding, message.width
-        return _Stream(topic, encoding, frame, width, self._info_of(topic, frame, width))
+        info = self._info_of(topic, frame, width)
+        return Stream(topic, encoding, frame, width, info, fidelity(message))
 
     def _info_of(self, topic: str, frame: str, width: int | None) -> str:
         """Returns the CameraInfo beside an image, or one beside no image that describes it."""
@@ -290,38 +297,48 @@ class _Survey:
             for name in self._stray_infos
             if name in in_frame
             and width in (self._lenses[name].size[0], None)
-            and _is_named_depth(name) == _is_named_depth(topic)
+            and is_named_depth(name) == is_named_depth(topic)
         ]
         if beside in self._infos and (beside in in_frame or not strays):
             return beside
         return max(strays, key=lambda x: len(posixpath.commonprefix([x, topic])), default="")
 
-    def _belongs_to(self, picture: _Stream, depth: _Stream) -> bool:
+    def _depth_of(self, picture: Stream, depths: list[Stream]) -> Stream | None:
+        """Returns the one of these depth topics that suits the picture best, if any belongs."""
+        return max(
+            (stream for stream in depths if self._belongs_to(picture, stream)),
+            key=lambda stream: (
+                self._is_registrable(picture, stream),
+                _kinship(picture, stream),
+                stream.is_named_depth,
+                bool(stream.info),
+                is_named_rectified(stream.topic) == is_named_rectified(picture.topic),
+                stream.fidelity,
+            ),
+            default=None,
+        )
+
+    def _belongs_to(self, picture: Stream, depth: Stream) -> bool:
         closest = max(_kinship(other, depth) for other in (picture, *self.pictures))
         distance = self._distance(picture, depth)
-        is_beside = picture.frame != depth.frame and distance < _ONE_HOUSING
+        is_beside = picture.frame != depth.frame and distance < ONE_HOUSING
         return is_beside or _kinship(picture, depth) == closest
 
-    def _is_registrable(self, picture: _Stream, depth: _Stream) -> bool:
+    def _is_registrable(self, picture: Stream, depth: Stream) -> bool:
         is_connected = self._transforms.connects(picture.frame, depth.frame)
-        return picture.frame == depth.frame or bool(depth.info and is_connected)
+        return picture.frame == depth.frame or (
+            is_connected and bool(depth.info or depth.encoding == CLOUD)
+        )
 
-    def _distance(self, picture: _Stream, depth: _Stream) -> float:
+    def _distance(self, picture: Stream, depth: Stream) -> float:
         try:
             rigid = self._transforms.between(picture.frame, depth.frame, 0)
         except TransformError:
             return np.inf
         return float(np.linalg.norm(rigid.shift))
 
-    def _is_calibrated_right(self, left: str, right: str) -> bool:
-        """A rectified pair shares its focal length and rows, and the right camera has a Tx."""
-        if not (left and right):
-            return False
-        ours, theirs = self._lenses[left].p, self._lenses[right].p
-        return ours[3] == 0 > theirs[3] and all(ours[at] == theirs[at] for at in (0, 5, 6))
 
-
-def _pictures_among(streams: list[_Stream]) -> list[_Stream]:
+def _pictures_among(streams: list[Stream]) -> list[Stream]:
     """Plain pictures go before depth in false colours, and before 16UC1 from a grey camera."""
     pictures = [stream for stream in streams if not stream.is_depth]
     plain = [stream for stream in pictures if not stream.is_named_depth]
@@ -331,16 +348,15 @@ def _pictures_among(streams: list[_Stream]) -> list[_Stream]:
     return plain or pictures or grey
 
 
-def _is_named_depth(topic: str) -> bool:
-    """The first of several namespaces names the whole camera, as in /depth_camera/rgb/image."""
-    is_nested = namespace_of(topic).count("/") > 1
-    return "depth" in (topic.split("/", 2)[2] if is_nested else topic).lower()
+def _is_foreign_cloud(topic: str, message: Any) -> bool:
+    """Returns whether a message is a cloud that is no depth camera's: a lidar's, a map, or ours."""
+    if not is_cloud(message):
+        return False
+    if {"ring", "label"} & {field.name for field in message.fields}:
+        return True
+    return bool(message.height <= 1 and not is_named_depth(topic))
 
 
-def _kinship(picture: _Stream, depth: _Stream) -> tuple[bool, int]:
+def _kinship(picture: Stream, depth: Stream) -> tuple[bool, int]:
     ours, theirs = (set(namespace_of(stream.topic).split("/")) for stream in (picture, depth))
     return picture.frame == depth.frame, len(ours & theirs)
-
-
-def _is_named_right(left: str, right: str) -> bool:
-    return left != right and any(left.replace(*side) == right for side in _SIDES)

@@ -6,7 +6,6 @@ import math
 from collections.abc import Mapping
 
 import onnx
-import onnxruntime
 
 from aga_ros.arrays import Array
 from aga_ros.errors import ModelError
@@ -25,6 +24,9 @@ _CROP_PIXELS = 256**2  # up to which threads that share a layer only wait for ea
 
 class OnnxRunner:
     def __init__(self, model: onnx.ModelProto, threads: int) -> None:
+        # Imported only now, since that can abort the process, and `aga doctor` must get to say so.
+        import onnxruntime
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         # Idle threads that spin would take a core from the stereo matcher and from the robot.
