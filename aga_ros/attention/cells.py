@@ -10,6 +10,7 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.attention.inputs import depth_features
+from aga_ros.camera.depth import reduced_box
 from aga_ros.camera.picture import Picture
 from aga_ros.imaging import resized, sampled, scaled_size, sigmoid, window
 from aga_ros.networks.tasks import CELL, DEPTH_CHANNELS, FRAME_SIDE, ProposalMaps, ProposalNetwork
@@ -52,6 +53,16 @@ def scan(network: ProposalNetwork, picture: Picture, scale: float | None = None)
     size = scaled_size(picture.rgb.shape, scale)
     image, surface = _inputs(picture, size, scale)
     return _cells(network(image[None], surface[None])[0], size, scale)
+
+
+def scan_part(network: ProposalNetwork, picture: Picture, part: Box) -> Cells:
+    """Scans a part of the picture, at the scale at which `scan` takes all of it."""
+    scale = min(FRAME_SIDE / max(picture.rgb.shape), 2)
+    size, depth = scaled_size((part.h, part.w), scale), picture.depth
+    if depth is not None:
+        depth = depth[reduced_box(depth.shape, part, picture.rgb.shape).slices]
+    image, surface = _inputs(Picture(picture.rgb[part.slices], depth, picture.focal), size, scale)
+    return _cells(network(image[None], surface[None])[0], size, scale, (part.x, part.y))
 
 
 def scan_windows(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,8 +21,6 @@ class AlignmentConfig:
     swapped_share: float = 0.7  # of the matches, past infinity
     check_every: int = 60  # frames
     check_faulty_every: int = 8
-    sudden_change: float = 0.2  # of the matched share of the frame, which starts a check
-    near_margin: float = 0.8  # times the nearest depth, from which the next frame is matched
 
 
 CONFIG = AlignmentConfig()
@@ -82,51 +79,37 @@ def alignment_of(left: Array, right: Array, disparity_offset: float = 0) -> Alig
 
 
 class StereoMonitor:
-    """Checks a stream now and then, and at once when its rows or its matches suddenly change.
+    """Checks a stream's pairs now and then, and at once when they suddenly look different.
 
-    Most frames need not be matched nearer than `nearest`, which is a little before the last one's.
+    A check takes several milliseconds. Other frames are only compared by their profiles, which are
+    the sums of each row and of each column.
     """
 
     def __init__(self) -> None:
         self.problem: Problem | None = None
-        self.nearest = 0.0
-        self._wait, self._matched, self._shift = 0, 0.0, 0
+        self._wait, self._shift, self._columns = 0, 0, np.empty(0)
 
-    def expect(self, depths: Iterable[float | None], in_full: bool) -> None:
-        """The next frame must reach these objects, or else be matched `in_full`."""
-        self.nearest = (
-            0
-            if in_full
-            else min([self.nearest, *(CONFIG.near_margin * depth for depth in depths if depth)])
-        )
-
-    def check(
-        self, pair: tuple[Array, Array], disparity_offset: float, coarse: Array
-    ) -> Problem | None:
-        sample = coarse[::3, ::3]
-        known = sample[np.isfinite(sample)]
-        matched, self._wait = known.size / sample.size, self._wait - 1
-        is_changed = abs(matched - self._matched) > CONFIG.sudden_change * self._matched
-        if known.size < 100 or (is_changed and self.nearest):
-            self.nearest = 0.0
-        else:
-            self.nearest = CONFIG.near_margin * float(
-                np.partition(known, known.size // 50)[known.size // 50]
-            )
-        shift = _row_shift(*pair)
-        if self._wait <= 0 or is_changed or abs(shift - self._shift) > 1:
+    def check(self, pair: tuple[Array, Array], disparity_offset: float) -> Problem | None:
+        """Returns what is wrong with the stream's pairs, as of this one."""
+        shift, last, self._wait = _row_shift(*pair), self._columns, self._wait - 1
+        self._columns = now = np.array([_profile(image, 0) for image in pair])
+        is_swapped = last.shape != now.shape or abs(now - last[::-1]).sum() < abs(now - last).sum()
+        if self._wait <= 0 or is_swapped or abs(shift - self._shift) > 1:
             alignment = alignment_of(*pair, disparity_offset)
             self.problem = alignment.problem if alignment else self.problem
             self._wait = CONFIG.check_faulty_every if self.problem else CONFIG.check_every
-            self._matched, self._shift = matched, shift
+            self._shift = shift
         return self.problem
+
+
+def _profile(image: Array, axis: int) -> Array:
+    """Returns the slope of the image's sums along an axis. Every fourth pixel is enough."""
+    sparse = cv2.resize(image, None, None, *[(1, 0.25), (0.25, 1)][axis], cv2.INTER_NEAREST)
+    return np.diff(cv2.reduce(sparse, axis, cv2.REDUCE_SUM, dtype=cv2.CV_32F).ravel())
 
 
 def _row_shift(left: Array, right: Array) -> int:
     """Between the pictures' mean rows. Parallax blurs it, so it only says when to look closer."""
-    ours, theirs = (
-        np.diff(cv2.reduce(image, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32F)[:, 0])
-        for image in (left, right)
-    )
+    ours, theirs = _profile(left, 1), _profile(right, 1)
     reach = len(ours) // 30 + 1
     return int(np.correlate(ours, theirs[reach:-reach]).argmax())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import cv2
@@ -52,9 +53,11 @@ class Surface(NamedTuple):
 
 
 class Depth(Protocol):
-    """Metres, with NaN where unknown. `coarse` covers the frame at a reduced size."""
+    """Metres, with NaN where unknown. Nothing is computed before it is asked for."""
 
-    coarse: Array
+    @property
+    def coarse(self) -> Array:
+        """The depth of the whole frame, at a reduced size."""
 
     def measure(self, region: Region) -> Surface | None:
         """None unless the object's own pixels give a depth within the working range."""
@@ -63,22 +66,22 @@ class Depth(Protocol):
         """The depth of every pixel in a window around an object."""
 
 
-def depth_of(
-    frame: RectifiedFrame, nearest: float, farthest: float, expected: float = 0
-) -> Depth | None:
-    """Where a stream says how near things are `expected`, a pair's coarse map is a rough one."""
+def depth_of(frame: RectifiedFrame, nearest: float, farthest: float) -> Depth | None:
     if frame.depth is not None:
         return ImageDepth(frame.depth, nearest, farthest)
     if frame.grey_pair and frame.camera:
-        return StereoDepth(frame.grey_pair, frame.camera, nearest, farthest, expected)
+        return StereoDepth(frame.grey_pair, frame.camera, nearest, farthest)
     return None
 
 
 class ImageDepth:
     def __init__(self, image: Array, nearest: float, farthest: float) -> None:
         self._image, self._range = image, (nearest, farthest)
-        size = scaled_size(image.shape, min(1, stereo.CONFIG.scene_width / image.shape[1]))
-        self.coarse = _with_holes(sampled(image, size))
+
+    @cached_property
+    def coarse(self) -> Array:
+        scale = min(1, stereo.CONFIG.scene_width / self._image.shape[1])
+        return _with_holes(sampled(self._image, scaled_size(self._image.shape, scale)))
 
     def measure(self, region: Region) -> Surface | None:
         depths = _with_holes(self._image[region.box.slices])
@@ -98,24 +101,21 @@ class ImageDepth:
 
 class StereoDepth:
     def __init__(
-        self,
-        pair: tuple[Array, Array],
-        camera: Camera,
-        nearest: float,
-        farthest: float,
-        expected: float = 0,
+        self, pair: tuple[Array, Array], camera: Camera, nearest: float, farthest: float
     ) -> None:
         self._pair, self._range = pair, (nearest, farthest)
         self._focal, self._offset = camera.intrinsics.fx, camera.disparity_offset
         self._product = self._focal * (camera.baseline or 0)
-        self._disparity = stereo.scene_disparity(
-            *pair,
-            1 - self._offset,
-            self._product / max(nearest, expected) - self._offset,
-            bool(expected),
-        )
-        self.coarse = self._metres(self._disparity)
         self._surfaces: dict[Region, Surface | None] = {}
+
+    @cached_property
+    def coarse(self) -> Array:
+        return self._metres(self._disparity)
+
+    @cached_property
+    def _disparity(self) -> Array:
+        most = self._product / self._range[0]
+        return stereo.scene_disparity(*self._pair, 1 - self._offset, most - self._offset)
 
     def measure(self, region: Region) -> Surface | None:
         if region not in self._surfaces:
@@ -218,7 +218,12 @@ def median_under(coarse: Array | None, region: Region, min_coverage: float = 0.5
 
 def reduced_window(shape: tuple[int, ...], region: Region) -> Box:
     """The region's box in a reduced map of this shape."""
-    (x, y, w, h), (height, width) = region.box, region.image_shape
+    return reduced_box(shape, region.box, region.image_shape)
+
+
+def reduced_box(shape: tuple[int, ...], box: Box, image_shape: tuple[int, ...]) -> Box:
+    """A box of the image, in a reduced map of this shape."""
+    (x, y, w, h), (height, width) = box, image_shape[:2]
     left, right = (round(edge * (shape[1] / width)) for edge in (x, x + w))
     top, bottom = (round(edge * (shape[0] / height)) for edge in (y, y + h))
     left, top = min(left, shape[1] - 1), min(top, shape[0] - 1)

@@ -7,17 +7,27 @@ from dataclasses import dataclass
 import numpy as np
 
 from aga_ros.arrays import Array
+from aga_ros.camera.depth import Depth
 from aga_ros.imaging import window
 
 
 @dataclass(frozen=True, eq=False)
 class Picture:
-    """A frame as attention sees it. `depth` may be coarser than `rgb`; `focal` is in rgb pixels."""
+    """A frame as attention sees it. `focal` is in pixels of `rgb`.
+
+    `depth_source` is a depth map, or a frame's `Depth`, which computes its map on first use.
+    """
 
     rgb: Array
-    depth: Array | None = None
+    depth_source: Array | Depth | None = None
     focal: float = 0.0
     ignore: Array | None = None
+
+    @property
+    def depth(self) -> Array | None:
+        """The depth of the whole picture. It may have fewer pixels than `rgb`."""
+        source = self.depth_source
+        return source if source is None or isinstance(source, np.ndarray) else source.coarse
 
     def depth_within(self, corners: Array, side: int) -> Array | None:
         """The depth inside a box of rgb pixels, stretched to side x side."""

@@ -12,7 +12,7 @@ from aga_ros.camera.depth import Depth, depth_of
 from aga_ros.camera.frame import Frame
 from aga_ros.camera.model import Camera
 from aga_ros.camera.picture import Picture
-from aga_ros.camera.rectification import rectify
+from aga_ros.camera.rectification import RectifiedFrame, rectify
 from aga_ros.camera.vertical_stereo import vertical_depth_of
 from aga_ros.problems import Problem
 from aga_ros.records import Intrinsics
@@ -26,7 +26,7 @@ class Scene:
     """`camera` is set if the frame came with a usable depth, and `intrinsics` if it is calibrated.
 
     `stereo_problem` says why a stereo pair's depth is withheld, if it is. `problems` has that and
-    every other cause of a result being withheld.
+    every other cause of a result being withheld. `images` are those that `depth` is measured in.
     """
 
     picture: Picture
@@ -38,6 +38,7 @@ class Scene:
     depth_range: tuple[float, float]
     stereo_problem: str = ""
     problems: list[Problem] = field(default_factory=list)
+    images: RectifiedFrame | None = None
 
     def withhold_depth(self, problem: Problem) -> None:
         """Nothing more is measured in this frame."""
@@ -53,13 +54,13 @@ def observe(frame: Frame, settings: Settings, monitor: StereoMonitor | None = No
     rectified, camera, monitor = rectify(frame), frame.camera, monitor or StereoMonitor()
     depth_range, problem = (settings.min_depth, settings.max_depth), None
     find_depth = vertical_depth_of if rectified.is_vertical_pair else depth_of
-    depth = find_depth(rectified, *depth_range, monitor.nearest)
+    depth = find_depth(rectified, *depth_range)
     if rectified.grey_pair and camera and depth:
-        problem = monitor.check(rectified.grey_pair, camera.disparity_offset, depth.coarse)
+        problem = monitor.check(rectified.grey_pair, camera.disparity_offset)
     depth, intrinsics = None if problem else depth, camera.intrinsics if camera else None
     focal = intrinsics.fx if intrinsics else _USUAL_FOCAL * rectified.rgb.shape[1]
     return Scene(
-        Picture(rectified.rgb, depth.coarse if depth else None, focal, rectified.ignore),
+        Picture(rectified.rgb, depth, focal, rectified.ignore),
         depth,
         camera if depth else None,
         intrinsics,
@@ -68,4 +69,5 @@ def observe(frame: Frame, settings: Settings, monitor: StereoMonitor | None = No
         depth_range,
         problem or "",
         [problem] if problem else [],
+        rectified,
     )

@@ -7,6 +7,7 @@ right, and every result is rotated back.
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 
 from aga_ros.arrays import Array
 from aga_ros.camera.depth import Depth, StereoDepth, Surface
@@ -14,14 +15,12 @@ from aga_ros.camera.rectification import RectifiedFrame, rotated
 from aga_ros.records import Box, Region
 
 
-def vertical_depth_of(
-    frame: RectifiedFrame, nearest: float, farthest: float, expected: float = 0
-) -> Depth:
+def vertical_depth_of(frame: RectifiedFrame, nearest: float, farthest: float) -> Depth:
     """Returns the depth of a frame that `is_vertical_pair`. The limits are as in `depth_of`."""
     camera = frame.camera
     assert frame.grey_pair and camera
     rotated_camera = replace(camera, intrinsics=camera.intrinsics._replace(fx=camera.intrinsics.fy))
-    depth = StereoDepth(frame.grey_pair, rotated_camera, nearest, farthest, expected)
+    depth = StereoDepth(frame.grey_pair, rotated_camera, nearest, farthest)
     return _RotatedDepth(depth, camera.quarter_turns)
 
 
@@ -31,7 +30,10 @@ class _RotatedDepth:
     def __init__(self, depth: Depth, quarter_turns: int) -> None:
         self._depth, self._turns = depth, quarter_turns
         self._regions: dict[Region, Region] = {}  # so that each one is matched only once
-        self.coarse = rotated(depth.coarse, -quarter_turns)
+
+    @cached_property
+    def coarse(self) -> Array:
+        return rotated(self._depth.coarse, -self._turns)
 
     def measure(self, region: Region) -> Surface | None:
         surface = self._depth.measure(self._rotated_region(region))
