@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import uuid
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from aga_ros.arrays import Array
@@ -38,6 +37,7 @@ from aga_ros.recognition.registration import registrar_for_teaching
 from aga_ros.recognition.reporting import Reporter, measured
 from aga_ros.records import Candidate, Detection, Enrollment, Ranked, Region, Sighting, Turned
 from aga_ros.settings import Settings
+from aga_ros.tracking.reporting import detection_of
 from aga_ros.tracking.tracker import Tracker
 from aga_ros.tracking.turning import Turn
 
@@ -56,7 +56,8 @@ class Perceiver:
     `gallery` is a folder; the default is under the user's data folder. `networks` lets several
     perceivers share what `load_networks` returned. `scene` is the last frame, rectified.
     Without `wait_for_features`, views that lack features are left out until `index.learn` has
-    computed them, and a locked gallery holds up no frame.
+    computed them, and a locked gallery holds up no frame. With `is_live`, `track` does not wait for
+    its back end, so its results depend on the computer's speed.
     """
 
     scene: Scene
@@ -68,6 +69,7 @@ class Perceiver:
         *,
         networks: Networks | None = None,
         wait_for_features: bool = True,
+        is_live: bool = False,
     ) -> None:
         self.settings = settings or Settings()
         self.gallery = Gallery(gallery)
@@ -81,10 +83,10 @@ class Perceiver:
             self.gallery, self.networks, self.settings.matcher, wait_for_features
         )
         self._detector = Detector(self.networks, self._index, self.settings.threshold)
-        self._tracker = Tracker(self.networks, self._index, self._detector, self.settings.threads)
         self._reporter = Reporter(self.networks, self._index, self.settings.threshold)
         self._monitor = StereoMonitor()
         self._sizes = SizeCheck(self._index)
+        self._tracker = Tracker(self.networks, self._index, self._detector, self._sizes, is_live)
 
     @property
     def index(self) -> GalleryIndex:
@@ -99,8 +101,7 @@ class Perceiver:
 
     def look_afresh(self) -> None:
         """The next `track` searches its whole frame, as `detect` would. Tracks are kept."""
-        self._tracker.start_over()
-        self._monitor.expect((), in_full=True)
+        self._tracker.search_next_frame()
 
     @one_blas_thread
     def enroll(
@@ -231,20 +232,11 @@ class Perceiver:
         scene = self._scene(frame, self._monitor)
         given = prompts.given(self.networks, scene.picture, masks, boxes)
         tracks = self._tracker.step(scene, given)
-        sightings, locations = (
-            [track.gathered() for track in tracks],
-            self._tracker.locations(scene, tracks),
+        detections = [detection_of(track, scene, self._index) for track in tracks]
+        detections = self._sizes.checked_in_stream(
+            scene, detections, [x.measurement.length for x in tracks]
         )
-        self._monitor.expect(
-            (location.depth for location in locations), self._tracker.searches_next
-        )
-        posers = [
-            Poser(self._index, scene, replace(found, track_id=track.track_id), track.sighting)
-            for track, found in zip(tracks, self._reporter.report(scene, sightings, locations))
-        ]
-        estimates = [self._tracker.pose(scene, *pair) for pair in zip(tracks, posers)]
-        detections = list(map(Poser.posed, posers, estimates, locations))
-        detections = self._sizes.checked(scene, detections, in_stream=True)
+        locations = [track.measurement.location for track in tracks]
         return self._wanted(scene, detections, locations, given is not None)
 
     @one_blas_thread

@@ -37,8 +37,12 @@ class Prompt(NamedTuple):
 
 
 class DecodedMask(NamedTuple):
+    """`features` are the crop's dense ones, (D, rows, columns), and `logits` are of its mask."""
+
     region: Region
     evidence: Evidence
+    features: Array
+    logits: Array
 
 
 def decode_masks(
@@ -59,7 +63,8 @@ def decode_masks(
         region = region_from_logits(logits, crop, picture.rgb.shape)
         visible = region and without_ignored(region, picture)
         if region and visible and visible.area > region.area / 2:
-            masks.append(DecodedMask(visible, _evidence(logits, quality, features)))
+            evidence = _evidence(logits, quality, features)
+            masks.append(DecodedMask(visible, evidence, features, logits))
         else:
             masks.append(None)
     return masks

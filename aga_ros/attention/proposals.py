@@ -62,7 +62,7 @@ def propose(cells: Cells, overview: Cells | None = None) -> Proposals:
     """Returns the boxes best first. Only the overview reaches around a large object."""
     voters = [_best_cells(cells, cells.scores)]
     if overview:
-        large = CONFIG.large * cells.step * max(cells.shape)
+        large = CONFIG.large * overview.step * max(overview.shape)
         voters = [
             _best_cells(cells, cells.scores * np.where(_sides(cells) > large, 0.85, 1)),
             _best_cells(overview, overview.scores * (_sides(overview) > large)),

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.attention.cells import scan
+from aga_ros.attention.cells import scan, scan_part
 from aga_ros.attention.config import CONFIG
 from aga_ros.attention.mask_decoding import Prompt, decode_masks
 from aga_ros.attention.proposals import Proposals, propose
@@ -18,7 +18,7 @@ from aga_ros.camera.picture import Picture
 from aga_ros.imaging import box_ious
 from aga_ros.networks.runtime import Networks
 from aga_ros.networks.tasks import DENSE_FEATURES
-from aga_ros.records import Candidate, Region
+from aga_ros.records import Box, Candidate, Region
 
 NO_FILTERS = np.empty((0, DENSE_FEATURES), np.float32)
 
@@ -33,10 +33,15 @@ def masks_of(networks: Networks, picture: Picture, proposals: Proposals) -> list
     return distinct(list(filter(None, candidates_at(networks, picture, prompts))))
 
 
-def visible_proposals(networks: Networks, picture: Picture, filters: Array) -> Proposals:
-    """Returns the top-down proposals and then the others, less what is ignored."""
+def visible_proposals(
+    networks: Networks, picture: Picture, filters: Array, part: Box | None = None
+) -> Proposals:
+    """Returns the top-down proposals and then the others, less what is ignored.
+
+    If a `part` of the picture is given, only large objects are looked for outside it.
+    """
     network = networks.proposal_network
-    cells = scan(network, picture)
+    cells = scan_part(network, picture, part) if part else scan(network, picture)
     overview = scan(network, picture, CONFIG.overview_side / max(picture.rgb.shape))
     bottom_up = propose(cells, overview)
     if networks.teacher and len(filters):

@@ -103,7 +103,7 @@ def _boxes(cells: Cells, blob: _Blob, bottom_up: Proposals) -> Iterator[tuple[Ar
     """
     x, y, w, h = cv2.boundingRect(blob.cells.view(np.uint8))
     outline, members = (
-        cells.step * np.array([x, y, x + w, y + h], float),
+        cells.step * np.array([x, y, x + w, y + h], float) + cells.origin * 2,
         np.flatnonzero(blob.cells),
     )
     weights, points = blob.heat.ravel()[members], cells.points[members]

@@ -6,6 +6,7 @@ import hashlib
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +63,12 @@ class Networks:
     warning: str | None = None
     teacher: Teacher | None = None
     workers: Workers = field(default_factory=lambda: Workers(1))
+
+    @cached_property
+    def reference_moment(self) -> Array:
+        """The second moment of many things' dense features, which a track's filter ignores."""
+        cells = self.weights["reference.cells"]
+        return cells.T @ cells / len(cells)
 
 
 def fetch_weights(settings: Settings) -> list[Path]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -70,10 +71,32 @@ class Workers:
         )
 
 
+class _BlasLimit:
+    """The limit is the process's own, so it is lifted only when the last thread is done with it."""
+
+    def __init__(self) -> None:
+        self._lock, self._holders = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._holders:
+                self._limit = _pools().limit(limits=1)
+            self._holders += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if not self._holders:
+                self._limit.restore_original_limits()
+
+
+_BLAS_LIMIT = _BlasLimit()
+
+
 def one_blas_thread(method: Method) -> Method:
     @wraps(method)
     def limited(*arguments: object, **options: object) -> Any:
-        with _pools().limit(limits=1, user_api="blas"):
+        with _BLAS_LIMIT:
             return method(*arguments, **options)
 
     return cast(Method, limited)
@@ -81,4 +104,4 @@ def one_blas_thread(method: Method) -> Method:
 
 @lru_cache(maxsize=None)
 def _pools() -> Any:
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas")

@@ -37,7 +37,7 @@ from aga_ros.recognition.print_search import PrintSearch
 from aga_ros.recognition.registration import ObjectModels
 from aga_ros.recognition.templates import RECIPE, Template, most_similar
 from aga_ros.recognition.verification import Verifier
-from aga_ros.records import Sighting
+from aga_ros.records import Box, Sighting
 
 _log = logging.getLogger(__name__)
 
@@ -53,8 +53,9 @@ def _proposals(
     prints: PrintSearch,
     picture: Picture,
     with_prints: bool = True,
+    part: Box | None = None,
 ) -> Proposals:
-    propose = partial(visible_proposals, networks, picture, filters)
+    propose = partial(visible_proposals, networks, picture, filters, part)
     return prints.added(picture, propose) if with_prints else propose()
 
 

@@ -34,35 +34,59 @@ class SizeCheck:
         self._index = index
         self._stream = ScaleMonitor(index)
 
-    def checked(
-        self, scene: Scene, detections: Sequence[Detection], in_stream: bool = False
-    ) -> list[Detection]:
-        """Returns the detections less their implausible 3D, and adds each cause to the scene."""
-        sizes = {
-            detection: TaughtSize.of(self._index.templates_of(detection.object_id))
-            for detection in detections
-            if detection.object_id
-        }
-        excesses = {
-            detection: excess
-            for detection, size in sizes.items()
-            if not detection.region.reaches_edge
-            and np.isfinite(
-                excess := size.excess(length_in(scene, detection.region, DEPTH.min_coverage))
-            )
-        }
-        monitor = self._stream if in_stream else ScaleMonitor(self._index)
-        if wrong_scale := monitor.update(scene, detections, excesses):
+    def checked(self, scene: Scene, detections: Sequence[Detection]) -> list[Detection]:
+        """Returns a single frame's detections less their implausible 3D."""
+        lengths = _lengths(scene, detections)
+        excesses = self._excesses(detections, lengths)
+        if wrong_scale := ScaleMonitor(self._index).update(scene, detections, excesses):
             scene.withhold_depth(wrong_scale.problem)
             return [_without_3d(detection) for detection in detections]
+        return self._bounded(scene, detections, lengths)
+
+    def watch(self, scene: Scene, detections: Sequence[Detection]) -> None:
+        """Checks a stream's depth scale on one of its keyframes."""
+        excesses = self._excesses(detections, _lengths(scene, detections))
+        self._stream.update(scene, detections, excesses)
+
+    def checked_in_stream(
+        self, scene: Scene, detections: Sequence[Detection], lengths: Sequence[float]
+    ) -> list[Detection]:
+        """Returns a stream's detections less their implausible 3D, given their lengths."""
+        if self.recall(scene):
+            return [_without_3d(detection) for detection in detections]
+        return self._bounded(scene, detections, lengths)
+
+    def recall(self, scene: Scene) -> bool:
+        """Withholds the scene's depth if its stream has a wrong scale, and says whether it has."""
+        if wrong_scale := self._stream.fault(scene):
+            scene.withhold_depth(wrong_scale.problem)
+        return wrong_scale is not None
+
+    def _size(self, detection: Detection) -> TaughtSize:
+        return TaughtSize.of(self._index.templates_of(detection.object_id or ""))
+
+    def _excesses(
+        self, detections: Sequence[Detection], lengths: Sequence[float]
+    ) -> dict[Detection, float]:
+        """Returns how many times its taught length each whole, named object appears."""
+        return {
+            detection: excess
+            for detection, length in zip(detections, lengths)
+            if detection.object_id and not detection.region.reaches_edge
+            if np.isfinite(excess := self._size(detection).excess(length))
+        }
+
+    def _bounded(
+        self, scene: Scene, detections: Sequence[Detection], lengths: Sequence[float]
+    ) -> list[Detection]:
+        """Withholds the 3D that contradicts a taught size, and adds each cause to the scene."""
+        excesses = self._excesses(detections, lengths)
         doubted = [
             detection
-            for detection, size in sizes.items()
-            if detection.pose is None
-            and (
-                max(detection.size or [0]) > longest_side(size.diameter)
-                or excesses.get(detection, 1) < CONFIG.too_small
-            )
+            for detection in detections
+            if detection.object_id and detection.pose is None
+            if max(detection.size or [0]) > longest_side(self._size(detection).diameter)
+            or excesses.get(detection, 1) < CONFIG.too_small
         ]
         scene.problems += [
             Problem(
@@ -74,10 +98,12 @@ class SizeCheck:
         ]
         return [_without_3d(found) if found in doubted else found for found in detections]
 
-    def recall(self, scene: Scene) -> None:
-        """Withholds the scene's depth if its camera's stream has a wrong scale."""
-        if wrong_scale := self._stream.fault(scene):
-            scene.withhold_depth(wrong_scale.problem)
+
+def _lengths(scene: Scene, detections: Sequence[Detection]) -> list[float]:
+    return [
+        length_in(scene, found.region, DEPTH.min_coverage) if found.object_id else np.nan
+        for found in detections
+    ]
 
 
 def _without_3d(detection: Detection) -> Detection:

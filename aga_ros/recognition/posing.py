@@ -12,7 +12,8 @@ from aga_ros.geometry.pose.estimates import PoseEstimate
 from aga_ros.geometry.pose.patches import Patch
 from aga_ros.geometry.rigid import transformed
 from aga_ros.recognition.index import GalleryIndex
-from aga_ros.recognition.reporting import with_box
+from aga_ros.recognition.object_model import ObjectModel
+from aga_ros.recognition.reporting import placed
 from aga_ros.recognition.taught_size import TaughtSize
 from aga_ros.records import Detection, Sighting
 
@@ -47,21 +48,28 @@ class Poser:
 
     def posed(self, estimate: PoseEstimate | None, location: Location) -> Detection:
         """Returns the detection with this pose, and with the box of the whole object."""
-        found, model = self._detection, self.model
-        if not (estimate and model):
-            return found
-        azimuth = None if estimate.is_ambiguous else model.azimuth(estimate.pose)
-        found = replace(
-            found,
-            pose=estimate.pose.copy(),
-            pose_covariance=estimate.covariance.copy(),
-            pose_ambiguous=estimate.is_ambiguous,
-            viewpoint=found.viewpoint and found.viewpoint._replace(azimuth=azimuth),
-        )
-        if location.box is None:
-            return found
-        diameter = TaughtSize.of(self._index.templates_of(found.object_id or "")).diameter
-        corners = transformed(estimate.pose, model.corners)
+        if not (estimate and self.model):
+            return self._detection
+        found = with_pose(self._detection, estimate, self.model)
+        return placed(found, self.completed(estimate, location)) if location.box else found
+
+    def completed(self, estimate: PoseEstimate | None, location: Location) -> Location:
+        """Returns the location with the box of all that was taught of an object at this pose."""
+        if not (estimate and self.model and location.box):
+            return location
+        diameter = TaughtSize.of(self._index.templates_of(self._detection.object_id or "")).diameter
+        corners = transformed(estimate.pose, self.model.corners)
         covariance = estimate.covariance_at(corners.mean(axis=0))
         box = completed(location.box, corners, covariance, diameter, self._scene.up)
-        return with_box(found, box)
+        return location._replace(box=box)
+
+
+def with_pose(found: Detection, estimate: PoseEstimate, model: ObjectModel) -> Detection:
+    azimuth = None if estimate.is_ambiguous else model.azimuth(estimate.pose)
+    return replace(
+        found,
+        pose=estimate.pose.copy(),
+        pose_covariance=estimate.covariance.copy(),
+        pose_ambiguous=estimate.is_ambiguous,
+        viewpoint=found.viewpoint and found.viewpoint._replace(azimuth=azimuth),
+    )

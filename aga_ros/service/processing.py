@@ -86,12 +86,7 @@ def process(synced: SyncedMessages, perceiver: Perceiver) -> Outcome:
         ]
         if len(boxes) > MOST_MASKS:
             raise InputError(f"a frame has more than {MOST_MASKS} boxes")
-    try:
-        detections = perceiver.track(frame, masks=masks, boxes=boxes)
-    except Exception:
-        # The search of this frame is lost, so the frames after it would otherwise seem empty.
-        perceiver.look_afresh()
-        raise
+    detections = perceiver.track(frame, masks=masks, boxes=boxes)
     problems = (
         synced.rig.problem,
         *perceiver.scene.problems,

@@ -1,4 +1,4 @@
-"""Gives masks that no track has followed to the tracks that have none, by place and appearance."""
+"""Decides which of a keyframe's new masks continue which tracks."""
 
 from __future__ import annotations
 
@@ -7,75 +7,70 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from aga_ros.arrays import Array
 from aga_ros.imaging import box_ious
-from aga_ros.records import Sighting
+from aga_ros.records import Region, Sighting
 from aga_ros.tracking.config import CONFIG
 from aga_ros.tracking.track import Track
 
 
-def associate(
-    sightings: Sequence[Sighting], tracks: Sequence[Track], now: float
-) -> dict[int, Track]:
-    """Returns the tracks by the rows of their sightings."""
-    if not (sightings and tracks):
-        return {}
-    likeness, distance, overlap = _compared(sightings, tracks, now)
-    standing = 0.02 * np.minimum([track.hits for track in tracks], 10)
-    affinity = 2 * (likeness - 0.55) + overlap - 0.8 * distance + standing
-    affinity[likeness <= CONFIG.min_likeness] = 0
-    for row, column in np.argwhere(affinity > 0):
-        affinity[row, column] *= not is_replaced(tracks[column], sightings[row])
-    rows, columns = linear_sum_assignment(affinity.clip(0), maximize=True)
-    return {row: tracks[column] for row, column in zip(rows, columns) if affinity[row, column] > 0}
-
-
-def is_another(track: Track, sighting: Sighting) -> bool:
-    """Whether a mask that the track has followed shows something else."""
-    return track.difference(sighting) > CONFIG.other_object or is_replaced(track, sighting)
-
-
-def is_replaced(track: Track, sighting: Sighting) -> bool:
-    """Whether this is another object in the place of one that lay there until the last frame."""
-    identity, area = track.identity, sighting.region.area / track.sighting.region.area
-    if track.has_same_pixels or not identity.is_calm or area < CONFIG.comparable:
-        return False
-    differs = track.difference(sighting) > CONFIG.replaced
-    is_named_alike = sighting.beliefs.get(identity.object_id or "", 0) >= CONFIG.sure
-    return differs and track.was_whole and not (is_named_alike or track.displacement(sighting))
-
-
-def displaced_name(sighting: Sighting, tracks: Sequence[Track]) -> str | None:
-    """Returns the id of the object that this one has just replaced, if it has."""
+def aligned_under(region: Region, tracks: Sequence[Track]) -> Track | None:
+    """Returns the aligned track whose mask is much like this one, or is a part of it."""
+    best, most = None, 0.5
     for track in tracks:
-        if track.identity.object_id and is_replaced(track, sighting):
-            return track.identity.object_id
+        if track.region and (shared := region.overlap(track.region)):
+            overlap = shared / (region.area + track.region.area - shared)
+            # The rest of the object may have come into the picture, or out from behind something.
+            usual_area = track.appearance.area if track.appearance else 0
+            if track.body.region.reaches_edge or region.area < 1.3 * usual_area:
+                overlap = max(overlap, shared / track.region.area - 0.25)
+            best, most = (track, overlap) if overlap >= most else (best, most)
+    return best
+
+
+def continued(sightings: Sequence[Sighting], tracks: Sequence[Track]) -> list[Track | None]:
+    """Returns for each sighting the aligned track that it continues, if there is one."""
+    owners: list[Track | None] = []
+    for sighting in sightings:
+        owner = aligned_under(sighting.region, [track for track in tracks if track not in owners])
+        is_other = owner and owner.identity.difference(sighting) > CONFIG.other_object
+        if owner and is_other and not owner.body.region.reaches_edge:
+            owner = owner if sighting.beliefs.get(owner.object_id or "", 0) >= 0.5 else None
+        owners.append(owner)
+    return owners
+
+
+def reidentified(
+    verified: Sequence[Sighting], lost: Sequence[Track], now: float
+) -> dict[int, Track]:
+    """Returns the lost tracks that have been found again, by the rows of their sightings."""
+    affinity = np.array([[_affinity(one, track, now) for track in lost] for one in verified])
+    pairs = zip(*linear_sum_assignment(affinity, maximize=True)) if affinity.size else ()
+    return {row: lost[column] for row, column in pairs if affinity[row, column] > 0}
+
+
+def replaced_name(sighting: Sighting, lost: Sequence[Track]) -> str | None:
+    """Returns the id of the named object whose place this different one has suddenly taken."""
+    for track in lost:
+        is_there = box_ious(sighting.region.box.corners[None], track.corners[None])[0, 0] > 0.3
+        if is_there and track.is_suspect and track.identity.difference(sighting) > CONFIG.same_view:
+            return track.object_id
     return None
 
 
-def former_track(young: Track, missing: Sequence[Track], now: float) -> Track | None:
-    """The first sliver after an occlusion may start a new track. The old one takes it back."""
-    older = [track for track in missing if track.seen < young.born and track.hits > young.hits]
-    if not older or now - young.born > CONFIG.young_time:
-        return None
-    (likeness,), (distance,), _ = _compared([young.sighting], older, now)
-    for row in np.argsort(-likeness):
-        is_alike = likeness[row] > CONFIG.clear_likeness and distance[row] < 1
-        if is_alike and not is_replaced(older[row], young.sighting):
-            return older[row]
-    return None
-
-
-def _compared(
-    sightings: Sequence[Sighting], tracks: Sequence[Track], now: float
-) -> tuple[Array, Array, Array]:
-    """Each is (sightings, tracks). The longer a track is unseen, the farther it may have gone."""
-    seen = np.array([sighting.region.box.corners for sighting in sightings])
-    expected = np.array([track.corners for track in tracks])
-    likeness = (
-        np.array([sighting.embedding for sighting in sightings])
-        @ np.array([track.embedding for track in tracks]).T
-    )
-    offsets = (seen[:, None] - expected[None]).reshape(len(seen), -1, 2, 2).mean(axis=2)
-    reach = [track.diagonal * (1 + 2 * (now - track.seen)) for track in tracks]
-    return likeness, np.linalg.norm(offsets, axis=2) / reach, box_ious(seen, expected)
+def _affinity(sighting: Sighting, track: Track, now: float) -> float:
+    """Returns 0 if the sighting is not the track's object, and otherwise more the likelier it is."""
+    difference, most = track.identity.difference(sighting), CONFIG.other_object
+    if sighting.beliefs.get(track.object_id or "", 0) >= 0.5:
+        difference = min(difference, CONFIG.same_object)
+    elif track.object_id:  # it would inherit a name that it does not match
+        most = 0 if track.is_suspect else CONFIG.same_object
+    elif track.is_suspect:
+        most = CONFIG.same_object
+    if difference >= most:
+        return 0.0
+    # The longer a track has been lost, the farther it may have gone.
+    seen, expected = sighting.region.box.corners, track.expected
+    reach = np.linalg.norm(expected[2:] - expected[:2]) * (1 + 2 * (now - track.seen))
+    distance = np.linalg.norm((seen - expected).reshape(2, 2).mean(axis=0)) / reach
+    overlap = box_ious(seen[None], expected[None])[0, 0]
+    return max(float(0.9 - 2 * difference + overlap - 0.8 * distance), 0.0)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 
 from aga_ros.camera.scene import Scene
-from aga_ros.tracking.config import CONFIG
+
+_UNSTAMPED_PERIOD = 0.1  # seconds between frames that have no stamps
 
 
 class StreamClock:
@@ -18,6 +19,6 @@ class StreamClock:
 
     def advance(self, scene: Scene) -> None:
         stamp, shape = scene.stamp, scene.picture.rgb.shape
-        elapsed = (stamp - self._stamp if stamp and self._stamp else 0) or CONFIG.unstamped_period
+        elapsed = (stamp - self._stamp if stamp and self._stamp else 0) or _UNSTAMPED_PERIOD
         self.elapsed = elapsed if elapsed > 0 and shape == self._shape else math.inf
         self._stamp, self._shape, self.now = stamp, shape, self.now + abs(elapsed)

@@ -1,92 +1,79 @@
-"""Finds each track's object near where it is expected, by the track's own heat map."""
+"""Finds an object near where it is expected, by its appearance.
+
+One pass of the mask decoder, prompted with the track's filter, gives the object's mask and the
+dense features that say whether it is still the same object. Only if that fails is a wider window
+searched for it.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.attention.cells import Cells, scan_windows
-from aga_ros.attention.mask_decoding import Prompt
-from aga_ros.attention.search import candidates_at
+from aga_ros.attention.config import CONFIG as SEARCH
+from aga_ros.attention.mask_decoding import DecodedMask, Prompt, decode_masks
 from aga_ros.camera.picture import Picture
 from aga_ros.imaging import box_ious
 from aga_ros.networks.runtime import Networks
-from aga_ros.records import Candidate
+from aga_ros.tracking.appearance import NEAR_WINDOW, WIDE_WINDOW, Appearance, window_around
 from aga_ros.tracking.config import CONFIG
-from aga_ros.tracking.track import Track
-
-
-class Followed(NamedTuple):
-    """A track's new mask, and the cells around it."""
-
-    candidate: Candidate
-    cells: Cells
 
 
 def follow(
-    networks: Networks, picture: Picture, tracks: Sequence[Track], now: float
-) -> dict[Track, Followed]:
-    """Tracks whose objects are not there are left out."""
-    prompted: dict[Track, tuple[Prompt, Cells]] = {}
-    wide = [track for track in tracks if track.is_elusive and now - track.seen > CONFIG.wide_after]
-    near = [track for track in tracks if track not in wide]
-    for some, side in ((near, CONFIG.window_side), (wide, CONFIG.wide_window_side)):
-        windows = cells_around(networks, picture, [track.corners for track in some], side)
-        for track, cells in zip(some, windows):
-            if prompt := _prompt(cells, track):
-                prompted[track] = prompt, cells
-    found = candidates_at(networks, picture, [prompt for prompt, _ in prompted.values()])
-    return {
-        track: Followed(candidate, cells)
-        for (track, (_, cells)), candidate in zip(prompted.items(), found)
-        if candidate
-    }
+    networks: Networks, picture: Picture, appearance: Appearance, expected: Array, is_near: bool
+) -> DecodedMask | None:
+    """Returns the object's mask in or near the box with these corners, or None if it is gone."""
+    near = (
+        decoded(networks, picture, appearance, Prompt(expected, None, appearance.filter))
+        if is_near
+        else None
+    )
+    if near and box_ious(near.region.box.corners[None], expected[None])[0, 0] > CONFIG.near_iou:
+        return near
+    prompt = located(networks, picture, appearance, expected, side=WIDE_WINDOW)
+    return (prompt and decoded(networks, picture, appearance, prompt)) or near
 
 
-def cells_around(
-    networks: Networks, picture: Picture, boxes: Sequence[Array], side: int = CONFIG.window_side
-) -> list[Cells]:
-    """The object has the same size in every window, whatever its distance."""
-    squares = []
-    for corners in boxes:
-        size, centre = corners[2:] - corners[:2], (corners[:2] + corners[2:]) / 2
-        half = side / 2 * max(size.max() / CONFIG.object_side, 0.5)
-        squares.append(np.concatenate([centre - half, centre + half]).round())
-    return scan_windows(networks.proposal_network, picture, squares, side)
+def decoded(
+    networks: Networks, picture: Picture, appearance: Appearance, prompt: Prompt
+) -> DecodedMask | None:
+    """Returns the prompt's mask, if it is a good one and looks like the object."""
+    (mask,) = decode_masks(networks.mask_decoder, picture, [prompt])
+    if not mask or mask.evidence.quality < SEARCH.min_quality or mask.region.area < SEARCH.min_area:
+        return None
+    return mask if appearance.heat(mask.evidence) >= CONFIG.min_heat else None
 
 
-def _prompt(cells: Cells, track: Track) -> Prompt | None:
-    """The box is halfway between the expected size, laid on the heat, and what cells propose."""
-    expected, filter = track.corners, track.appearance.filter
-    size, heat = expected[2:] - expected[:2], (cells.features @ filter).clip(0, 1)
+def located(
+    networks: Networks,
+    picture: Picture,
+    appearance: Appearance,
+    expected: Array,
+    cut_sides: Sequence[bool] = (False,) * 4,
+    side: int = NEAR_WINDOW,
+) -> Prompt | None:
+    """Returns a box on the filter's strongest response near the expected one."""
+    size, middle = expected[2:] - expected[:2], (expected[:2] + expected[2:]) / 2
+    cells = window_around(networks, picture, expected, side)
+    heat = (cells.features @ appearance.filter).clip(0, 1)
     across, down = np.maximum(size / cells.step / 5, 0.5)
     smooth = cv2.GaussianBlur(heat.reshape(cells.shape), (0, 0), across, sigmaY=down).ravel()
-    distances = np.linalg.norm(cells.points - expected[:2] - size / 2, axis=1) / size.max()
-    centre = cells.points[np.argmax(smooth * np.exp(-CONFIG.distance_cost * distances**2))]
-    for _ in range(2):
+    distances = np.linalg.norm(cells.points - middle, axis=1) / size.max()
+    centre = cells.points[np.argmax(smooth * np.exp(-0.3 * distances**2))]
+    for _ in range(2):  # mean shift
         is_near = np.all(np.abs(cells.points - centre) <= 0.6 * size + cells.step / 2, axis=1)
-        weights = is_near * np.maximum(heat - CONFIG.min_heat, 0)
+        weights = is_near * np.maximum(heat - 0.75 * CONFIG.min_heat, 0)
         if not weights.any():
             return None
         centre = weights @ cells.points / weights.sum()
+    # The box is halfway between the expected size and what the warm cells propose.
     box = np.concatenate([centre - size / 2, centre + size / 2])
-    fits = box_ious(box[None], cells.corners)[0]
-    voted = _voted(cells, weights, fits)
-    corners = (box + voted) / 2
-    if track.decoded.reaches_edge:  # so the expected size is only that of what was in view
-        whole = _voted(cells, weights, np.ones_like(fits))
-        is_beyond = (whole - corners) * [-1, -1, 1, 1] > 0
-        corners = np.where(is_beyond & track.decoded.cut_sides, whole, corners)
-    backing = float(np.max(box_ious(voted[None], cells.corners) * cells.scores))
-    # A window finds an object in nearly anything, so the last whole search has its say too.
-    point = cells.points[np.argmax(weights * smooth)]
-    return Prompt(corners, point, filter, (backing + track.proposal_score) / 2)
-
-
-def _voted(cells: Cells, weights: Array, fits: Array) -> Array:
-    votes = weights * (fits * cells.scores**2 + 1e-9)
-    return votes @ cells.corners / votes.sum()
+    votes = weights * (cells.scores**2 + 1e-9)
+    fitting = votes * (box_ious(box[None], cells.corners)[0] + 1e-6)
+    corners = (box + fitting @ cells.corners / fitting.sum()) / 2
+    whole = votes @ cells.corners / votes.sum()
+    corners = np.where(((whole - corners) * [-1, -1, 1, 1] > 0) & cut_sides, whole, corners)
+    return Prompt(corners, cells.points[np.argmax(weights * smooth)], appearance.filter)

@@ -7,11 +7,11 @@ from scipy.spatial.transform import Rotation
 
 from aga_ros.arrays import Array
 from aga_ros.camera.scene import Scene
+from aga_ros.geometry.pose.chain import PoseChain
 from aga_ros.geometry.pose.estimates import PoseEstimate, Reference
 from aga_ros.geometry.pose.patches import Patch
 from aga_ros.geometry.rigid import matrix_of
 from aga_ros.records import Region
-from aga_ros.tracking.pose_track import PoseChain
 
 
 class TurnOdometry:

@@ -1,172 +1,220 @@
-"""What is remembered of one followed object."""
+"""One followed object: what is known of it, and where alignment has carried it."""
 
 from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
 
 import numpy as np
 
 from aga_ros.arrays import Array
-from aga_ros.attention.proposals import Proposals
-from aga_ros.imaging import box_ious, unit
-from aga_ros.records import Region, Sighting
+from aga_ros.geometry.rigid import inverse, matrix_of
+from aga_ros.records import Detection, Region, Sighting
 from aga_ros.tracking.appearance import Appearance
+from aga_ros.tracking.body import Alignment, ObjectBody
+from aga_ros.tracking.camera_motion import CameraMotion
 from aga_ros.tracking.config import CONFIG
 from aga_ros.tracking.identity import Identity
-from aga_ros.tracking.placement import Placement
-from aga_ros.tracking.pose_track import PoseTrack
-from aga_ros.tracking.propagation import MaskPropagator, Pyramid
-from aga_ros.tracking.verdicts import Verdict
+from aga_ros.tracking.measurement import Measurement
+from aga_ros.tracking.poses import TrackedPose
+from aga_ros.tracking.pyramid import Pyramid
 
 
-class Track:
-    """`corners` is where the object is expected, and `velocity` its own motion in px/s.
+class State(Enum):
+    TENTATIVE = auto()  # it may be an enrolled object, but is too doubtful to report
+    CONFIRMED = auto()  # it is in view, and is reported
+    LOST = auto()  # it is hidden or out of view, and keeps its id in case it returns
+    DELETED = auto()
 
-    `embedding`, `attributes` and `diagonal` are running means. A frame that shows less of the
-    object counts less in them, so the last sliver before an occlusion does not spoil them. `change`
-    is the share of its pixels that differ from those of its last decoded mask, which is now at
-    `propagated`. It `has_same_pixels` as long as that share has only grown gradually.
+
+class Recognition(NamedTuple):
+    """What the back end last found out about a track, at the stream's `time`.
+
+    `detection` has its name, attributes and viewpoint. `attempts` counts the examinations in a row
+    that left a doubt about its name, depth or pose.
     """
 
-    def __init__(
-        self,
-        track_id: int,
-        sighting: Sighting,
-        identity: Identity,
-        appearance: Appearance,
-        pyramid: Pyramid,
+    sighting: Sighting
+    identity: Identity
+    detection: Detection
+    time: float
+    attempts: int
+
+
+@dataclass(eq=False)
+class Track:
+    """`alignment` places the measured body in this frame. For a lost track it is a prediction.
+
+    `region` is its mask, or None unless this frame shows it. `pose` refers to the frame of the
+    measurement. `born` and `seen` are times of the stream. `velocity` is the object's own, in
+    metres a second in the camera's frame, and `path` is its whole 4x4 motion in that frame.
+
+    It `is_suspect` after a change so sudden that another object may have taken its place. It
+    `is_misplaced` once its surfels have turned out to lie on something else.
+    """
+
+    recognition: Recognition
+    appearance: Appearance | None
+    measurement: Measurement
+    alignment: Alignment
+    born: float
+    seen: float
+    pose: TrackedPose | None = None
+    region: Region | None = None
+    state: State = State.TENTATIVE
+    track_id: int = 0
+    is_suspect: bool = False
+    is_misplaced: bool = False
+    is_moving: bool = False
+    attempt: Alignment | None = None
+    velocity: Array = field(default_factory=lambda: np.zeros(3))
+    path: Array = field(default_factory=lambda: np.eye(4))
+    embedded_at: float = -math.inf
+    usual_drop: float = 0.0  # of the alignment's quality in one frame
+
+    @property
+    def body(self) -> ObjectBody:
+        return self.measurement.body
+
+    @property
+    def identity(self) -> Identity:
+        return self.recognition.identity
+
+    @property
+    def object_id(self) -> str | None:
+        """The id of the enrolled object that it is reported as."""
+        return self.recognition.detection.object_id
+
+    @property
+    def may_be_named(self) -> bool:
+        return self.identity.score > CONFIG.possible_probability
+
+    @property
+    def was_followed(self) -> bool:
+        """Whether its mask comes from following its appearance, and has yet to be examined."""
+        return self.measurement.time > self.recognition.time
+
+    @property
+    def motion(self) -> Array:
+        """The 4x4 motion since the measurement."""
+        return self.alignment.pose @ inverse(self.body.start.pose)
+
+    @property
+    def current_pose(self) -> TrackedPose | None:
+        return self.pose and self.pose.moved(self.motion)
+
+    @property
+    def corners(self) -> Array:
+        """The box that the measured mask would now have, also where it is hidden or out of view."""
+        return self.body.corners(self.alignment)
+
+    @property
+    def expected(self) -> Array:
+        """The box in which to look for it. It has the object's usual size, unless that is cut off."""
+        corners = self.corners
+        if not self.appearance or self.body.region.reaches_edge:
+            return corners
+        centre, half = (corners[:2] + corners[2:]) / 2, self.appearance.size / 2
+        return np.concatenate([centre - half, centre + half])
+
+    @property
+    def is_in_view(self) -> bool:
+        """Whether the middle of its box lies in the picture, be it hidden there or not."""
+        (left, top, right, bottom), (height, width) = self.corners, self.body.region.image_shape
+        return bool(0 < left + right < 2 * width and 0 < top + bottom < 2 * height)
+
+    def align(self, pyramid: Pyramid, camera: CameraMotion, elapsed: float, now: float) -> None:
+        """Carries the track into the next frame. If that fails, `region` is None."""
+        body, last, was_seen = self.body, self.alignment, self.region is not None
+        at_rest, light = camera.step @ last.pose, last.light * camera.light_step
+        onward = matrix_of(at_rest[:3, :3], at_rest[:3, 3] + self.velocity * elapsed)
+        own_speed = (
+            math.hypot(*self.velocity[:2]) * pyramid.intrinsics.fx / max(last.pose[2, 3], 0.01)
+        )
+        speed, self.is_moving = (
+            max(camera.speed, own_speed * elapsed),
+            own_speed > CONFIG.moving_speed or self.usual_drop > CONFIG.sudden_drop / 2,
+        )
+        found = body.aligned(pyramid, onward, light, speed)
+        # It may also have stopped, or be carried along with the camera.
+        for guess in (at_rest, last.pose)[: 1 + (was_seen and camera.speed > 2)]:
+            is_poor = found.fit.quality < max(CONFIG.good_quality, last.fit.quality - 0.05)
+            if is_poor and (found.fit.visible or was_seen):
+                again = body.aligned(pyramid, guess, light, speed, levels=3)
+                found = max(found, again, key=lambda one: one.fit.quality)
+        self.attempt = found
+
+        # A suspect track must fit again as well as it did before it was lost.
+        drop = max(last.fit.quality - found.fit.quality, 0.0) * (was_seen or self.is_suspect)
+        is_sudden = drop > CONFIG.sudden_drop + 3 * self.usual_drop
+        self.usual_drop += 0.3 * (drop - self.usual_drop) * (was_seen and not is_sudden)
+        # A new mask from the back end would come too late for an object that is changing fast.
+        is_fading = self.is_moving and found.fit.quality < CONFIG.fading
+        is_doubted = self.is_misplaced or ((is_sudden or is_fading) and self.may_be_named)
+        if not is_doubted and body.holds(found, is_returning=not was_seen):
+            own = (found.pose[:3, 3] - at_rest[:3, 3]) / elapsed
+            self.velocity = self.velocity + 0.7 * (own - self.velocity) * was_seen
+            self._move(pyramid, found, now)
+        else:
+            self.is_suspect |= is_sudden or camera.is_cut
+            self.velocity = self.velocity * math.exp(-elapsed / CONFIG.adaptation_time)
+            self._predict(pyramid, onward, light)
+
+    def jump(
+        self, measurement: Measurement, pose: TrackedPose | None, move: Array, elapsed: float
     ) -> None:
-        now = identity.judged_at
-        self.track_id, self.sighting, self.appearance = track_id, sighting, appearance
-        self.born = self.seen = self.decoded_at = self.described_at = self.tried_at = now
-        self.propagated: Region | None = sighting.region
-        self.is_backed = True
-        self.hits, self.is_visible, self.proposal_score = 1, True, sighting.objectness
-        self.corners, self.velocity = sighting.region.box.corners, np.zeros(2)
-        self.embedding, self.attributes = sighting.embedding, sighting.attributes
-        self.verdict: Verdict | None = None
-        self.identity, self.placement, self.pose = identity, Placement(), PoseTrack()
-        self.change, self.has_same_pixels, self.is_still = 0.0, True, False
-        self.diagonal = float(np.hypot(*sighting.region.box[2:]))
-        self._area, self._weight = float(sighting.region.area), float(sighting.region.area) ** 2
-        self._propagator = MaskPropagator(pyramid, sighting.region)
+        """Takes a measurement of this frame, which lies `move` metres from the predicted place."""
+        self.velocity = self.velocity + 0.6 * move * [1, 1, 0] / elapsed
+        self.path = matrix_of(np.eye(3), move) @ self.path
+        self.measurement, self.pose, self.seen = measurement, pose, measurement.time
+        self.alignment, self.region = measurement.body.start, measurement.body.region
+        self.is_suspect = self.is_misplaced = False
+        self.usual_drop = max(self.usual_drop, CONFIG.sudden_drop)
 
-    @property
-    def has_changed(self) -> bool:
-        return self.change > CONFIG.max_change or not self.has_same_pixels
+    def catch_up(
+        self,
+        measurement: Measurement,
+        pose: TrackedPose | None,
+        motions: Sequence[Array],
+        pyramid: Pyramid,
+        speed: float,
+        now: float,
+    ) -> None:
+        """Takes a keyframe's measurement and pose, and carries them forward to this frame.
 
-    @property
-    def decoded(self) -> Region:
-        """Its last decoded mask, where that was."""
-        return self._propagator.region
+        `motions` are guesses of how the object has moved since, the likeliest first.
+        """
+        body, start, path = measurement.body, measurement.body.start, self.path
+        found = start
+        for motion in motions if now > measurement.time else ():
+            found = body.aligned(pyramid, motion @ start.pose, start.light, speed, levels=3)
+            if found.fit.quality >= CONFIG.good_quality:
+                break
+        # What became suspect after the keyframe may have been replaced since.
+        if self.is_suspect and self.seen < measurement.time:
+            self.is_suspect, self.usual_drop = False, max(self.usual_drop, CONFIG.sudden_drop / 3)
+        holds = found is start or body.holds(found, is_returning=self.is_suspect)
+        if not holds and self.measurement.time > measurement.time:  # it has been followed since
+            self.pose = pose and pose.moved(inverse(self.motion) @ motions[0])
+            return
+        self.measurement, self.pose, self.alignment = measurement, pose, start
+        self.seen, self.is_misplaced = measurement.time, False
+        if holds:
+            self._move(pyramid, found, now)
+        else:
+            self._predict(pyramid, motions[0] @ start.pose, start.light)
+            self.usual_drop = max(self.usual_drop, CONFIG.sudden_drop)
+        self.path = path
 
-    @property
-    def was_whole(self) -> bool:
-        """Whether its last mask was no sliver of it."""
-        region = self.sighting.region
-        return region.area > CONFIG.whole * self._area and not (
-            self.decoded.reaches_edge or region.reaches_edge
-        )
+    def _move(self, pyramid: Pyramid, found: Alignment, now: float) -> None:
+        self.path = found.pose @ inverse(self.alignment.pose) @ self.path
+        self.alignment, self.region = found, self.body.mask(pyramid, found)
+        self.seen, self.is_suspect = now if self.region else self.seen, False
 
-    @property
-    def outgrows_mask(self) -> bool:
-        """Whether its mask ends where the picture's edge was, with more now in view beyond it."""
-        return bool(
-            self.decoded.reaches_edge and self.propagated and not self.propagated.reaches_edge
-        )
-
-    @property
-    def is_elusive(self) -> bool:
-        """Whether its pixels say nothing of where it has gone."""
-        return self.propagated is None
-
-    @property
-    def has_left(self) -> bool:
-        """Whether it is missing, and expected beyond the picture."""
-        (x, y), (height, width) = self._centre, self.sighting.region.image_shape
-        return not (self.is_visible or (0 <= x < width and 0 <= y < height))
-
-    @property
-    def is_awaited(self) -> bool:
-        return not (self.is_visible or self.has_left) and self.hits > CONFIG.established_hits
-
-    @property
-    def _centre(self) -> Array:
-        return (self.corners[:2] + self.corners[2:]) / 2
-
-    def predict(self, camera_motion: Array, elapsed: float) -> None:
-        centre = camera_motion @ [*self._centre, 1]
-        centre = centre + self.velocity * elapsed
-        half = (self.corners[2:] - self.corners[:2]) / 2 * np.linalg.norm(camera_motion[0, :2])
-        self.corners = np.concatenate([centre - half, centre + half])
-        if not self.is_visible:
-            self.velocity = self.velocity * np.exp(-elapsed / CONFIG.memory_time)
-
-    def propagate(self, pyramid: Pyramid, ignore: Array | None) -> None:
-        """Looks for its last decoded mask's pixels."""
-        region, change, self.is_still = self._propagator.find(pyramid, self._centre)
-        if not region or (ignore is not None and ignore[region.box.slices][region.pixels].any()):
-            change = 1.0
-        self.propagated = region if change <= CONFIG.lost_change else None
-        was_same = self.has_same_pixels or not self.is_visible
-        is_gradual = change - self.change * self.is_visible <= CONFIG.max_sudden_change
-        self.change, self.has_same_pixels = change, was_same and is_gradual and not self.is_elusive
-
-    def compare(self, proposals: Proposals) -> None:
-        """With a whole search. A stranger that it no longer proposes fades."""
-        is_near = box_ious(self.corners[None], proposals.corners)[0] > CONFIG.backing_box
-        backing = float(proposals.scores[is_near].max(initial=0))
-        self.proposal_score = max(backing, CONFIG.unbacked * self.proposal_score)
-        self.is_backed = backing > CONFIG.min_backing
-
-    def displacement(self, sighting: Sighting) -> float:
-        """From where it was expected, in diagonals, beyond what another outline would explain."""
-        offset = sighting.region.box.centre - self._centre
-        return max(float(np.linalg.norm(offset)) / self.diagonal - CONFIG.in_place, 0)
-
-    def difference(self, sighting: Sighting) -> float:
-        """From its usual embedding or its last, whichever is nearer."""
-        known = np.array([self.embedding, self.sighting.embedding])
-        return 1 - float(np.max(known @ sighting.embedding))
-
-    def is_weak(self, sighting: Sighting) -> bool:
-        """A sliver, or what the track's filter hardly answers, may be anything near its object."""
-        heat = sighting.evidence.inside @ self.appearance.filter if sighting.evidence else 1
-        return bool(heat < CONFIG.sure_heat or sighting.region.area < CONFIG.sliver * self._area)
-
-    def move(self, sighting: Sighting, now: float) -> None:
-        """Takes this frame's mask, whether propagated or decoded."""
-        elapsed, corners = max(now - self.seen, 0.02), sighting.region.box.corners
-        # Only what both opposite sides agree on is motion; the rest is an occluder's doing.
-        low, high = np.sort((corners - self.corners).reshape(2, 2), axis=0)
-        self.velocity = self.velocity + CONFIG.velocity_gain * np.clip(0, low, high) / elapsed
-        size, old = corners[2:] - corners[:2], self.corners[2:] - self.corners[:2]
-        # An object grows as it comes into the picture, and otherwise mostly by a wrong mask.
-        lag = np.maximum(old - size, 0) if sighting.region.reaches_edge else old - size
-        half = (size + np.exp(-elapsed / CONFIG.size_time) * lag) / 2
-        centre = sighting.region.box.centre
-        self.corners = np.concatenate([centre - half, centre + half])
-        self.sighting, self.seen, self.hits, self.is_visible = sighting, now, self.hits + 1, True
-
-    def renew(self, pyramid: Pyramid, now: float) -> None:
-        """Its mask has just been decoded."""
-        if self.decoded.reaches_edge and not self.sighting.region.reaches_edge:
-            self.pose.hurry()  # the searches that failed saw only a part
-        self._propagator = MaskPropagator(pyramid, self.sighting.region)
-        if self.has_changed:
-            self.placement.release()
-        self.change, self.has_same_pixels, self.decoded_at = 0.0, True, now
-
-    def remember(self, now: float) -> None:
-        """Its mask has just been described."""
-        sighting, weight = self.sighting, float(self.sighting.region.area) ** 2
-        kept = max(np.exp((self.described_at - now) / CONFIG.memory_time), 0.6)
-        self._weight, self.described_at = kept * self._weight + weight, now
-        share = weight / self._weight * self.identity.is_linked
-        self.embedding = unit(self.embedding + share * (sighting.embedding - self.embedding))
-        self.diagonal += share * (float(np.hypot(*sighting.region.box[2:])) - self.diagonal)
-        self._area += share * (sighting.region.area - self._area)
-        moved = self.attributes + share * (sighting.attributes - self.attributes)
-        self.attributes = np.where(np.isnan(moved), sighting.attributes, moved)
-
-    def gathered(self) -> Sighting:
-        """Returns its sighting with the beliefs and attributes of the whole track."""
-        return self.sighting._replace(beliefs=self.identity.beliefs, attributes=self.attributes)
+    def _predict(self, pyramid: Pyramid, pose: Array, light: Array) -> None:
+        self.path = pose @ inverse(self.alignment.pose) @ self.path
+        predicted = self.body.compared(pyramid, pose, light, 0.0)
+        self.alignment, self.region = predicted._replace(fit=self.alignment.fit), None

@@ -1,257 +1,218 @@
-"""Follows a stream's objects: by their pixels while those match, and else by their appearance."""
+"""Follows a stream's objects at two rates.
+
+The front end, which is this file, aligns every track to every frame. The back end examines
+keyframes in another thread, and the front end carries its results forward to the present.
+"""
 
 from __future__ import annotations
 
+import copy
+import math
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import count
+from typing import NamedTuple
 
-import numpy as np
-
-from aga_ros.attention.filters import second_moment
-from aga_ros.attention.proposals import MOST_CLEAR
+from aga_ros.arrays import Array
+from aga_ros.attention.mask_decoding import without_ignored
+from aga_ros.attention.proposals import Proposals
 from aga_ros.camera.scene import Scene
 from aga_ros.detector import Detector
-from aga_ros.geometry.locating import Location, locate
-from aga_ros.geometry.pose.estimates import PoseEstimate
+from aga_ros.geometry.rigid import inverse
 from aga_ros.networks.runtime import Networks
 from aga_ros.recognition.index import GalleryIndex
-from aga_ros.recognition.posing import Poser
-from aga_ros.records import Candidate, Sighting
-from aga_ros.tracking.appearance import Appearance
-from aga_ros.tracking.association import associate, displaced_name, former_track
-from aga_ros.tracking.claims import Claim, better_mask, settled
+from aga_ros.recognition.plausibility import SizeCheck
+from aga_ros.records import Box, Candidate
+from aga_ros.tracking.back_end import Job, Keyframe, Result
+from aga_ros.tracking.camera_motion import CameraMotion
 from aga_ros.tracking.clock import StreamClock
 from aga_ros.tracking.config import CONFIG
-from aga_ros.tracking.following import cells_around, follow
-from aga_ros.tracking.identity import Identity
-from aga_ros.tracking.keyframes import KeyframeScheduler
-from aga_ros.tracking.motion import CameraMotion
-from aga_ros.tracking.propagation import Pyramid
-from aga_ros.tracking.schedule import (
-    due_tracks,
-    eludes_search,
-    keeps_features,
-    needs_verifying,
-)
-from aga_ros.tracking.track import Track
-from aga_ros.tracking.verdicts import Verdict
+from aga_ros.tracking.novelty import NoveltyMap
+from aga_ros.tracking.proposal_filter import remembered
+from aga_ros.tracking.pyramid import Pyramid
+from aga_ros.tracking.recovery import Recovery
+from aga_ros.tracking.scheduler import Plan, Scheduler
+from aga_ros.tracking.track import State, Track
+
+
+class _Running(NamedTuple):
+    """A job's result to come, the track behind each copy that it has, and the camera's path then."""
+
+    result: Future[Result]
+    originals: dict[Track, Track]
+    camera_path: Array
 
 
 class Tracker:
+    """A job's result is taken one frame after its start, so results do not depend on speed.
+
+    If `is_live`, frames do not wait for a job, and its result is taken once it is ready. Only a
+    frame that is searched whole, such as the first one, is still waited for.
+    """
+
+    _camera: CameraMotion
+    _novelty: NoveltyMap
+
     def __init__(
-        self, networks: Networks, index: GalleryIndex, detector: Detector, threads: int
+        self,
+        networks: Networks,
+        index: GalleryIndex,
+        detector: Detector,
+        sizes: SizeCheck,
+        is_live: bool = False,
     ) -> None:
         self._networks, self._index, self._detector = networks, index, detector
-        self._scheduler, self._motion = KeyframeScheduler(networks, threads), CameraMotion()
-        self._reference = second_moment(networks.weights["reference.cells"])
+        self._sizes, self._is_live = sizes, is_live
+        self._clock, self._scheduler, self._ids = StreamClock(), Scheduler(), count(1)
+        self._recovery = Recovery(networks, index, detector)
+        self._thread = ThreadPoolExecutor(1, "back end")
         self._tracks: list[Track] = []
-        self._ids, self._objects = count(1), index.objects
-        self._clock, self._refitted_at = StreamClock(), -np.inf
-        self._is_asked_anew = False
+        self._running: _Running | None = None
+        self._rejected: Proposals | None = None
+        self._objects, self._wants_whole_search = index.objects, True
+        self._rig: object = None
 
-    @property
-    def searches_next(self) -> bool:
-        return self._scheduler.is_due(self._tracks, self._clock.now + self._clock.elapsed)
-
-    def start_over(self) -> None:
+    def search_next_frame(self) -> None:
         """The next frame is searched whole, and every object in it is verified. Ids are kept."""
-        self._scheduler.start_over()
-        self._is_asked_anew = True
-        for track in self._tracks:
-            track.pose.hurry()
+        self._wants_whole_search = True
 
     def step(self, scene: Scene, given: Sequence[Candidate] | None = None) -> list[Track]:
-        """Returns the tracks that this frame shows. `given` masks replace the search."""
-        pyramid = Pyramid(scene.picture.rgb)
-        self._advance(scene, pyramid)
-        if given is None:
-            claims = settled(self._detector, scene, self._claims(scene), self._clock.now)
+        """Returns the tracks that this frame shows. `given` masks take the place of the search."""
+        pyramid = Pyramid(scene)
+        self._align(scene, pyramid)
+        # If this frame fails, the next one must not be reported as if it had been searched.
+        is_whole, self._wants_whole_search = self._wants_whole_search, True
+        if given is not None or is_whole:
+            self._rejected = None
+            window = Box(0, 0, *pyramid.shape[::-1]) if given is None else None
+            self._start(scene, pyramid, Plan(window, is_whole=is_whole), given)
+            self._finish(pyramid)
         else:
-            described = self._detector.describe(scene, given)
-            judged = self._detector.judged(scene, described, were_given=True)
-            claims = [Claim(sighting, is_searched=True) for sighting in judged]
-            self._scheduler.start_over()
-        free = self._associated(claims)
-        self._verify(scene, claims, len(claims) if given is None else 0)
-        shown = self._updated(scene, pyramid, claims, free)
-        self._scheduler.conclude([track.sighting.region for track in shown], self._clock.now)
-        if any(track.identity.appeals(track.sighting) for track in shown):
-            self._scheduler.appeal(self._clock.now)
-        return shown
+            self._follow_and_schedule(scene, pyramid)
+        if given is None and self._camera.needs_keyframe:
+            self._set_keyframe(scene, pyramid)
+        self._update_states(scene)
+        self._wants_whole_search = False
+        return [track for track in self._tracks if track.state is State.CONFIRMED]
 
-    def locations(self, scene: Scene, tracks: Sequence[Track]) -> list[Location]:
-        """Boxes are refitted in rounds, which share the work of finding the planes."""
-        is_round = self._clock.now - self._refitted_at >= CONFIG.refit_period
-        self._refitted_at = self._clock.now if is_round else self._refitted_at
-        places = {
-            track: place
-            for track in tracks
-            if not (is_round and track.decoded_at > track.placement.measured_at)
-            and (place := track.placement.followed(scene, track.sighting.region))
-        }
-        unplaced = [track for track in tracks if track not in places]
-        regions, others = ([track.sighting.region for track in some] for some in (unplaced, places))
-        diameters = [self._detector.taught_size(track.gathered()).diameter for track in unplaced]
-        for track, place in zip(unplaced, locate(scene, regions, others, diameters)):
-            places[track] = track.placement.measured(
-                scene, track.sighting.region, place, self._clock.now
+    def _align(self, scene: Scene, pyramid: Pyramid) -> None:
+        """Aligns the scene, and then each track from where the scene's motion has put it."""
+        clock = self._clock
+        clock.advance(scene)
+        if clock.elapsed == math.inf:
+            self._camera, self._novelty = CameraMotion(scene, pyramid), NoveltyMap(pyramid.shape)
+            self._tracks = []
+        else:
+            self._camera.advance(pyramid)
+            self._scheduler.earn(clock.elapsed)
+            self._rejected = self._rejected and self._rejected.moved(
+                self._camera.warp, pyramid.shape
             )
-        return [places[track] for track in tracks]
-
-    def pose(self, scene: Scene, track: Track, poser: Poser) -> PoseEstimate | None:
-        if poser.model is None:
-            return None
-        region, now = track.sighting.region, self._clock.now
-        return track.pose.step(scene, region, poser.model, poser.search, track.was_whole, now)
-
-    def _advance(self, scene: Scene, pyramid: Pyramid) -> None:
-        self._clock.advance(scene)
-        camera_motion = self._motion.step(scene.picture.rgb)
-        self._tracks = [
-            track
-            for track in self._tracks
-            if self._clock.now - track.seen <= CONFIG.timeout and self._clock.elapsed < np.inf
-        ]
+        self._tracks = [x for x in self._tracks if clock.now - x.seen <= CONFIG.timeout]
         for track in self._tracks:
-            track.predict(camera_motion, self._clock.elapsed)
-            track.propagate(pyramid, scene.picture.ignore)
-        self._scheduler.advance(camera_motion, self._motion, self._tracks)
-        if self._index.objects is not self._objects:
-            # Frames from before an object was taught say nothing against it.
-            unchanged = {entry.object_id for entry in set(self._index.objects) & set(self._objects)}
+            track.align(pyramid, self._camera, clock.elapsed, clock.now)
+
+        objects, rig = self._index.objects, (scene.camera, scene.intrinsics)
+        if objects is not self._objects:
+            unchanged = {entry.object_id for entry in set(objects) & set(self._objects)}
             for track in self._tracks:
-                track.identity = track.identity.reconsidered(unchanged)
-        if self._index.objects is not self._objects or self._clock.elapsed > CONFIG.max_gap:
-            self.start_over()
-        self._objects = self._index.objects
+                identity = track.identity.after_gallery_change(unchanged)
+                track.recognition = track.recognition._replace(identity=identity)
+                track.pose = track.pose if identity.name else None
+        has_changed = objects is not self._objects or rig != self._rig
+        self._wants_whole_search |= has_changed or clock.elapsed > CONFIG.max_gap
+        self._objects, self._rig = objects, rig
 
-    def _claims(self, scene: Scene) -> list[Claim]:
-        """Returns the tracks' masks, and those of a few proposals."""
-        picture, now, is_afresh = scene.picture, self._clock.now, self._scheduler.is_afresh
-        proposals = self._scheduler.search(picture, self._index.propose, self._tracks, now)
-        if is_afresh:
-            due, budget, kept = [*filter(eludes_search, self._tracks)], MOST_CLEAR, []
-        else:
-            budget = max(round(self._clock.elapsed * CONFIG.masks_a_second), CONFIG.min_masks)
-            due = due_tracks(self._tracks, budget, now)
-            kept = [track for track in self._tracks if track.is_visible and track not in due]
-        claims = [
-            Claim(track.sighting._replace(region=track.propagated), track, False, False)
-            for track in kept
-            if track.propagated
-        ]
-        claims += self._followed(scene, due, claims, is_afresh)
-        taken, owners = [claim.sighting.region for claim in claims], [c.track for c in claims]
-        if proposals:
-            for track in self._tracks:
-                track.compare(proposals)
-            expected = [
-                track.corners
-                for track in self._tracks
-                if track not in owners and track.hits > 1 and now - track.seen < CONFIG.max_gap
-            ]
-            self._scheduler.enqueue(proposals, taken, expected)
-        fresh = self._scheduler.candidates(picture, budget - len(due), taken)
-        renewed = [claim for claim in claims if claim.is_described]
-        described = self._detector.describe(
-            scene, [*(Candidate(*claim.sighting[:3]) for claim in renewed), *fresh]
-        )
-        for claim, sighting in zip(renewed, described):
-            claim.sighting = sighting
-        if not is_afresh:
-            claims = [better_mask(self._detector, scene, claim) for claim in claims]
-        return [*claims, *(Claim(new, is_searched=is_afresh) for new in described[len(renewed) :])]
+    def _follow_and_schedule(self, scene: Scene, pyramid: Pyramid) -> None:
+        """Does the rest of an ordinary frame's work, and starts the back end's next job."""
+        now, elapsed = self._clock.now, self._clock.elapsed
+        if self._running and (self._running.result.done() or not self._is_live):
+            self._finish(pyramid)
+        if not self._camera.is_cut:
+            self._recovery.step(scene, pyramid, self._tracks, now, elapsed)
+        self._update_states(scene)
+        self._novelty.advance(self._camera, self._tracks, now, elapsed)
+        if not self._running and (plan := self._scheduler.plan(self._tracks, self._novelty, now)):
+            self._start(scene, pyramid, plan)
+            # At a low frame rate, the next frame would be too late.
+            if (plan.is_urgent or elapsed > CONFIG.retry_period / 2) and not self._is_live:
+                self._finish(pyramid)
 
-    def _followed(
-        self, scene: Scene, due: Sequence[Track], others: Sequence[Claim], is_afresh: bool
-    ) -> list[Claim]:
-        """Returns new masks, still with their old features. No missing track takes another's."""
-        now, claims = self._clock.now, []
-        taken = [claim.sighting.region for claim in others]
-        for track in due:
-            track.tried_at, track.is_backed = now, True
-        followed = follow(self._networks, scene.picture, due, now)
-        for track, (candidate, cells) in sorted(followed.items(), key=lambda pair: -pair[0].seen):
-            region = candidate.region
-            if track.is_visible or all(region.overlap(other) <= region.area / 2 for other in taken):
-                is_described = is_afresh or not keeps_features(track, region, now)
-                sighting = track.sighting._replace(**candidate._asdict())
-                claims.append(Claim(sighting, track, True, is_described, cells))
-                taken.append(region)
-        return claims
+    def _set_keyframe(self, scene: Scene, pyramid: Pyramid) -> None:
+        self._camera.set_keyframe(scene, pyramid)
+        self._novelty.note_keyframe(self._tracks)
 
-    def _associated(self, claims: list[Claim]) -> list[Track]:
-        """Gives tracks to the claims that have none, and returns the tracks that are left."""
-        now, loose = self._clock.now, [claim for claim in claims if not claim.track]
-        free = [
-            track for track in self._tracks if all(claim.track is not track for claim in claims)
-        ]
-        for row, track in associate([claim.sighting for claim in loose], free, now).items():
-            loose[row].track = track
-            free.remove(track)
-        for claim in claims:
-            if claim.track and claim.is_described and (old := former_track(claim.track, free, now)):
-                self._tracks.remove(claim.track)
-                free.remove(old)
-                claim.track = old
-        return free
+    def _start(
+        self, scene: Scene, pyramid: Pyramid, plan: Plan, given: Sequence[Candidate] | None = None
+    ) -> None:
+        """Starts a job on this frame. The result of one that is still running is dropped."""
+        camera, now = self._camera, self._clock.now
+        if plan.window:
+            self._set_keyframe(scene, pyramid)
+            self._novelty.clear(plan.window)
+        originals = {copy.copy(track): track for track in self._tracks}
+        copies = [copied for copied, track in originals.items() if track in plan.tracks]
+        for track in plan.tracks:
+            track.recognition = track.recognition._replace(time=now)
+        # The frame is copied, since the caller may write its next one into the same arrays.
+        frame = copy.deepcopy(scene)
+        keyframe = Keyframe(frame, now, [*originals], camera.depth, self._rejected, given)
+        parts = self._networks, self._index, self._sizes, self._detector.threshold
+        job = Job(*parts, keyframe, plan._replace(tracks=copies))
+        self._running = _Running(self._thread.submit(job.run), originals, camera.path)
 
-    def _verify(self, scene: Scene, claims: list[Claim], found_masks: int) -> None:
-        """A given mask is verified only as often as a followed one."""
-        now, is_asked = self._clock.now, self._is_asked_anew
-        due = [
-            claim
-            for claim in claims
-            if claim.is_described
-            and (is_asked or not claim.track or needs_verifying(claim.track, claim.sighting, now))
-        ]
-        sightings = [claim.sighting for claim in due]
-        verified = self._index.verifier.verified(scene.picture, sightings, found_masks)
-        for claim, sighting in zip(due, verified):
-            claim.sighting, claim.verdict = (
-                sighting,
-                Verdict(sighting.beliefs, sighting.embedding, now),
-            )
-        self._is_asked_anew = False
+    def _finish(self, pyramid: Pyramid) -> None:
+        """Waits for the running job, and carries what it found forward to this frame."""
+        assert self._running
+        (future, originals, camera_path), self._running = self._running, None
+        observations, displaced, tried, cut_off, cost = future.result()
+        self._scheduler.charge(cost)
+        for corners in cut_off:
+            self._novelty.add(corners + (corners - corners[[2, 3, 0, 1]]) / 4, 1.0)
+        if tried:
+            kept = [one.measurement.body.region for one in observations if one.is_object]
+            self._rejected = remembered(self._rejected, tried, kept)
+        for track in map(originals.__getitem__, displaced):
+            track.region, track.is_misplaced = None, True
+        camera_motion = self._camera.path @ inverse(camera_path)
+        for copied, recognition, appearance, measurement, pose, is_object in observations:
+            if copied and originals[copied] in self._tracks:
+                track = originals[copied]
+                track.recognition = recognition
+                if track.measurement.time <= measurement.time:
+                    track.appearance = appearance
+                motions = [track.path @ inverse(copied.path), camera_motion]
+            elif is_object or recognition.attempts:
+                start, time = measurement.body.start, measurement.time
+                self._tracks.append(
+                    track := Track(recognition, appearance, measurement, start, time, time)
+                )
+                motions = [camera_motion]
+            else:
+                continue
+            track.catch_up(measurement, pose, motions, pyramid, self._camera.speed, self._clock.now)
+            track.state = State.CONFIRMED if is_object else track.state
 
-    def _updated(
-        self, scene: Scene, pyramid: Pyramid, claims: list[Claim], free: list[Track]
-    ) -> list[Track]:
-        """A doubtful mask can continue a track, but not start one."""
-        shown = []
-        for claim in claims:
-            if claim.track:
-                self._absorb(scene, pyramid, claim.track, claim)
-            elif self._detector.is_sure(claim.sighting):
-                claim.track = self._started(scene, pyramid, claim.sighting)
-                claim.track.verdict = claim.verdict
-            shown += [claim.track] if claim.track else []
-        for track in free:
-            track.is_visible = False
-        return shown
+    def _update_states(self, scene: Scene) -> None:
+        """Moves each track to the state that its mask in this frame calls for."""
+        for track in self._tracks:
+            if (mask := track.region) and scene.picture.ignore is not None:
+                rest = without_ignored(mask, scene.picture)
+                track.region = rest if rest and 2 * rest.area > mask.area else None
+            if track.region is None:
+                is_kept = track.state in (State.CONFIRMED, State.LOST)
+                is_kept &= track.may_be_named or not track.is_misplaced
+                track.state = State.LOST if is_kept else State.DELETED
+            elif track.state is State.LOST:
+                track.state = State.CONFIRMED
+                self._delete_stand_ins(track)
+            if track.state is State.CONFIRMED and not track.track_id:
+                track.track_id = next(self._ids)
+        self._tracks = [track for track in self._tracks if track.state is not State.DELETED]
 
-    def _absorb(self, scene: Scene, pyramid: Pyramid, track: Track, claim: Claim) -> None:
-        track.verdict = claim.verdict or track.verdict
-        now, sighting = self._clock.now, claim.believed(track)
-        elapsed = now - track.decoded_at
-        track.identity, is_weak = claim.identity(track, now), claim.is_weak(track)
-        track.move(sighting, now)
-        if claim.is_decoded:
-            track.renew(pyramid, now)
-        if claim.is_described:
-            track.remember(now)
-            self._anchor(track)
-        if claim.cells and track.identity.is_linked and not is_weak:
-            track.appearance.learn(claim.cells, sighting.region, elapsed)
-
-    def _started(self, scene: Scene, pyramid: Pyramid, sighting: Sighting) -> Track:
-        (cells,) = cells_around(self._networks, scene.picture, [sighting.region.box.corners])
-        appearance = Appearance(self._reference, cells, sighting.region)
-        identity = Identity.of(sighting, self._clock.now, displaced_name(sighting, self._tracks))
-        self._tracks.append(Track(next(self._ids), sighting, identity, appearance, pyramid))
-        self._anchor(self._tracks[-1])
-        return self._tracks[-1]
-
-    def _anchor(self, track: Track) -> None:
-        name = track.identity.name
-        track.appearance.taught = name and self._index.filter_for(name.object_id, track.sighting)
+    def _delete_stand_ins(self, returned: Track) -> None:
+        """Deletes the younger tracks that were started on an object while its own was lost."""
+        assert returned.region
+        for other in (other for other in self._tracks if other.born > returned.born):
+            if other.region and 2 * returned.region.overlap(other.region) > other.region.area:
+                other.state, other.region = State.DELETED, None

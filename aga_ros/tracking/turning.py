@@ -10,7 +10,6 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.attention import teaching
-from aga_ros.attention.filters import second_moment
 from aga_ros.camera.picture import Picture
 from aga_ros.camera.scene import Scene
 from aga_ros.detector import Detector
@@ -18,15 +17,13 @@ from aga_ros.errors import InputError
 from aga_ros.gallery.views import View
 from aga_ros.networks.runtime import Networks
 from aga_ros.recognition.embedding import masked_crop
-from aga_ros.records import Region, Sighting
+from aga_ros.records import Candidate, Region, Sighting
 from aga_ros.tracking.appearance import Appearance
 from aga_ros.tracking.clock import StreamClock
-from aga_ros.tracking.following import cells_around, follow
-from aga_ros.tracking.identity import Identity, Name
-from aga_ros.tracking.motion import CameraMotion
+from aga_ros.tracking.config import CONFIG as TRACKING
+from aga_ros.tracking.following import decoded, located
+from aga_ros.tracking.identity import Identity
 from aga_ros.tracking.odometry import TurnOdometry
-from aga_ros.tracking.propagation import Pyramid
-from aga_ros.tracking.track import Track
 
 
 @dataclass(frozen=True)
@@ -35,10 +32,10 @@ class TurningConfig:
     max_views: int = 6  # that are stored, the first included
     max_sides: int = 40  # that are held meanwhile
     # In differences of embeddings.
-    usual_step: float = 0.08  # between frames, which is allowed for even after a rest
     same_side: float = 0.04  # of which only the sharpest view is held
     distinct: float = 0.08  # from every stored view
     tilt: float = 0.15  # what a radian out of the picture's plane adds
+    whole: float = 0.8  # times the usual area, from which a mask shows all of the object
     min_quality: float = 0.6  # of a mask
     min_sharpness: float = 0.85  # times the upper quartile of all frames
     same_mask: float = 0.6  # the IoU at which the segmenter's outline replaces the followed one
@@ -62,15 +59,13 @@ class Turn:
         self, networks: Networks, detector: Detector, scene: Scene, sighting: Sighting
     ) -> None:
         self._networks, self._detector = networks, detector
-        self._clock, self._motion = StreamClock(), CameraMotion()
         picture, region, embedding = scene.picture, sighting.region, sighting.embedding
+        self._clock = StreamClock()
         self._clock.advance(scene)
-        self._motion.step(picture.rgb)
-        self._started = now = self._clock.now
-        (cells,) = cells_around(networks, picture, [region.box.corners])
-        appearance = Appearance(second_moment(networks.weights["reference.cells"]), cells, region)
-        identity = Identity({}, embedding, now, now, name=Name("", 1.0, embedding, (embedding,)))
-        self._track = Track(0, sighting, identity, appearance, Pyramid(picture.rgb))
+        self._started = self._seen = now = self._clock.now
+        self._appearance = Appearance.in_picture(networks, picture, region)
+        self._identity = Identity({}, embedding, (embedding,))
+        self._last, self._velocity = sighting, np.zeros(2)
         self._sharpnesses = [_sharpness(picture.rgb, region)]
         self._first = _Side(View.of(scene, region), embedding, self._sharpnesses[0], now, np.eye(4))
         self._odometry = TurnOdometry(scene, region)
@@ -78,32 +73,34 @@ class Turn:
 
     @property
     def lost_after(self) -> float | None:
-        linked_at = self._track.identity.linked_at
-        return linked_at - self._started if self._clock.now - linked_at > 1 else None
+        return self._seen - self._started if self._clock.now - self._seen > 1 else None
 
     def add(self, scene: Scene) -> None:
-        track, clock, pyramid = self._track, self._clock, Pyramid(scene.picture.rgb)
+        """Follows the object into the next frame, and keeps that view if it is a good one."""
+        clock, networks, appearance = self._clock, self._networks, self._appearance
         clock.advance(scene)
         if clock.elapsed == np.inf:
             raise InputError("the camera restarted, or its picture changed size, while turning")
-        track.predict(self._motion.step(scene.picture.rgb), clock.elapsed)
-        track.propagate(pyramid, scene.picture.ignore)
-        followed = follow(self._networks, scene.picture, [track], clock.now).get(track)
-        track.is_visible = False
-        if followed is None:
+        elapsed, last = clock.now - self._seen, self._last.region.box
+        centre = last.centre + self._velocity * min(elapsed, TRACKING.adaptation_time)
+        expected = np.concatenate([centre - appearance.size / 2, centre + appearance.size / 2])
+        prompt = located(networks, scene.picture, appearance, expected, self._last.region.cut_sides)
+        if not (mask := prompt and decoded(networks, scene.picture, appearance, prompt)):
             return
-        (sighting,) = self._detector.describe(scene, [followed.candidate])
-        step = max(track.identity.usual_step, CONFIG.usual_step)
-        identity = track.identity._replace(usual_step=step).after(
-            sighting, clock.now, is_weak=track.is_weak(sighting)
-        )
-        if identity.name and identity.is_linked:
-            track.appearance.learn(followed.cells, sighting.region, clock.now - track.seen)
-            track.identity = identity
-            track.move(sighting, clock.now)
-            track.renew(pyramid, clock.now)
-            track.remember(clock.now)
-            self._odometry.step(scene, sighting.region, clock.now)
+        region = mask.region
+        (sighting,) = self._detector.describe(scene, [Candidate(region, 1.0, mask.evidence)])
+        step = 1 - sighting.embedding @ self._last.embedding
+        is_continuous = elapsed <= TRACKING.adaptation_time and step < TRACKING.followed_difference
+        is_known = self._identity.difference(sighting) < TRACKING.same_object
+        if appearance.is_sliver(region) or not (is_continuous or is_known):
+            return
+        self._appearance = appearance.adapted(mask, elapsed)
+        self._identity = self._identity.with_view(sighting)
+        self._velocity += ((region.box.centre - last.centre) / elapsed - self._velocity) / 2
+        self._last, self._seen = sighting, clock.now
+        self._odometry.step(scene, region, clock.now)
+        is_whole = region.area > CONFIG.whole * appearance.area and not region.reaches_edge
+        if is_whole and mask.evidence.quality >= CONFIG.min_quality:
             self._consider(scene, sighting, clock.now)
 
     def views(self) -> list[tuple[View, Array | None]]:
@@ -126,9 +123,7 @@ class Turn:
         return [(self._first.view, self._first.motion), *later]
 
     def _consider(self, scene: Scene, sighting: Sighting, now: float) -> None:
-        region, evidence = sighting.region, sighting.evidence
-        if not (self._track.was_whole and evidence and evidence.quality >= CONFIG.min_quality):
-            return
+        region = sighting.region
         self._sharpnesses.append(sharpness := _sharpness(scene.picture.rgb, region))
         motion = self._odometry.motion_at(now)
         differences = _differences(sighting.embedding, motion, self._sides)

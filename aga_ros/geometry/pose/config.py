@@ -56,6 +56,12 @@ class PoseConfig:
     min_followed_fit: float = 0.22
     side_drift: float = 0.07  # radians by which a side is misplaced, a radian from the first one
     steady_gain: float = 1.03  # by which a fit must grow for an ambiguous rotation to change
+    good_fit: float = 0.4  # below it, a pose in a stream is searched for again, or is carried
+    # Along a stream, in radians.
+    taught_reach: float = 0.61  # from a taught side, within which a pose is fitted to that side
+    keyframe_step: float = 0.21  # from it, beyond which a keyframe may carry the pose instead
+    keyframe_drift: float = 0.044  # that each keyframe adds, in quadrature
+    max_drift: float = 0.28
     spread: float = 0.1  # over the fit, it scales the alignment's own standard deviations
 
 

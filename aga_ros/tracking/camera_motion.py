@@ -1,0 +1,100 @@
+"""The camera's motion, from aligning the whole scene as one body, and what that leaves unexplained."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from aga_ros.arrays import Array
+from aga_ros.camera.scene import Scene
+from aga_ros.geometry.rigid import inverse, matrix_of
+from aga_ros.imaging import sampled, scaled_size
+from aga_ros.records import Box
+from aga_ros.tracking.body import Alignment, Body, kernels
+from aga_ros.tracking.config import CONFIG
+from aga_ros.tracking.pyramid import Pyramid
+
+GRID_SIDE = 40  # surfels along the picture's longer side
+_SCENE_PIXELS = 160  # along that side, at the finest level that the scene is aligned on
+
+
+class CameraMotion:
+    """Compares each frame with the last keyframe.
+
+    `step` is the 4x4 motion of the scene's points since the last frame, and `path` their motion
+    since the stream began. `warp` is that step as a (2, 3) affine map of the picture.
+    `light_step` holds the factors by which its colours changed, and `blur`
+    is about the pixels by which the camera's speed smears an edge. After a cut to another scene,
+    `is_cut` is set for one frame.
+    """
+
+    def __init__(self, scene: Scene, pyramid: Pyramid) -> None:
+        self.step, self.path, self.light_step = np.eye(4), np.eye(4), np.ones(4)
+        self.warp, self.speed, self.is_cut = np.eye(2, 3), 0.0, False
+        self._last_pyramid = pyramid
+        self.set_keyframe(scene, pyramid)
+
+    @property
+    def needs_keyframe(self) -> bool:
+        """Whether too little of the keyframe is left to align the next frame by."""
+        fit = self._alignment.fit
+        return fit.matched * fit.visible < CONFIG.min_quality
+
+    @property
+    def changed_pixels(self) -> Array:
+        """The (N, 2) places at which the scene no longer looks as it did in the keyframe."""
+        states = self._alignment.states
+        return self._alignment.pixels[
+            (states == kernels().CHANGED) | (states == kernels().OCCLUDED)
+        ]
+
+    @property
+    def depth(self) -> float:
+        """The depth of the scene's centre, which is the best guess for an unmeasured object."""
+        return max(float(self._alignment.pose[2, 3]), 0.1)
+
+    def set_keyframe(self, scene: Scene, pyramid: Pyramid) -> None:
+        height, width = pyramid.shape
+        size = scaled_size(pyramid.shape, min(GRID_SIDE / max(height, width), 1))
+        depths = sampled(scene.depth.coarse, size) if scene.depth else np.full(size[::-1], np.nan)
+        level, cells = (
+            pyramid.level_for(max(height, width), _SCENE_PIXELS),
+            np.ones(size[::-1], bool),
+        )
+        self._body = Body(pyramid, Box(0, 0, width, height), depths, cells, cells.size, level)
+        self._alignment = self._body.start
+
+    def advance(self, pyramid: Pyramid) -> None:
+        """Aligns the next frame. The first guess is that the camera keeps its speed."""
+        last = self._alignment
+        self._body.tolerance = 16 + min(24 * self.speed, 12)
+        best = self._aligned(pyramid, self.step @ last.pose)
+        if best.fit.matched < last.fit.matched - CONFIG.sudden_drop / 2:
+            again = self._aligned(pyramid, self._shift(pyramid) @ last.pose)
+            best = max(best, again, key=lambda one: one.fit.matched * one.fit.correlation)
+        self.is_cut = best.fit.quality < CONFIG.min_quality * last.fit.quality
+        if self.is_cut:
+            best = self._body.compared(pyramid, last.pose, last.light, 0.0)
+        self.step, self.light_step = best.pose @ inverse(last.pose), best.light / last.light
+        self.path = self.step @ self.path
+        before, after = last.pixels[:32], best.pixels[:32]
+        self.speed = float(np.abs(after - before).mean())
+        shifts = np.linalg.lstsq(np.column_stack([before, before[:, 0] ** 0]), after - before, None)
+        self.warp = np.eye(2, 3) + shifts[0].T
+        self._alignment, self._last_pyramid = best, pyramid
+
+    def _aligned(self, pyramid: Pyramid, guess: Array) -> Alignment:
+        light = self._alignment.light
+        return self._body.aligned(pyramid, guess, light, self.speed, levels=3)
+
+    def _shift(self, pyramid: Pyramid) -> Array:
+        """Returns the sideways motion that phase correlation finds, even after a large jerk."""
+        level = self._body.level
+        before, after = (
+            one.left[level][..., 1].astype(np.float32) for one in (self._last_pyramid, pyramid)
+        )
+        window = cv2.createHanningWindow(before.shape[::-1], cv2.CV_32F)
+        shift = np.nan_to_num(cv2.phaseCorrelate(before, after, window)[0])
+        return matrix_of(
+            np.eye(3), np.append(shift * 2**level / pyramid.camera[:2] * self.depth, 0)
+        )
