@@ -93,6 +93,11 @@ class Perceiver:
         """The gallery's objects as they are held for matching."""
         return self._index
 
+    @property
+    def busy_seconds(self) -> float:
+        """For how long the back end of `track` has been working on its present job."""
+        return self._tracker.busy_seconds
+
     def adjust(self, **settings: object) -> None:
         """Changes `threshold`, `min_depth`, `max_depth`, `discover` or `max_rate`."""
         self.settings = self.settings.adjusted(settings)

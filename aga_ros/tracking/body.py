@@ -12,6 +12,8 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.camera.depth import Surface
+from aga_ros.camera.picture import Picture
+from aga_ros.camera.scene import Scene
 from aga_ros.geometry.rigid import matrix_of
 from aga_ros.imaging import median, sampled, scaled_size, unit
 from aga_ros.records import Box, Region
@@ -30,6 +32,16 @@ def kernels() -> ModuleType:
     from aga_ros.geometry.kernels import surfels
 
     return surfels
+
+
+def load_kernels() -> None:
+    """Compiles the alignment or loads it from the cache, so that no frame has to wait for that."""
+    picture = Picture(np.zeros((16, 16, 3), np.uint8), focal=16)
+    pyramid = Pyramid(Scene(picture, None, None, None, None, None, (0, 1)))
+    region = Region(Box(0, 0, 8, 8), np.ones((8, 8), bool), pyramid.shape)
+    body = ObjectBody(pyramid, region, None, 1.0)
+    moved = body.aligned(pyramid, body.start.pose, body.start.light, 0.0)
+    body.mask(pyramid, moved._replace(pixels=moved.pixels + 1))
 
 
 class Fit(NamedTuple):

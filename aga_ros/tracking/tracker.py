@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import copy
 import math
+import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import count
@@ -41,6 +42,7 @@ class _Running(NamedTuple):
     result: Future[Result]
     originals: dict[Track, Track]
     camera_path: Array
+    started: float
 
 
 class Tracker:
@@ -71,6 +73,12 @@ class Tracker:
         self._rejected: Proposals | None = None
         self._objects, self._wants_whole_search = index.objects, True
         self._rig: object = None
+
+    @property
+    def busy_seconds(self) -> float:
+        """For how long the back end has been working on its present job, by the real clock."""
+        running = self._running
+        return time.monotonic() - running.started if running and not running.result.done() else 0.0
 
     def search_next_frame(self) -> None:
         """The next frame is searched whole, and every object in it is verified. Ids are kept."""
@@ -159,12 +167,12 @@ class Tracker:
         keyframe = Keyframe(frame, now, [*originals], camera.depth, self._rejected, given)
         parts = self._networks, self._index, self._sizes, self._detector.threshold
         job = Job(*parts, keyframe, plan._replace(tracks=copies))
-        self._running = _Running(self._thread.submit(job.run), originals, camera.path)
+        self._running = _Running(self._thread.submit(job.run), originals, camera.path, time.monotonic())
 
     def _finish(self, pyramid: Pyramid) -> None:
         """Waits for the running job, and carries what it found forward to this frame."""
         assert self._running
-        (future, originals, camera_path), self._running = self._running, None
+        (future, originals, camera_path, _), self._running = self._running, None
         observations, displaced, tried, cut_off, cost = future.result()
         self._scheduler.charge(cost)
         for corners in cut_off:
@@ -183,9 +191,9 @@ class Tracker:
                     track.appearance = appearance
                 motions = [track.path @ inverse(copied.path), camera_motion]
             elif is_object or recognition.attempts:
-                start, time = measurement.body.start, measurement.time
+                start, born = measurement.body.start, measurement.time
                 self._tracks.append(
-                    track := Track(recognition, appearance, measurement, start, time, time)
+                    track := Track(recognition, appearance, measurement, start, born, born)
                 )
                 motions = [camera_motion]
             else:
