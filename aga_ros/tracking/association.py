@@ -10,6 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from aga_ros.imaging import box_ious
 from aga_ros.records import Region, Sighting
 from aga_ros.tracking.config import CONFIG
+from aga_ros.tracking.identity import Identity, Verification
 from aga_ros.tracking.track import Track
 
 
@@ -33,14 +34,15 @@ def continued(sightings: Sequence[Sighting], tracks: Sequence[Track]) -> list[Tr
     for sighting in sightings:
         owner = aligned_under(sighting.region, [track for track in tracks if track not in owners])
         is_other = owner and owner.identity.difference(sighting) > CONFIG.other_object
-        if owner and is_other and not owner.body.region.reaches_edge:
+        # What the picture's edge had cut changes as it comes into view, but a name needs more.
+        if owner and is_other and (owner.identity.name or not owner.body.region.reaches_edge):
             owner = owner if sighting.beliefs.get(owner.object_id or "", 0) >= 0.5 else None
         owners.append(owner)
     return owners
 
 
 def reidentified(
-    verified: Sequence[Sighting], lost: Sequence[Track], now: float
+    verified: Sequence[Verification], lost: Sequence[Track], now: float
 ) -> dict[int, Track]:
     """Returns the lost tracks that have been found again, by the rows of their sightings."""
     affinity = np.array([[_affinity(one, track, now) for track in lost] for one in verified])
@@ -57,14 +59,16 @@ def replaced_name(sighting: Sighting, lost: Sequence[Track]) -> str | None:
     return None
 
 
-def _affinity(sighting: Sighting, track: Track, now: float) -> float:
+def _affinity(verified: Verification, track: Track, now: float) -> float:
     """Returns 0 if the sighting is not the track's object, and otherwise more the likelier it is."""
+    sighting = verified.matched
     difference, most = track.identity.difference(sighting), CONFIG.other_object
-    if sighting.beliefs.get(track.object_id or "", 0) >= 0.5:
+    as_new = Identity.of(verified, replaced_name(sighting, [track]))
+    if as_new.probabilities.get(track.object_id or "", 0) >= 0.5:
         difference = min(difference, CONFIG.same_object)
     elif track.object_id:  # it would inherit a name that it does not match
         most = 0 if track.is_suspect else CONFIG.same_object
-    elif track.is_suspect:
+    elif track.is_suspect and now - track.seen <= CONFIG.max_gap:
         most = CONFIG.same_object
     if difference >= most:
         return 0.0

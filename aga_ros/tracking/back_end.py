@@ -26,7 +26,7 @@ from aga_ros.tracking import poses
 from aga_ros.tracking.appearance import Appearance
 from aga_ros.tracking.association import continued, reidentified, replaced_name
 from aga_ros.tracking.config import CONFIG
-from aga_ros.tracking.identity import Identity
+from aga_ros.tracking.identity import Identity, Verification
 from aga_ros.tracking.keyframe_masks import KeyframeMasks
 from aga_ros.tracking.measurement import Measurement, Subject, measure
 from aga_ros.tracking.pyramid import Pyramid
@@ -115,7 +115,8 @@ class Job:
         kept = [observation.track for observation in observations]
         displaced = [track for track in free if track.region and track not in kept]
         masks = self._masks
-        return Result(observations, displaced, masks.tried, masks.cut_off, masks.cost + self._cost)
+        cost = 0.0 if self._plan.is_whole else masks.cost + self._cost  # that was no choice
+        return Result(observations, displaced, masks.tried, masks.cut_off, cost)
 
     def _identified(
         self, sightings: Sequence[Sighting], tracks: Sequence[Track], found_masks: int
@@ -128,8 +129,9 @@ class Job:
             if not owner or self._plan.is_whole or owner.identity.needs_verification(sighting)
         }
         answers = self._index.verifier.verified(self._scene.picture, [*due.values()], found_masks)
-        verified = dict(zip(due, answers))
-        self._cost += VERIFICATION_COST * sum(verified[x].beliefs != due[x].beliefs for x in due)
+        verified = {x: Verification(due[x], answer.beliefs) for x, answer in zip(due, answers)}
+        # A mask that resembles nothing is not looked at, and keeps its probabilities.
+        self._cost += VERIFICATION_COST * sum(x.beliefs != after for x, after in verified.values())
 
         # A young track may be the first sliver of a lost one that is coming out again.
         lost = [x for x in tracks if x not in owners and x.state is not State.TENTATIVE]
@@ -143,9 +145,10 @@ class Job:
             if owner is None:
                 identity = Identity.of(verified[row], replaced_name(sighting, lost))
             elif owner.is_suspect:  # the earlier evidence may be another object's
-                identity = Identity.of(verified[row])._replace(views=owner.identity.views)
+                identity = Identity.of(verified[row], replaced_name(sighting, [owner]))
+                identity = identity._replace(views=owner.identity.views, replaced=None)
             elif row in verified:
-                identity = owner.identity.after_verification(verified[row])
+                identity = owner.identity.after(verified[row])
             else:
                 identity = owner.identity
             if not (owner and owner.appearance and owner.appearance.is_sliver(sighting.region)):
@@ -195,7 +198,8 @@ class Job:
             box = nearest_equivalent(
                 location.box, track.motion[:3, :3] @ last.axes, last.yaw_ambiguous
             )
-            location = location._replace(box=box)
+            # A part of a flat object seems to lie in a plane, namely in the rest of that object.
+            location = location._replace(box=box._replace(is_flat=box.is_flat and last.is_flat))
         estimate = pose and pose.estimate
         measurement = measurement._replace(location=poser.completed(estimate, location))
 

@@ -142,14 +142,15 @@ class Body:
 
         `speed` is the pixels by which the body has moved since the last frame, which blur it.
         """
-        pose, light = pose.copy(), light.copy()
+        guess, pose, light = pose[:2, 3], pose.copy(), light.copy()
         count = min(self.aligned_surfels, len(self._surfels[0]))
         coarsest, limits = min(self.level + levels, LEVELS) - 1, (self.light_step, self.stiffness)
         view, camera = pyramid.view, pyramid.camera
         kernels().align(
             pose, light, self._surfels, count, view, camera, coarsest, self.level, *limits
         )
-        return self.compared(pyramid, pose, light, speed)
+        surprise = math.dist(guess, pose[:2, 3]) * pyramid.intrinsics.fx / max(pose[2, 3], 0.01)
+        return self.compared(pyramid, pose, light, max(speed, surprise))
 
     def compared(self, pyramid: Pyramid, pose: Array, light: Array, speed: float) -> Alignment:
         """Returns how well the surfels fit the frame at exactly this pose."""
@@ -199,7 +200,7 @@ class ObjectBody(Body):
         fit, least = alignment.fit, CONFIG.good_quality if is_returning else CONFIG.min_quality
         return (
             fit.quality >= least
-            and fit.visible >= CONFIG.min_visible
+            and fit.visible >= CONFIG.min_visible * (2 if is_returning else 1)
             and (fit.ranged < 0.5 or abs(fit.depth_gap) <= CONFIG.max_depth_gap * fit.depth)
             and self.view_change(alignment) < 3 * CONFIG.max_view_change
         )

@@ -28,6 +28,7 @@ class TrackerConfig:
     fading: float = 0.7
     near_iou: float = 0.5
     near_time: float = 0.05
+    expo: float = 1.5
     min_heat: float = 0.4  # the response to a track's filter, below which a mask is not its object
     adaptation_time: float = 0.4  # in which the filter and the expected size follow the masks
 

@@ -10,42 +10,46 @@ from aga_ros.arrays import Array
 from aga_ros.records import Sighting
 from aga_ros.tracking.config import CONFIG
 
-_LEAST_PROBABILITY = 0.005  # no single verification is trusted beyond this
+_PROBABILITY_RANGE = (1e-4, 0.995)  # no single verification is trusted beyond this
 _VIEWS_KEPT = 24
 
 
-class Identity(NamedTuple):
-    """`log_odds` are by object id. `verified` is the embedding at the last verification.
+class Verification(NamedTuple):
+    """A mask as it was `matched` to the gallery, and the `probabilities` after verifying it."""
 
-    `name` is the id of the object that the track was confirmed as. It is kept while the track is
-    followed without a break, although an untaught side or another light may match it poorly.
-    `views` are the embeddings that the track has had, newest first. `replaced` is the id of the
+    matched: Sighting
+    probabilities: Mapping[str, float]
+
+
+class Identity(NamedTuple):
+    """`log_odds` are by object id. `verified` is the sighting that was last verified.
+
+    `views` are the embeddings that the track has had, newest first. `name` is the id of the object
+    that the track was confirmed as. It is kept while the track is followed without a break,
+    although an untaught side or another light may match it poorly. `replaced` is the id of the
     object whose place the track took, and which it is therefore less likely to be.
     """
 
     log_odds: Mapping[str, float]
-    verified: Array
+    verified: Sighting
     views: tuple[Array, ...]
     name: str | None = None
     replaced: str | None = None
 
     @classmethod
-    def of(cls, verified: Sighting, replaced: str | None = None) -> Identity:
+    def of(cls, verification: Verification, replaced: str | None = None) -> Identity:
         """Returns the identity of a new track, after its first verification."""
-        blank = cls({}, verified.embedding, (verified.embedding,), None, replaced)
-        return blank.after_verification(verified)
+        matched = verification.matched
+        return cls({}, matched, (matched.embedding,), None, replaced).after(verification)
 
     @property
     def probabilities(self) -> dict[str, float]:
-        return {key: 1 / (1 + math.exp(-value)) for key, value in self.log_odds.items()}
+        return {key: _probability(value) for key, value in self.log_odds.items()}
 
     @property
     def score(self) -> float:
-        return max(self.probabilities.values(), default=0.0)
-
-    @property
-    def nearest(self) -> str | None:
-        return max(sorted(self.log_odds), key=self.log_odds.__getitem__, default=None)
+        """The probability of the likeliest object."""
+        return _probability(max(self.log_odds.values())) if self.log_odds else 0.0
 
     def difference(self, sighting: Sighting) -> float:
         """Returns how much a sighting differs from the most similar of the track's views."""
@@ -55,43 +59,46 @@ class Identity(NamedTuple):
         """Returns whether verifying a newly matched mask could change the track's name."""
         if matched.score > CONFIG.possible_probability and matched.nearest not in self.log_odds:
             return True
-        is_named = self.name or (
-            self.score >= CONFIG.confirmed_probability and matched.region.reaches_edge
-        )
-        if is_named:
-            return matched.nearest != self.nearest and matched.score > CONFIG.confirmed_probability
-        is_possible = max(matched.score, self.score) > CONFIG.possible_probability
-        difference = 1 - float(matched.embedding @ self.verified)
-        return difference > (CONFIG.same_view if is_possible else 2 * CONFIG.same_object)
+        if self.name:
+            return matched.nearest != self.name and matched.score > CONFIG.confirmed_probability
+        difference = 1 - float(matched.embedding @ self.verified.embedding)
+        if max(matched.score, self.score) <= CONFIG.possible_probability:
+            return difference > 2 * CONFIG.same_object  # only its keypoints could still name it
+        change = matched.score - self.verified.score
+        if self.score >= CONFIG.confirmed_probability:  # so the picture's edge had cut it
+            return not matched.region.reaches_edge or change < -0.2
+        return difference > CONFIG.same_view or abs(change) > 0.15
 
     def with_view(self, sighting: Sighting) -> Identity:
         if self.difference(sighting) < CONFIG.same_view:
             return self
         return self._replace(views=(sighting.embedding, *self.views)[:_VIEWS_KEPT])
 
-    def after_verification(self, verified: Sighting) -> Identity:
+    def after(self, verification: Verification) -> Identity:
         """Adds a verification's log-odds to the earlier ones, which fade as the view changes.
 
-        Views of one object are far from independent, so the weights add up to one.
+        Views of one object are far from independent, so the weights add up to one. A poor mask
+        lowers a match more often than it raises one, so a fall counts only half.
         """
-        difference = 1 - float(verified.embedding @ self.verified)
-        weight = min(0.4 + difference / CONFIG.same_object / 2, 1) if self.log_odds else 1
+        matched, probabilities = verification
+        difference = 1 - float(matched.embedding @ self.verified.embedding)
+        weight = min(0.5 + difference / CONFIG.same_object / 2, 1)
+        # What the picture's edge cuts off may be a part of anything, so the whole overrules it.
+        is_whole = not matched.region.reaches_edge
+        falling = 1 if is_whole and self.verified.region.reaches_edge else 0.5
         log_odds = {}
-        for key in {*verified.beliefs, *filter(None, [self.name])}:
-            new = _log_odds(verified.beliefs.get(key, 0))
+        for key in sorted({*probabilities, *filter(None, [self.name])}):
+            new = _log_odds(probabilities.get(key, 0))
             new += math.log(CONFIG.replacement_odds) if key == self.replaced else 0
             old = self.log_odds.get(key, new)
-            log_odds[key] = old + (weight if new > old else min(weight, 0.5)) * (new - old)
-        best = max(sorted(log_odds), key=log_odds.__getitem__, default=None)
-        name = None
-        # What the picture's edge cuts off may be a part of anything.
-        if best and log_odds[best] >= _log_odds(CONFIG.confirmed_probability):
-            name = best if best == self.name or not verified.region.reaches_edge else None
+            log_odds[key] = old + (weight if new > old else falling) * (new - old)
+        best = max(log_odds, key=log_odds.__getitem__, default=None)
+        is_confirmed = best and _probability(log_odds[best]) >= CONFIG.confirmed_probability
+        name = best if is_confirmed and (best == self.name or is_whole) else None
         if self.name and name in (None, self.name) and difference > CONFIG.same_view:
-            name = self.name
-            log_odds[name] = max(log_odds[name], self.log_odds[name])
+            log_odds[self.name] = max(log_odds[self.name], self.log_odds[self.name])
             return self._replace(log_odds=log_odds)
-        return self._replace(log_odds=log_odds, verified=verified.embedding, name=name)
+        return self._replace(log_odds=log_odds, verified=matched, name=name)
 
     def after_gallery_change(self, unchanged: Container[str]) -> Identity:
         """Keeps only a confirmed name, and only if its object's views are still the same."""
@@ -101,5 +108,9 @@ class Identity(NamedTuple):
 
 
 def _log_odds(probability: float) -> float:
-    probability = min(max(probability, 1e-4), 1 - _LEAST_PROBABILITY)
+    probability = min(max(probability, _PROBABILITY_RANGE[0]), _PROBABILITY_RANGE[1])
     return math.log(probability / (1 - probability))
+
+
+def _probability(log_odds: float) -> float:
+    return 1 / (1 + math.exp(-log_odds))

@@ -67,11 +67,12 @@ class KeyframeMasks:
         self.cost += NETWORK_COST * len(fresh)
         old = [x.recognition.sighting._replace(region=mask) for x, mask in held.items()]
         judged = detector.judged(scene, [*old, *detector.describe(scene, fresh)])
-        new = self._winners(judged, [*held.values()], [*aligned], now)
+        owners = {one.region: aligned_under(one.region, [*aligned]) for one in judged}
+        new = self._winners(judged, owners, [*held.values()], now)
 
         unchanged = []
         for track, sighting in zip(held, judged):
-            if any(_takes_place_of(one.region, sighting.region) for one in new):
+            if any(_displaces(one.region, owners.get(one.region), track) for one in new):
                 continue
             if track.identity.needs_verification(sighting):  # as when an object has been learned
                 new.append(sighting)
@@ -80,17 +81,12 @@ class KeyframeMasks:
         return new, unchanged
 
     def _winners(
-        self,
-        judged: Sequence[Sighting],
-        held: Sequence[Region],
-        tracks: Sequence[Track],
-        now: float,
+        self, judged: Sequence[Sighting], owners: Mapping[Region, Track | None], held: Sequence[Region], now: float
     ) -> list[Sighting]:
         """Returns the new masks that keep their places where masks overlap.
 
         The best mask of a named track competes with the probability that its track has gathered.
         """
-        owners = {one.region: aligned_under(one.region, tracks) for one in judged}
         weighed = []
         for one, owner in zip(judged, owners.values()):
             if owner and (name := owner.object_id):
@@ -102,7 +98,14 @@ class KeyframeMasks:
         apart = {mask for mask, owner in owners.items() if owner and now - owner.born > 1}
         chosen = self._detector.chosen(self._scene, weighed, held, {*held, *apart})
         matched = {one.region: one for one in judged}
-        return [matched.get(one.region, one) for one in chosen if one.region not in held]
+        winners = [matched.get(one.region, one) for one in chosen]
+        # A track's own new mask does not lose its place merely by touching another track's.
+        for mask in (mask for mask in self.decoded if all(mask is not x.region for x in winners)):
+            rivals = [x.region for x in winners if x.region.overlap(mask)]
+            owner = owners[mask]
+            if owner and rivals and not any(_displaces(x, owners.get(x), owner) for x in rivals):
+                winners.append(matched[mask])
+        return [one for one in winners if one.region not in held]
 
     def _searched(self, window: Box, is_whole: bool, tracks: Sequence[Track]) -> list[Candidate]:
         """Returns the masks of the proposals that are worth one."""
@@ -174,5 +177,12 @@ def _joins_objects(new: Region, aligned: Mapping[Track, Region], now: float) -> 
     )
 
 
-def _takes_place_of(new: Region, old: Region) -> bool:
-    return new.overlap(old) >= SEARCH.overlap * min(new.area, old.area)
+def _displaces(new: Region, owner: Track | None, track: Track) -> bool:
+    """Returns whether a mask, which continues the track `owner`, takes an aligned track's place."""
+    assert track.region
+    shared = new.overlap(track.region) / min(new.area, track.region.area)
+    if owner is None or owner is track:
+        return shared >= SEARCH.overlap
+    # One of two objects may be in front of the other, or it may have been only a part of it.
+    is_younger_part = shared > 0.8 and track.born > owner.born and not track.object_id
+    return is_younger_part or new.iou(track.region) > 0.5

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import product
@@ -11,7 +12,7 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.imaging import scaled_size
-from aga_ros.records import Box
+from aga_ros.records import Box, Region
 from aga_ros.tracking.camera_motion import GRID_SIDE, CameraMotion
 from aga_ros.tracking.config import CONFIG
 from aga_ros.tracking.track import State, Track
@@ -53,7 +54,7 @@ class NoveltyMap:
         explained = [
             (*track.region.box, *self._keyframe_boxes.get(track, track.body.region.box))
             for track in tracks
-            if track.region
+            if track.region and _explains(track, track.region)
         ]
         ends = np.reshape(explained, (-1, 2, 2)).cumsum(axis=1)
         for left, top, right, bottom in self._cells(ends).reshape(-1, 4).tolist():
@@ -86,9 +87,9 @@ class NoveltyMap:
         sums, (rows, columns) = cv2.integral(self._grid + self._changes), self._grid.shape
         (top, bottom), (left, right) = _spans(rows).T[:, :, None], _spans(columns).T[:, None]
         (y0, y1), (x0, x1) = _inner(top, bottom, rows), _inner(left, right, columns)
-        novelty = sums[y1, x1] - sums[y0, x1] - sums[y1, x0] + sums[y0, x0]
+        novelty = (sums[y1, x1] - sums[y0, x1] - sums[y1, x0] + sums[y0, x0]).clip(0)
         costs = (bottom - top) * (right - left) / self._grid.size + _SEARCH_OVERHEAD
-        row, column = np.unravel_index(np.argmax(novelty / costs), novelty.shape)
+        row, column = np.unravel_index(np.argmax(novelty**CONFIG.expo / costs), novelty.shape)
         cells = np.array([left[0, column], top[row, 0], right[0, column], bottom[row, 0]])
         x, y, x_end, y_end = (
             cells * np.tile(self._shape[::-1], 2) // ([columns, rows] * 2)
@@ -105,6 +106,12 @@ class NoveltyMap:
 
     def _cells(self, pixels: Array) -> Array:
         return (pixels * self._scale).astype(int).clip(0, np.subtract(self._grid.shape[::-1], 1))
+
+
+def _explains(track: Track, region: Region) -> bool:
+    """Returns whether a change in a track's box is its own. A new object may stand on a large one."""
+    is_large = region.box.w * region.box.h > math.prod(region.image_shape) / 25
+    return track.may_be_named or track.is_moving or not is_large
 
 
 @lru_cache(maxsize=None)

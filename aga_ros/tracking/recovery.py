@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -41,6 +42,7 @@ class Recovery:
             if not track.region and track.state is not State.TENTATIVE and track.is_in_view
             if now - track.seen <= max(CONFIG.adaptation_time * track.may_be_named, 1.5 * elapsed)
             if track.may_be_named or not track.is_misplaced
+            if not track.attempt or track.attempt.fit.visible > 2 * CONFIG.min_visible or track.is_moving
         ]
         missing.sort(key=lambda track: -track.identity.score)
         for track in missing[: CONFIG.max_followed]:
@@ -78,8 +80,7 @@ class Recovery:
             return
         # Only what both opposite sides agree on is motion. The rest is an occluder's doing.
         shift = np.clip(0, *np.sort((region.box.corners - corners).reshape(2, 2), axis=0))
-        has_moved = track.is_moving
-        has_moved |= bool(np.any(np.abs(shift) > 0.08 * appearance.size))
+        has_moved = track.is_moving or math.hypot(*shift) > 0.2 * math.hypot(*appearance.size)
         if track.is_suspect and not has_moved and not _is_only_occluded(track, region):
             return  # it changed where it lay, so only verification can say what it now is
 

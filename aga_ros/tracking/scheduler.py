@@ -80,6 +80,8 @@ def _priority(track: Track, now: float) -> float:
     """Returns how much an aligned track needs a new mask, and what follows from one."""
     body, recognition = track.body, track.recognition
     change = (1 - track.alignment.fit.quality) / (1 - CONFIG.good_quality)
+    if track.is_leaving and change < 1.5:
+        return 0.0
     waited = (now - recognition.time) / CONFIG.retry_period
     needs = [
         change * (0.5 if track.is_moving else 1),

@@ -126,6 +126,14 @@ class Track:
         (left, top, right, bottom), (height, width) = self.corners, self.body.region.image_shape
         return bool(0 < left + right < 2 * width and 0 < top + bottom < 2 * height)
 
+    @property
+    def is_leaving(self) -> bool:
+        """Whether the picture's edge cuts off a part of it that was in view when it was measured.
+
+        A new mask would only replace its surfels by fewer, which could fit anywhere.
+        """
+        return bool(self.region and self.region.reaches_edge and self.alignment.fit.visible < 0.9)
+
     def align(self, pyramid: Pyramid, camera: CameraMotion, elapsed: float, now: float) -> None:
         """Carries the track into the next frame. If that fails, `region` is None."""
         body, last, was_seen = self.body, self.alignment, self.region is not None

@@ -109,7 +109,7 @@ class Tracker:
         clock.advance(scene)
         if clock.elapsed == math.inf:
             self._camera, self._novelty = CameraMotion(scene, pyramid), NoveltyMap(pyramid.shape)
-            self._tracks = []
+            self._tracks, self._scheduler = [], Scheduler()
         else:
             self._camera.advance(pyramid)
             self._scheduler.earn(clock.elapsed)
@@ -209,7 +209,6 @@ class Tracker:
                 track.region = rest if rest and 2 * rest.area > mask.area else None
             if track.region is None:
                 is_kept = track.state in (State.CONFIRMED, State.LOST)
-                is_kept &= track.may_be_named or not track.is_misplaced
                 track.state = State.LOST if is_kept else State.DELETED
             elif track.state is State.LOST:
                 track.state = State.CONFIRMED

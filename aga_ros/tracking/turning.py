@@ -64,7 +64,7 @@ class Turn:
         self._clock.advance(scene)
         self._started = self._seen = now = self._clock.now
         self._appearance = Appearance.in_picture(networks, picture, region)
-        self._identity = Identity({}, embedding, (embedding,))
+        self._identity = Identity({}, sighting, (embedding,))
         self._last, self._velocity = sighting, np.zeros(2)
         self._sharpnesses = [_sharpness(picture.rgb, region)]
         self._first = _Side(View.of(scene, region), embedding, self._sharpnesses[0], now, np.eye(4))

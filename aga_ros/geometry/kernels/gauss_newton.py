@@ -2,12 +2,16 @@
 
 A step has six unknowns: a rotation vector about the body's centre, and then a translation. Each
 point adds its terms to a (6, 7) system, whose last column is the gradient.
+
+Numba renews a cached kernel only when that kernel's own file changes. So a change to the code here
+needs a change to every file that imports it, in the same commit.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Tuple, TypeVar, cast
 
 from numba import njit
@@ -26,14 +30,16 @@ PointTerms = Tuple[float, float, float, float, float, float, float, float, float
 _FAST_MATH = {"contract", "reassoc", "arcp", "nsz", "afn"}
 
 
-def compiled(function: Function) -> Function:
-    return cast(Function, njit(cache=True, fastmath=_FAST_MATH, error_model="numpy")(function))
+def compiled(function: Function, nogil: bool = False) -> Function:
+    kernel = njit(fastmath=_FAST_MATH, error_model="numpy", nogil=nogil)(function)
+    with suppress(RuntimeError):  # no folder is writable, so each process compiles it anew
+        kernel.enable_caching()
+    return cast(Function, kernel)
 
 
 def compiled_without_gil(function: Function) -> Function:
     """Compiles a function that runs for long enough to let other threads work meanwhile."""
-    compiler = njit(cache=True, fastmath=_FAST_MATH, error_model="numpy", nogil=True)
-    return cast(Function, compiler(function))
+    return compiled(function, nogil=True)
 
 
 @compiled
