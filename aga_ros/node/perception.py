@@ -13,6 +13,7 @@ import cv2
 from std_srvs.srv import Trigger
 
 from aga_ros.errors import AgaError
+from aga_ros.geometry.pose import alignment
 from aga_ros.networks.runtime import load_networks
 from aga_ros.node.diagnostics import start_diagnostics
 from aga_ros.node.enrolling import Enrolling
@@ -28,6 +29,7 @@ from aga_ros.service.inbox import Inbox
 from aga_ros.service.parameters import Parameters
 from aga_ros.service.worker import Worker
 from aga_ros.settings import ADJUSTABLE
+from aga_ros.tracking import body
 
 _SEND_SECONDS = 0.1  # for the middleware's threads to send a last message
 _SHUTDOWN_SECONDS = 1.0
@@ -43,8 +45,13 @@ def run(ros: Host, parameters: Parameters) -> None:
     health = Health(inbox, lambda: ros.problem)
     start_diagnostics(ros, health)
     networks = load_networks(settings, progress=health.report_start)
+    health.report_start("loading the tracker's kernels, which the first start has to compile")
+    body.load_kernels()
+    alignment.load_kernels()
     health.report_start("opening the gallery")
-    perceiver = Perceiver(parameters.gallery, settings, networks=networks, wait_for_features=False)
+    perceiver = Perceiver(
+        parameters.gallery, settings, networks=networks, wait_for_features=False, is_live=True
+    )
     heap.release_unused()
     outputs = Outputs(ros, parameters)
     inbox.is_wanted = outputs.is_wanted

@@ -16,7 +16,7 @@ from aga_ros.service.health import Health
 from aga_ros.service.inbox import Arrival, Inbox, Job
 from aga_ros.service.processing import Outcome
 from aga_ros.service.state import state_of
-from aga_ros.service.watchdog import watched
+from aga_ros.service.watchdog import back_end_watched, watched
 
 _log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ class Outputs(Protocol):
 
 
 class Worker:
-    """The process exits if a frame or a request takes more than `watchdog` seconds."""
+    """The process exits if a frame, a request or a back-end job takes over `watchdog` seconds."""
 
     def __init__(
         self, perceiver: Perceiver, inbox: Inbox, health: Health, outputs: Outputs, watchdog: float
@@ -52,7 +52,8 @@ class Worker:
             wait = min(rest, CONFIG.idle) if rest > 0 else CONFIG.idle
             if index.pending_views:
                 wait = min(wait, max(learn_at - now, 0))
-            job, arrival = self._inbox.take(wait, rest <= 0)
+            with back_end_watched(self._perceiver.busy_seconds, self._watchdog):
+                job, arrival = self._inbox.take(wait, rest <= 0)
             if arrival:
                 started = time.monotonic()
             self._catch_up()

@@ -32,22 +32,39 @@ def faulty(*arguments, **options):
 Perceiver.track = faulty
 sys.exit(node.main())
 """
+# The same, with the fault in a job that no frame waits for.
+FAULTY_BACK_END = """
+import os, sys, time
+from aga_ros import errors
+from aga_ros.ros import node
+from aga_ros.tracking.back_end import Job
+run = Job.run
+def faulty(job):
+    if not job._plan.is_whole:
+        print("now", flush=True)
+        exec(sys.argv[1])
+    return run(job)
+Job.run = faulty
+sys.exit(node.main())
+"""
 
 
+@pytest.mark.parametrize("script", [FAULTY, FAULTY_BACK_END], ids=["worker", "back end"])
 @pytest.mark.parametrize(
     ("fault", "status"),
     [
         ("raise errors.FatalError('CUDA failed')", 1),
         ("time.sleep(600)", 1),
+        ("import ctypes; ctypes.PyDLL(None).sleep(600)", 1),  # it holds the GIL
         ("os.kill(os.getpid(), 2); time.sleep(600)", 0),
     ],
 )
-def test_a_fatal_fault_a_hang_or_ctrl_c_ends_the_process(camera, tmp_path, fault, status):
-    name = f"faulty{len(fault)}"
+def test_a_fatal_fault_a_hang_or_ctrl_c_ends_the_process(camera, script, fault, status):
+    name = f"faulty{len(script)}_{len(fault)}"
     watcher = rospy.Subscriber(f"/{name}/objects", rospy.AnyMsg)
     words = f"__name:={name}", "_image:=image_rect", f"_watchdog:={4 if status else 500}"
     with subprocess.Popen(
-        [sys.executable, "-c", FAULTY, fault, *words], stdout=subprocess.PIPE
+        [sys.executable, "-c", script, fault, *words], stdout=subprocess.PIPE
     ) as node:
         try:
             assert b"now\n" in node.stdout and node.wait(60) == status
