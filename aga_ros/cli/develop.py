@@ -79,7 +79,7 @@ def build(settings: Settings) -> None:
 @_data_option
 @settings_options
 def bench(frames: int, live: float, out: Path, data: Path, settings: Settings) -> None:
-    """Measure speed and memory, beside the stock stack, eager PyTorch and the bare calls."""
+    """Measure speed and memory, beside the stock stack, CSRT and eager PyTorch."""
     with _needing_extra("eval"):
         from aga_ros.evaluation import suite
         from aga_ros.evaluation.benchmark import runner as benchmark

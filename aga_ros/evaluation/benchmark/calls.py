@@ -17,7 +17,6 @@ from aga_ros.gallery.archive import export_objects, import_objects
 from aga_ros.perceiver import Perceiver
 from aga_ros.recognition.posing import Poser
 from aga_ros.records import Box
-from aga_ros.tracking.pose_track import PoseChain
 
 Row = Tuple[str, Dict[str, float]]
 
@@ -28,7 +27,7 @@ def run(trial: Trial, sequences: dict[str, Workload], crowds: dict[str, Workload
     rows = [
         *(_detect(trial, *named) for named in sequences.items()),
         *(row for named in crowds.items() for row in _on_masks(trial, *named)),
-        *_poses(trial, simulated),
+        _first_pose(trial, simulated),
         *_enroll(trial, simulated),
         _phrase(trial, simulated),
     ]
@@ -78,23 +77,17 @@ def _on_masks(trial: Trial, name: str, workload: Workload) -> Iterator[Row]:
     )
 
 
-def _poses(trial: Trial, workload: Workload) -> Iterator[Row]:
-    """Of one object, from its mask. Here a pose is right if it passes its checks."""
-    few = workload._replace(frames=workload.frames[:12])
+def _first_pose(trial: Trial, workload: Workload) -> Row:
+    """Times the search for one object's pose, which is right here if it passes its checks."""
+    search, calls = Poser.search, []
 
-    def calls_of(owner: type, method: str) -> list[tuple[float, Any]]:
-        work, calls = getattr(owner, method), []
+    def noted(*arguments: Any) -> Any:
+        calls.append(call := timed(search, *arguments))
+        return call[1]
 
-        def noted(*arguments: Any) -> Any:
-            calls.append(timed(work, *arguments))
-            return calls[-1][1]
-
-        with mock.patch.object(owner, method, noted):
-            tracked(trial, few)
-        return calls
-
-    yield "first pose", _row(calls_of(Poser, "search"), bool)
-    yield "tracked pose", _row(calls_of(PoseChain, "step"), bool)
+    with mock.patch.object(Poser, "search", noted):
+        tracked(trial, workload._replace(frames=workload.frames[:12]))
+    return "first pose", _row(calls, bool)
 
 
 def _enroll(trial: Trial, workload: Workload) -> Iterator[Row]:

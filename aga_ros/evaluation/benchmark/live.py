@@ -6,7 +6,7 @@ import os
 import re
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import cycle, islice
@@ -20,6 +20,7 @@ from std_msgs.msg import Header
 from aga_ros import srv
 from aga_ros.camera.model import Camera
 from aga_ros.evaluation.benchmark import workloads
+from aga_ros.evaluation.benchmark.timing import tracked
 from aga_ros.evaluation.trial import Outcome, Trial, percent
 from aga_ros.io.pairing import stamp_ns
 from aga_ros.msg import ObjectArray
@@ -30,6 +31,7 @@ from aga_ros.perceiver import Perceiver
 from aga_ros.settings import Settings
 
 _RATE, _IDLE_SECONDS, _PARTS, _SIDES = 30, 10, 4, ("left", "right")
+_DEMO_FRAMES = 48
 _REQUESTS = 3  # of each kind, after one to warm up
 
 
@@ -49,11 +51,12 @@ class Process:
 
 
 def run(seconds: float, data: Path) -> Outcome:
-    """At default settings, with 100 objects. The conveyor runs forwards and backwards."""
+    """At default settings, with 100 objects. The demo, which shows five, runs to and fro."""
     outcome = Outcome(f"Live at {_RATE} Hz for {seconds:g} s")
     with tempfile.TemporaryDirectory() as scratch:
         trial = Trial(data, Path(scratch), Settings(), Perceiver(scratch).networks)
-        workload = workloads.enlarged(trial, workloads.real(trial, 120), 100)
+        workload = workloads.enlarged(trial, workloads.simulated(trial, _DEMO_FRAMES), 100)
+        tracked(trial, workload._replace(frames=workload.frames[:2]))  # it fills Numba's cache
         graph: Graph = binding("local_graph").LocalGraph(Path(scratch))
         with graph, closing(binding("middleware").join("aga_bench")) as ros:
             camera, started = _Camera(ros, workload), time.monotonic()
@@ -71,32 +74,47 @@ def run(seconds: float, data: Path) -> Outcome:
 def _stream(
     ros: Middleware, camera: _Camera, node: Process, seconds: float
 ) -> dict[str, dict[str, float]]:
-    heard: list[tuple[float, Any]] = []
-    ros.subscribe("/aga/objects", ObjectArray, lambda x: heard.append((ros.now_ns(), x)), None)
-    camera.play(2, node)
-    rows = {}
-    for part in range(1, _PARTS + 1):
-        heard.clear()
-        load = camera.play(seconds / _PARTS, node)
-        delays = [(now - stamp_ns(array)) / 1e6 for now, array in heard]
-        shown = [array for _, array in heard if stamp_ns(array) in camera.stamps_with_box]
-        rows[f"quarter {part}"] = {
-            **load,
-            "frames a second": len(heard) * _PARTS / seconds,
-            "median delay, ms": float(np.median(delays)),
-            "99th percentile, ms": float(np.percentile(delays, 99)),
-            "right %": percent([any(x.label == "box" for x in one.objects) for one in shown]),
+    """Returns a row for each quarter of the time, which would show a drift, and one for all."""
+    heard: dict[int, tuple[float, set[str]]] = {}  # by stamp: the delay in periods, and the labels
+
+    def hear(array: Any) -> None:
+        delay = (ros.now_ns() - stamp_ns(array)) / 1e9 * _RATE
+        heard[stamp_ns(array)] = delay, {found.label for found in array.objects}
+
+    def figures(stamps: Sequence[int]) -> dict[str, float]:
+        answered = [stamp for stamp in stamps if stamp in heard]
+        median, worst = np.percentile([heard[x][0] for x in answered] or [np.nan], [50, 99])
+        return {
+            "frames processed %": 100 * len(answered) / len(stamps),
+            "median delay, periods": median,
+            "99th percentile, periods": worst,
+            "right %": percent([name in heard[x][1] for x in answered for name in camera.shown[x]]),
         }
+
+    ros.subscribe("/aga/objects", ObjectArray, hear, None)
+    camera.play(2, node)
+    camera.shown.clear()
+    loads = [camera.play(seconds / _PARTS, node) for _ in range(_PARTS)]
+    stamps = [*camera.shown]
+    camera.play(1, node)  # so that the last answers arrive
+    rows = {
+        f"quarter {number}": {**load, **figures(part.tolist())}
+        for number, (load, part) in enumerate(zip(loads, np.array_split(stamps, _PARTS)), 1)
+    }
+    rows["whole stream"] = {
+        "% of a core": float(np.mean([load["% of a core"] for load in loads])),
+        "memory, MB": max(load["memory, MB"] for load in loads),
+        **figures(stamps),
+    }
     return rows
 
 
 def _requests(
     ros: Middleware, camera: _Camera, node: Process, workload: workloads.Workload
 ) -> dict[str, dict[str, float]]:
-    """The camera stands still on a frame with the box."""
-    number = max(row for row, truth in enumerate(workload.truths) if truth)
-    box = to_roi(workload.truths[number]["box"][0])
-    camera.stand_still(number)
+    """The camera stands still on its first frame."""
+    box = to_roi(workload.truths[0]["mug"][0])
+    camera.stand_still(0)
 
     def found(topic: str, action: str, name: str) -> bool:
         result = ros.send_goal(topic, action, name=name, timeout=10.0).result(60)
@@ -106,11 +124,11 @@ def _requests(
         return bool(ros.call(f"/aga/{service}", kind, **request).success)
 
     requests: dict[str, Callable[[], bool]] = {
-        "find": lambda: found("/aga/find", "Find", "box"),
-        "find_pose": lambda: found("/aga/find_pose", "FindPose", "box"),
-        "find a phrase": lambda: found("/aga/find", "Find", "the nearest box"),
+        "find": lambda: found("/aga/find", "Find", "mug"),
+        "find_pose": lambda: found("/aga/find_pose", "FindPose", "mug"),
+        "find a phrase": lambda: found("/aga/find", "Find", "the red mug"),
         "rank": lambda: succeeds("rank", srv.Rank, attribute="boxy"),
-        "enroll": lambda: succeeds("enroll", srv.Enroll, name="box", prompt="box", box=box),
+        "enroll": lambda: succeeds("enroll", srv.Enroll, name="mug", prompt="box", box=box),
     }
 
     def timed(request: Callable[[], bool]) -> dict[str, float]:
@@ -134,7 +152,7 @@ class _Camera:
         self._takes = [
             (
                 [to_image(Header(), x) for x in (frame.rgb, frame.right) if x is not None],
-                bool(truth),
+                [*truth],
             )
             for frame, truth in zip(frames, workload.truths)
         ]
@@ -145,17 +163,17 @@ class _Camera:
             for name, kind in (("camera_info", CameraInfo), ("image_rect", Image))
             for side in _SIDES
         ]
-        self.stamps_with_box: set[int] = set()
+        self.shown: dict[int, list[str]] = {}  # the enrolled objects in each frame, by its stamp
 
     def stand_still(self, number: int) -> None:
         self._next = cycle([self._takes[number]])
 
     def play(self, seconds: float, node: Process) -> dict[str, float]:
         used, started, count = node.cpu_seconds(), time.monotonic(), round(seconds * _RATE)
-        for number, (pair, has_box) in enumerate(islice(self._next, count), 1):
+        for number, (pair, names) in enumerate(islice(self._next, count), 1):
             time.sleep(max(started + number / _RATE - time.monotonic(), 0))
             now = self._ros.now_ns()
-            self.stamps_with_box.update([now] * has_box)
+            self.shown[now] = names
             for topic, message in zip(self._topics, (*self._infos, *pair)):
                 message.header = Header(stamp=self._ros.time(now), frame_id="camera")
                 topic.publish(message)

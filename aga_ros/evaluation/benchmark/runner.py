@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -19,8 +19,8 @@ import cv2
 import numpy as np
 
 from aga_ros.camera.frame import Frame
-from aga_ros.evaluation.benchmark import calls, commands, videos, workloads
-from aga_ros.evaluation.benchmark.stopwatch import BARE_CALLS, NETWORKS, Stopwatch
+from aga_ros.evaluation.benchmark import arrivals, calls, commands, videos, workloads
+from aga_ros.evaluation.benchmark.stopwatch import ENDS, NETWORKS, Stopwatch
 from aga_ros.evaluation.benchmark.timing import rightness, spread, timed, tracked
 from aga_ros.evaluation.benchmark.workloads import Workload
 from aga_ros.evaluation.trial import Outcome, Trial
@@ -32,7 +32,11 @@ _WHOLE, _REPEATS = "whole frame", 3
 _FRESH_START = """
 import json, pickle, re, sys, time
 from aga_ros import Perceiver, Settings
+from aga_ros.geometry.pose import alignment
+from aga_ros.tracking import body
 perceiver = Perceiver(sys.argv[1], Settings(**json.loads(sys.argv[2])))
+body.load_kernels()
+alignment.load_kernels()
 ready = time.time()
 with open(sys.argv[3], "rb") as frames:
     while frames.peek(1):
@@ -51,6 +55,7 @@ def run(data: Path, settings: Settings, count: int) -> Iterator[tuple[str, Outco
             yield name, stages
         yield "summary", summary
         yield "videos", videos.run(trial)
+        yield "arrivals", arrivals.run(trial)
         sequences = {"real": real, "real at 1280x960": workloads.real(trial, count, 1280)}
         sequences["simulated"] = simulated
         crowds = {f"{size} in view": workloads.crowd(trial, size, count) for size in (3, 30)}
@@ -73,27 +78,26 @@ def _stages(trial: Trial, name: str, workload: Workload) -> tuple[Outcome, dict[
         stock += [timed(_stock_stack, frame)[0] for frame in workload.frames[repeat::4]]
         seconds, results = tracked(trial, workload)
         whole, firsts = [*whole, *seconds[1:]], [*firsts, seconds[0]]
-        # The networks keep their threads, but proposals run in line, so that no stages overlap.
-        in_line = replace(trial.settings, threads=1)
-        perceiver = Perceiver(workload.gallery, in_line, networks=watch.on(trial.networks))
-        watch.keeps_calls = False
-        perceiver.track(workload.frames[0])
-        watch.lap, watch.keeps_calls = defaultdict(float), not repeat
         with watch.on_stages():
+            networks, watch.keeps_calls = watch.on(trial.networks), False
+            perceiver = Perceiver(workload.gallery, trial.settings, networks=networks)
+            perceiver.track(workload.frames[0])
+            watch.keeps_calls = not repeat
             for frame in workload.frames[1:]:
-                watch.timed("the rest", perceiver.track)(frame)
-                lap, watch.lap = watch.lap, defaultdict(float)
-                laps.append(lap)
-    stages = [*BARE_CALLS, *sorted({stage for lap in laps for stage in lap} - set(BARE_CALLS))]
-    rows = {stage: np.array([lap.get(stage, 0) for lap in laps]) for stage in stages}
-    bare = np.sum([rows[stage] for stage in BARE_CALLS], axis=0)
-    outside = np.sum(list(rows.values()), axis=0) - bare
-    rows.update({"bare calls": bare, "outside the bare calls": outside, _WHOLE: np.array(whole)})
-    rows.update({"a stream's first frame": np.array(firsts), "stock stack": np.array(stock)})
+                watch.lap = defaultdict(float)
+                perceiver.track(frame)
+                laps.append(watch.lap.copy())
+    parts = {key: np.array([lap.get(key, 0) for lap in laps]) for key in set().union(*laps)}
+    rows = {}
+    for end in ENDS:
+        stages = {f"{end}: {key[1]}": parts[key] for key in sorted(parts) if key[0] == end}
+        rows.update({**stages, end: sum(stages.values(), np.zeros(len(laps)))})
+    rows.update({_WHOLE: np.array(whole), "a stream's first frame": np.array(firsts)})
+    rows["stock stack"] = np.array(stock)
     figures = {
         "times faster than the stock stack": np.mean(stock) / np.mean(whole),
-        "outside the bare calls, % of the stock stack": 100 * outside.mean() / np.mean(stock),
-        "networks, ms": 1000 * sum(rows[stage].mean() for stage in NETWORKS),
+        **{f"{end}, ms": 1000 * rows[end].mean() for end in ENDS},
+        "networks, ms": 1000 * sum(parts[key].mean() for key in parts if key[1] in NETWORKS),
         **_eager(trial, watch.calls, len(workload.frames) - 1),
         **rightness(workload, results),
     }
