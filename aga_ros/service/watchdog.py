@@ -1,4 +1,4 @@
-"""Ends the process when its worker or the tracker's back end hangs, so that the launcher respawns it."""
+"""Ends the process when its worker or the back end hangs, so that the launcher respawns it."""
 
 from __future__ import annotations
 
