@@ -133,7 +133,8 @@ def test_a_disparity_image_and_camera_info_that_follows_its_image(
         (mug,) = (found for found in array.objects if found.label == "mug")
         assert mug.depth == pytest.approx(0.8, abs=0.01)
         focal = focals[str(array.header.stamp)]
-        assert mug.position.x == pytest.approx(0.233 * 600 / focal, abs=0.006)
+        # The focal length fixes the direction. The distance also depends on the taught size.
+        assert mug.position.x / mug.position.z == pytest.approx(0.291 * 600 / focal, abs=0.005)
 
 
 def test_an_rgbd_bundle(launch, client, frames, demo_gallery, tmp_path, monkeypatch):

@@ -164,7 +164,7 @@ def test_without_siglip_only_described_objects_go_unfound_and_it_is_said(
 
 
 def test_frames_that_fail_are_not_published_and_find_gives_the_cause(taught, monkeypatch):
-    def fail(*_):
+    def fail(*_, **__):
         raise ModelError("the network is broken")
 
     with monkeypatch.context() as patch:
