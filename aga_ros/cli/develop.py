@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -17,7 +16,7 @@ from aga_ros.cli.options import (
     settings_options,
 )
 from aga_ros.errors import InputError
-from aga_ros.networks.runtime import fetch_weights, load_networks
+from aga_ros.networks.runtime import build_engines, fetch_weights
 from aga_ros.paths import training_cache
 from aga_ros.settings import BACKBONES, Settings
 
@@ -62,8 +61,7 @@ def fetch(**given: object) -> None:
 def build(settings: Settings) -> None:
     """Build and check the TensorRT engines now, so that the node starts at once."""
     fetch_weights(settings)
-    networks = load_networks(replace(settings, runtime="tensorrt"), progress=click.echo)
-    click.echo(f"ready: {networks.runtime}")
+    click.echo(f"ready: {build_engines(settings, click.echo)}")
 
 
 @click.command()

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Sequence
+from functools import partial
 
 import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.imaging import unit
-from aga_ros.networks.backends.onnx_runtime import cpu_runner
+from aga_ros.networks.backends.on_request import OnRequest
 from aga_ros.networks.graphs import Graph
 from aga_ros.networks.manifest import Manifest
 from aga_ros.networks.tasks import DESCRIBER_SIDE, GraphDescriber, MaskedCrop
@@ -34,8 +35,6 @@ def graph(manifest: Manifest) -> Graph:
 
 
 class LazyDescriber:
-    """Runs on the CPU."""
-
     def __init__(self, settings: Settings, may_download: bool) -> None:
         self._settings, self._may_download = settings, may_download
         self._network: GraphDescriber | None = None
@@ -47,5 +46,6 @@ class LazyDescriber:
                 manifest = Manifest(self._settings)
                 if self._may_download:
                     manifest.fetch("describer")
-                self._network = GraphDescriber(cpu_runner(graph(manifest), self._settings.threads))
+                backend = OnRequest([graph(manifest)], self._settings)
+                self._network = GraphDescriber(partial(backend.run, 0))
         return unit(self._network(crops)) if crops else np.empty((0, 0), np.float32)

@@ -5,15 +5,14 @@ from __future__ import annotations
 import hashlib
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from aga_ros.arrays import Array
-from aga_ros.networks import dino
+from aga_ros.networks import describer, dino
 from aga_ros.networks.backends.onnx_runtime import CPU_BATCH
 from aga_ros.networks.backends.selection import start_backend
-from aga_ros.networks.describer import LazyDescriber
 from aga_ros.networks.graphs import Graph
 from aga_ros.networks.manifest import Manifest, existing
 from aga_ros.networks.segmenter import GraphSegmenter
@@ -104,10 +103,11 @@ def load_networks(
         name: TASKS[name](runner)
         for name, runner in zip(_per_frame_tasks(settings), backend.runners)
     }
+    on_request = replace(settings, runtime="onnxruntime") if backend.is_on_cpu else settings
     return Networks(
         **networks,
-        segmenter=GraphSegmenter(settings, may_download),
-        describer=LazyDescriber(settings, may_download),
+        segmenter=GraphSegmenter(on_request, may_download),
+        describer=describer.LazyDescriber(on_request, may_download),
         weights=weights,
         fingerprint=fingerprint,
         runtime=backend.description,
@@ -115,6 +115,15 @@ def load_networks(
         warning=backend.warning,
         workers=Workers(settings.threads, CPU_BATCH if backend.is_on_cpu else ENGINE_BATCH),
     )
+
+
+def build_engines(settings: Settings, progress: Callable[[str], None]) -> str:
+    """Builds and caches every engine, also of what loads on first use. Returns the runtime."""
+    settings = replace(settings, runtime="tensorrt")
+    runtime, manifest = load_networks(settings, progress=progress).runtime, Manifest(settings)
+    start_backend([*map(manifest.graph, SEGMENTER_TASKS)], settings, progress)
+    start_backend([describer.graph(manifest)], settings, progress)
+    return runtime
 
 
 def _per_frame_tasks(settings: Settings) -> list[str]:

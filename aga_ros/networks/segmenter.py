@@ -1,4 +1,4 @@
-"""The promptable segmenter that teaching uses. It runs on the CPU, and loads on first use."""
+"""The promptable segmenter that teaching uses. It loads on first use."""
 
 from __future__ import annotations
 
@@ -6,12 +6,14 @@ import hashlib
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.imaging import network_input
-from aga_ros.networks.backends.onnx_runtime import OnnxRunner
+from aga_ros.networks.backends.batches import Runner
+from aga_ros.networks.backends.on_request import OnRequest
 from aga_ros.networks.manifest import Manifest
 from aga_ros.networks.tasks import SEGMENTER_TASKS, Segments
 from aga_ros.settings import Settings
@@ -22,7 +24,7 @@ _ENCODINGS_KEPT = 4  # so that a preview, and each further click, cost only a pr
 class GraphSegmenter:
     def __init__(self, settings: Settings, may_download: bool) -> None:
         self._settings, self._may_download = settings, may_download
-        self._runners: list[OnnxRunner] = []
+        self._runners: list[Runner] = []
         self._encodings: OrderedDict[bytes, dict[str, Array]] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -38,11 +40,11 @@ class GraphSegmenter:
         outputs = (decoder({**maps, "points": row[..., :2], "labels": row[..., 2]}) for row in rows)
         return [Segments(output["logits"][0], output["quality"][0]) for output in outputs]
 
-    def _loaded(self) -> list[OnnxRunner]:
+    def _loaded(self) -> list[Runner]:
         if not self._runners:
             manifest = Manifest(self._settings)
             if self._may_download:
                 manifest.fetch(*SEGMENTER_TASKS)
-            models = (manifest.graph(task).model for task in SEGMENTER_TASKS)
-            self._runners = [OnnxRunner(model, self._settings.threads) for model in models]
+            backend = OnRequest([*map(manifest.graph, SEGMENTER_TASKS)], self._settings)
+            self._runners = [partial(backend.run, number) for number in range(2)]
         return self._runners

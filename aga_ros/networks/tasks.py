@@ -31,6 +31,7 @@ SHAPE_SIDE = CROP_SIDE // DINO_PATCH * DINO_PATCH  # of a crop, as the shape emb
 DESCRIBER_SIDE = 160  # of the crops that SigLIP takes; it was published at 224
 TEACHER_SIZE = (644, 476)  # width and height
 ENGINE_BATCH = 8  # crops that a GPU takes at once
+_PROMPT_POINTS = (1, 3, 64)  # the fewest, usual and most that a GPU takes in one prompt
 
 # Pixels, (CROP_SIDE, CROP_SIDE, 3), and their mask from 0 to 255.
 MaskedCrop = Tuple[Array, Array]
@@ -217,8 +218,8 @@ class SegmenterDecoder(GraphTask):
             f"stride{stride}": _one_shape(channels, *[SEGMENTER_SIDE // stride] * 2)
             for stride, channels in ((4, 32), (8, 64), (16, 256))
         },
-        "points": _one_shape(3, 2),
-        "labels": _one_shape(3),
+        "points": ShapeRange(*((1, count, 2) for count in _PROMPT_POINTS)),
+        "labels": ShapeRange(*((1, count) for count in _PROMPT_POINTS)),
     }
     OUTPUTS = Segments._fields
 

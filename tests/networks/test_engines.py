@@ -2,7 +2,9 @@
 
 import gc
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib import import_module
 from types import SimpleNamespace
 
@@ -12,9 +14,10 @@ import pytest
 from stand_in import OUT_OF_MEMORY, Driver, TensorRt
 
 from aga_ros import ModelError, Settings
-from aga_ros.networks.backends import cuda, engines, tensorrt
+from aga_ros.networks.backends import cuda, engines, on_request, tensorrt
 from aga_ros.networks.backends.selection import start_backend
 from aga_ros.networks.graphs import Graph, ShapeRange
+from aga_ros.networks.segmenter import GraphSegmenter
 
 BUILD_ENGINE = engines.build_engine
 DOUBLING = onnx.parser.parse_model(
@@ -207,3 +210,45 @@ def test_tensorrt_is_preferred_to_tensorrt_rtx_unless_it_is_too_old(trt, monkeyp
     backend = start_backend([OF_CROPS] * 4, Settings(runtime="auto"))
     assert (backend.description, backend.warning) == ("TensorRT 8.5.2.2 on the stand-in", None)
     assert doubles(backend.runners[1], 9)
+
+
+def requested(runtime):
+    return partial(on_request.OnRequest([OF_CROPS], Settings(runtime=runtime)).run, 0)
+
+
+def test_a_network_that_loads_on_request_uses_the_gpu_unless_told_not_to(trt, driver):
+    assert doubles(requested("onnxruntime"), 2) and not trt.built
+    runner = requested("auto")
+    assert doubles(runner, 2) and trt.built == ["fp16"] and driver.memory
+
+
+def test_a_request_falls_back_to_the_cpu_only_with_auto(trt, driver, caplog):
+    driver.most_allocations = 0
+    assert doubles(requested("auto"), 2) and "a GPU is going unused" in caplog.text
+    with pytest.raises(ModelError, match="runtime tensorrt cannot be used"):
+        doubles(requested("tensorrt"), 2)
+
+
+def test_the_cpu_answers_requests_while_an_engine_is_built(trt, monkeypatch):
+    may_finish = threading.Event()
+    monkeypatch.setattr(on_request, "PATIENCE", 0)
+    monkeypatch.setattr(
+        engines, "build_engine", lambda *given: may_finish.wait(60) and trt.build(*given)
+    )
+    backend = on_request.OnRequest([OF_CROPS], Settings(runtime="auto"))
+    runner = partial(backend.run, 0)
+    assert doubles(runner, 2) and not trt.built
+    may_finish.set()
+    assert not backend._backend.result().is_on_cpu
+    reshapes = trt.reshapes
+    assert doubles(runner, 2, side=8) and trt.reshapes == reshapes + 1  # the engine took this one
+
+
+def test_sam_on_the_gpu_takes_prompts_of_any_length(trt, networks, frames, monkeypatch):
+    monkeypatch.setattr(on_request, "PATIENCE", None)
+    image = np.ascontiguousarray(np.pad(frames[0].rgb, ((0, 32), (0, 0), (0, 0)))[:512, :512])
+    prompts = [[[100 + 20 * n, 200, 1] for n in range(count)] for count in (1, 2, 3, 5)]
+    found = GraphSegmenter(Settings(runtime="tensorrt"), may_download=True)(image, prompts)
+    assert len(trt.built) == 2
+    for ours, theirs in zip(found, networks.segmenter(image, prompts)):
+        assert np.allclose(ours.logits, theirs.logits, atol=0.01)

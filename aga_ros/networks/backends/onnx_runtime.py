@@ -74,7 +74,7 @@ class CropRunner:
 def cpu_runner(graph: Graph, threads: int) -> Runner:
     if graph.name in _IN_INT8:
         graph = graph._replace(model=in_int8(graph.model, _IN_INT8[graph.name]))
-    if threads > 1 and _is_crop(graph.shapes["image"].least):
+    if threads > 1 and "image" in graph.shapes and _is_crop(graph.shapes["image"].least):
         return CropRunner(graph, threads)
     return OnnxRunner(graph.model, threads)
 
