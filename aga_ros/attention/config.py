@@ -24,8 +24,6 @@ class SearchConfig:
     max_views: int = 16  # whose heat maps are read
     max_peaks: int = 10  # prompts, besides those of clear objects and of sure peaks
     min_peak: float = 0.3  # a filter answers its own view with about 0.9
-    min_support: float = 0.8  # a peak plus its box's score, for a prompt,
-    small_side: float = 5  # unless the box is smaller than a square of this many cells
     sure_peak: float = 0.75
     blob_level: float = 0.55  # of its peak, at which a blob is outlined
     repeat_cost: float = 0.08  # of a peak's priority, for each better one of the same view

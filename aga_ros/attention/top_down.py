@@ -53,11 +53,7 @@ def top_down(cells: Cells, filters: Array, bottom_up: Proposals) -> Proposals:
         unit(cells.features[places, :DENSE_FEATURES]),
         filters[views, :DENSE_FEATURES],
     )
-    found = Proposals(corners, cells.points[places], scores, descriptors, own, peaks)
-    # The bottom-up proposals miss small objects, so their silence counts only against large ones.
-    is_small = box_areas(corners) < (CONFIG.small_side * cells.step) ** 2
-    is_supported = (peaks + scores > CONFIG.min_support) | (scores > CONFIG.clear_score)
-    return found.take(is_small | is_supported)
+    return Proposals(corners, cells.points[places], scores, descriptors, own, peaks)
 
 
 def _likeliest_views(cells: Cells, filters: Array) -> Array:
