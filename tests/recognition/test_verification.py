@@ -1,4 +1,6 @@
+import gc
 import json
+import weakref
 import zipfile
 
 import cv2
@@ -7,7 +9,10 @@ import pytest
 from support import PROMPTS, box_mask, box_region, labels
 
 from aga_ros import Frame, Gallery, GalleryError, InputError, Perceiver
+from aga_ros.attention.proposals import Proposals
+from aga_ros.camera.picture import Picture
 from aga_ros.gallery.archive import export_objects, import_objects
+from aga_ros.recognition import correspondences
 from aga_ros.recognition.correspondences import CloseUp, Query
 
 BOX = (110, 40, 130, 260)
@@ -84,6 +89,58 @@ def test_two_enrolled_look_alikes_are_told_apart(perceiver):
         teach(perceiver, name, face)
     for name, face in faces.items():
         assert answers(perceiver, face) == ([name], [name])
+
+
+def counted(monkeypatch, owner, name):
+    calls, function = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *given: calls.append(given) or function(*given))
+    return calls
+
+
+def test_a_search_finds_and_matches_the_keypoints_of_a_whole_print_once(perceiver, monkeypatch):
+    teach(perceiver, "whole", carton())
+    found = counted(monkeypatch, correspondences, "_keypoints")
+    matched = counted(monkeypatch, correspondences, "_clearly_mutual")
+    assert labels(perceiver.detect(shown(carton(), 12, 0.85)[0])) == ["whole"]
+    assert len(found) == len(matched) == 1
+
+
+def test_a_mask_of_a_part_of_a_print_leads_to_the_whole(perceiver, monkeypatch):
+    teach(perceiver, "whole", carton())
+    perceiver.refresh()
+    (view,) = perceiver.index.templates_of(perceiver.gallery.named("whole").object_id)
+    corners, point = np.array([[112.0, 85, 238, 186]]), np.array([[175.0, 135]])
+    part = Proposals.of(corners, point, np.array([0.9]), view.filter[None])
+    monkeypatch.setattr(perceiver.index, "propose", lambda *_, **__: part)
+    (found,) = perceiver.detect(shown(carton())[0])
+    assert found.label == "whole" and found.box.iou(box_region(BOX, SHAPE).box) > 0.9
+
+
+def test_stopping_early_saves_work_and_changes_no_answer(taught, frames):
+    taught.detect(frames[10])
+    picture, verifier = taught.scene.picture, taught.index.verifier
+    sightings = taught._detector.find(taught.scene)
+    fully = verifier.examined(picture, sightings, len(sightings))
+    early = verifier.examined(picture, sightings, len(sightings), stops_early=True)
+    assert early.keys() == fully.keys()
+    for row, examination in fully.items():
+        beliefs = verifier.beliefs(sightings[row], early[row])
+        for key, belief in verifier.beliefs(sightings[row], examination).items():
+            assert beliefs.get(key, 0) == pytest.approx(belief, abs=0.05)
+    overlays = [
+        sum(bool(rival.overlay) for one in examined.values() for rival in one.hypotheses)
+        for examined in (early, fully)
+    ]
+    assert overlays[0] < overlays[1]
+
+
+def test_shared_keypoints_do_not_keep_a_picture_alive():
+    picture, region = Picture(shown(carton())[0].rgb), box_region(BOX, SHAPE)
+    assert Query.of(picture, region) is Query.of(picture, region)
+    references = [weakref.ref(kept) for kept in (picture, picture.rgb, Query.of(picture, region))]
+    del picture
+    gc.collect()
+    assert all(reference() is None for reference in references)
 
 
 def test_a_track_is_verified_once_and_again_when_its_object_is_swapped(perceiver, monkeypatch):
