@@ -9,10 +9,10 @@ from onnx import NodeProto, helper, numpy_helper
 from aga_ros.arrays import Array
 
 
-def in_int8(model: onnx.ModelProto, exact: int = 0) -> onnx.ModelProto:
+def in_int8(model: onnx.ModelProto, exact: int = 0, is_fine: bool = False) -> onnx.ModelProto:
     """Needs no calibration: each token is scaled as it runs. Only ONNX Runtime takes the result.
 
-    The first `exact` matrix products stay in FP32.
+    The first `exact` matrix products stay in FP32. `is_fine` gives the weights more levels.
     """
     graph = model.graph
     weights = {tensor.name: tensor for tensor in graph.initializer}
@@ -27,7 +27,8 @@ def in_int8(model: onnx.ModelProto, exact: int = 0) -> onnx.ModelProto:
         if node.output[0] in products[exact:]:
             matrix = numpy_helper.to_array(weights[node.input[1]])
             is_transposed = any(field.name == "transB" and field.i for field in node.attribute)
-            nodes += _quantised(node, matrix.T if is_transposed else matrix, added)
+            matrix = matrix.T if is_transposed else matrix
+            nodes += _quantised(node, matrix, _steps(matrix, is_fine), added)
         else:
             nodes.append(node)
     used = {name for node in nodes for name in node.input}
@@ -40,18 +41,29 @@ def in_int8(model: onnx.ModelProto, exact: int = 0) -> onnx.ModelProto:
     )
 
 
-def _quantised(node: NodeProto, matrix: Array, added: dict[str, Array]) -> list[NodeProto]:
+def _steps(matrix: Array, is_fine: bool) -> Array:
+    """Returns the size of one level for each column.
+
+    An x86 CPU without VNNI adds the products of two neighbouring rows in 16 bits. That cannot
+    overflow, and so all CPUs agree, if the sum of their weights fits into 8 bits too.
+    """
+    largest = np.maximum(np.abs(matrix).max(axis=0), 1e-12)
+    if not is_fine:
+        return largest / np.float32(63)
+    pairs = np.abs(matrix[:-1:2] + matrix[1::2]).max(axis=0, initial=0)
+    return np.maximum(largest, pairs) / np.float32(127)
+
+
+def _quantised(
+    node: NodeProto, matrix: Array, step_sizes: Array, added: dict[str, Array]
+) -> list[NodeProto]:
     """A few tokens are far larger than the rest, so one scale for all would drown those."""
     (rows, _, bias), (output,) = node.input, node.output
     kernel, steps, size, scale, unit, product, whole = (
         f"{output}/{part}"
         for part in ("kernel", "steps", "size", "scale", "unit", "product", "whole")
     )
-    # An x86 CPU without VNNI adds the products of two neighbouring rows in 16 bits. That cannot
-    # overflow, and so all CPUs agree, if the sum of their weights fits into 8 bits too.
-    pairs = matrix[:-1:2] + matrix[1::2]
-    largest = np.maximum(np.abs(matrix).max(axis=0), np.abs(pairs).max(axis=0, initial=1e-12))
-    added[steps] = largest / np.float32(127)
+    added[steps] = step_sizes
     added[kernel] = np.rint(matrix / added[steps]).astype(np.int8)
     make = helper.make_node
     return [

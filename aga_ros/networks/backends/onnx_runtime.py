@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 
 import onnx
 
@@ -16,9 +17,11 @@ from aga_ros.networks.threads import Workers
 
 # More crops leave the cache, and a session keeps the memory of its largest batch.
 CPU_BATCH = 4
-# The graphs that run in INT8, and how many of their first matrix products do not. DINOv2's first
-# block would add as much error as the other eleven together.
-_IN_INT8 = {"describer": 0, "shape_embedder": 4}
+_IN_INT8: dict[str, Callable[[onnx.ModelProto], onnx.ModelProto]] = {
+    "describer": in_int8,
+    # DINOv2's first block would add almost as much error as the other eleven together.
+    "shape_embedder": partial(in_int8, exact=4, is_fine=True),
+}
 _CROP_PIXELS = 256**2  # up to which threads that share a layer only wait for each other
 
 
@@ -73,7 +76,7 @@ class CropRunner:
 
 def cpu_runner(graph: Graph, threads: int) -> Runner:
     if graph.name in _IN_INT8:
-        graph = graph._replace(model=in_int8(graph.model, _IN_INT8[graph.name]))
+        graph = graph._replace(model=_IN_INT8[graph.name](graph.model))
     if threads > 1 and "image" in graph.shapes and _is_crop(graph.shapes["image"].least):
         return CropRunner(graph, threads)
     return OnnxRunner(graph.model, threads)
