@@ -57,6 +57,8 @@ class VerificationConfig:
     printed_keypoints: int = 60  # of a view that is looked for
     min_part_matches: int = 6  # that fit one motion, for a mask to be a part of that view,
     max_part_share: float = 0.85  # if at most this share of the view's keypoints lands on the mask
+    clearly_printed: float = 0.8  # masks of this printedness call for the search anyway,
+    min_printed_share: float = 0.12  # if they cover this share of the picture
     search_score: float = 0.9  # of its proposals
 
     # What is verified: a mask with this belief, or a clear, large and printed one that corresponds.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import cv2
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from aga_ros.arrays import Array
 from aga_ros.attention.proposals import Proposals
 from aga_ros.attention.search import distinct, masks_of
+from aga_ros.attributes.semantic import printedness
 from aga_ros.camera.picture import Picture
 from aga_ros.networks.runtime import Networks
 from aga_ros.networks.tasks import DENSE_FEATURES
@@ -50,8 +51,8 @@ class PrintSearch:
     ) -> list[Sighting]:
         """Returns the sightings that are chosen from the masks of the `others`, and from its own.
 
-        It searches the whole picture only if a chosen mask is a part of a taught view. The keypoint
-        matches that tell so cost nothing more, since verification needs them too.
+        It searches the whole picture only if much of that is printed, or if a chosen mask is a part
+        of a taught view. The matches that tell so cost nothing more: verification needs them too.
         """
         networks, views = self._networks, self._shortlist(others)
         candidates = masks_of(networks, picture, others)
@@ -67,7 +68,11 @@ class PrintSearch:
         def is_part(region: Region) -> bool:
             return any(_is_part(Query.of(picture, region), self._close_ups[row]) for row in views)
 
-        if not any(networks.workers.map(is_part, printed)):
+        is_needed = len(views) > 0 and (
+            _printed_share(picture, described.values()) > CONFIG.min_printed_share
+            or any(networks.workers.map(is_part, printed))
+        )
+        if not is_needed:
             return chosen
         own = self._proposals(picture, CloseUp.of_picture(picture.rgb), others)
         if not (wholes := masks_of(networks, picture, own)):
@@ -96,6 +101,14 @@ class PrintSearch:
         merits = np.full(len(corners), CONFIG.search_score)
         own = Proposals(corners, points, merits, filters * 0, filters, merits)
         return own.take(~picture.is_ignored(points))
+
+
+def _printed_share(picture: Picture, sightings: Iterable[Sighting]) -> float:
+    covered = np.zeros(picture.rgb.shape[:2], bool)
+    for sighting in sightings:
+        if printedness(sighting.attributes) > CONFIG.clearly_printed:
+            covered[sighting.region.box.slices] |= sighting.region.pixels
+    return np.count_nonzero(covered) / covered.size
 
 
 def _is_part(query: Query, taught: CloseUp) -> bool:

@@ -101,7 +101,8 @@ def test_a_search_finds_and_matches_the_keypoints_of_a_whole_print_once(perceive
     teach(perceiver, "whole", carton())
     found = counted(monkeypatch, correspondences, "_keypoints")
     matched = counted(monkeypatch, correspondences, "_clearly_mutual")
-    assert labels(perceiver.detect(shown(carton(), 12, 0.85)[0])) == ["whole"]
+    rgb = np.pad(shown(carton(), 12, 0.85)[0].rgb, ((70, 70), (145, 145), (0, 0)), "edge")
+    assert labels(perceiver.detect(Frame(rgb))) == ["whole"]
     assert len(found) == len(matched) == 1
 
 
