@@ -83,7 +83,7 @@ class Appearance:
 
         It shrinks more slowly than it grows, since a smaller mask is often only a part.
         """
-        share = _share(elapsed) * min(region.area / self.area, 1) ** CONFIG.shrink
+        share = _share(elapsed) * min(region.area / self.area, 1) ** 2
         size = self.size + share * (region.box[2:] - self.size)
         return replace(self, size=size, area=self.area + share * (region.area - self.area))
 

@@ -33,7 +33,7 @@ def continued(sightings: Sequence[Sighting], tracks: Sequence[Track]) -> list[Tr
     owners: list[Track | None] = []
     for sighting in sightings:
         owner = aligned_under(sighting.region, [track for track in tracks if track not in owners])
-        is_other = owner and owner.identity.difference(sighting) > CONFIG.other_object
+        is_other = owner and owner.identity.difference(sighting) > CONFIG.same_track
         # What the picture's edge had cut changes as it comes into view, but a name needs more.
         if owner and is_other and (owner.identity.name or not owner.body.region.reaches_edge):
             owner = owner if sighting.beliefs.get(owner.object_id or "", 0) >= 0.5 else None
@@ -60,14 +60,19 @@ def replaced_name(sighting: Sighting, lost: Sequence[Track]) -> str | None:
 
 
 def _affinity(verified: Verification, track: Track, now: float) -> float:
-    """Returns 0 if the sighting is not the track's object, and otherwise more the likelier it is."""
+    """Returns 0 if the mask is not the track's object, and otherwise more the likelier it is."""
     sighting = verified.matched
-    difference, most = track.identity.difference(sighting), CONFIG.other_object
+    difference, most = track.identity.difference(sighting), CONFIG.same_track
     as_new = Identity.of(verified, replaced_name(sighting, [track]))
     if as_new.probabilities.get(track.object_id or "", 0) >= 0.5:
         difference = min(difference, CONFIG.same_object)
-    elif track.object_id:  # it would inherit a name that it does not match
-        most = 0 if track.is_suspect else CONFIG.same_object
+    elif track.object_id:
+        # It would inherit a name that it does not match. That is right only for a side which the
+        # track has shown before, and which is not the one that verification can judge.
+        is_other_side = (
+            1 - sighting.embedding @ track.identity.verified.embedding > CONFIG.same_object
+        )
+        most = CONFIG.same_object if is_other_side and not track.is_suspect else 0
     elif track.is_suspect and now - track.seen <= CONFIG.max_gap:
         most = CONFIG.same_object
     if difference >= most:

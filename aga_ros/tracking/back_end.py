@@ -6,6 +6,7 @@ A job runs beside the front end, on copies of the frame and of the tracks, and c
 from __future__ import annotations
 
 import copy
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -64,8 +65,9 @@ class Observation(NamedTuple):
 class Result(NamedTuple):
     """`displaced` are the aligned tracks whose places other masks took.
 
-    `tried` are the proposals that got a mask, and `cut_off` are the corners of the likely
-    objects that the search's window cut. `cost` is the work done, for the budget.
+    `tried` are the proposals that got a mask, and `cut_off` are the corners of the likely objects
+    that the search's window cut. `cost` is the work done, for the budget, and `finished` is the
+    real time at which it ended.
     """
 
     observations: list[Observation]
@@ -73,6 +75,7 @@ class Result(NamedTuple):
     tried: Proposals | None
     cut_off: list[Array]
     cost: float
+    finished: float
 
 
 class _Identified(NamedTuple):
@@ -82,6 +85,8 @@ class _Identified(NamedTuple):
 
 
 class Job:
+    """Carries out one plan on one keyframe."""
+
     def __init__(
         self,
         networks: Networks,
@@ -115,8 +120,9 @@ class Job:
         kept = [observation.track for observation in observations]
         displaced = [track for track in free if track.region and track not in kept]
         masks = self._masks
-        cost = 0.0 if self._plan.is_whole else masks.cost + self._cost  # that was no choice
-        return Result(observations, displaced, masks.tried, masks.cut_off, cost)
+        # A whole search is not the scheduler's choice, so the budget does not pay for it.
+        cost = 0.0 if self._plan.is_whole else masks.cost + self._cost
+        return Result(observations, displaced, masks.tried, masks.cut_off, cost, time.monotonic())
 
     def _identified(
         self, sightings: Sequence[Sighting], tracks: Sequence[Track], found_masks: int
@@ -176,7 +182,7 @@ class Job:
         rows = [*zip(identified, detections, measurements)]
         observed = self._networks.workers.map(lambda row: self._observation(*row), rows)
         self._cost += sum(cost for *_, cost in observed)
-        # While alignment holds, the depth has the scale that it had. So only new evidence is checked.
+        # While alignment holds, the depth keeps its scale, so only new evidence is checked.
         if self._plan.is_whole or any(
             found.label and not (track and track.region and not track.recognition.attempts)
             for (_, track, _), found, _ in rows
@@ -227,7 +233,7 @@ class Job:
         self, sighting: Sighting, track: Track | None, object_id: str | None
     ) -> Appearance | None:
         """Returns the track's appearance after this mask. A mask that was given has none."""
-        appearance, region = track and track.appearance, sighting.region
+        appearance, region = track.appearance if track else None, sighting.region
         if track and track.region is region:  # it has kept its mask
             pass
         elif track and appearance and not track.body.region.reaches_edge:

@@ -89,8 +89,7 @@ class Body:
     Where the depth is NaN, the surfel is put at the usual depth of the others, or else at `guess`.
     The body is aligned from coarse levels of the pyramid down to `level`.
 
-    The class's own attributes suit a whole scene, and are described in `kernels().align` and
-    `kernels().compare`.
+    The class attributes suit a whole scene. `geometry.kernels.surfels` describes them.
     """
 
     aligned_surfels = 400  # the others only show where the scene has changed
@@ -111,9 +110,7 @@ class Body:
         is_known, self.level = np.isfinite(depths), level
         self.has_depth = bool(is_known[cells].any())
         usual = median(depths[is_known & cells]) if self.has_depth else guess
-        filled = cv2.copyMakeBorder(
-            np.where(is_known, depths, usual), *[2] * 4, cv2.BORDER_REPLICATE
-        )
+        filled = np.pad(np.where(is_known, depths, usual), 2, mode="edge")
         # In a random order, so that the first few are a fair sample of all.
         places = np.random.default_rng(0).permutation(np.flatnonzero(cells))[:count]
         rows, columns = np.divmod(places, cells.shape[1])
@@ -125,7 +122,7 @@ class Body:
         normals = unit(np.cross(unit(right - left), unit(below - above)))
         normals *= is_known[rows, columns, None]
         if pyramid.depth.size > 1:
-            # The grid is smoothed. With the pixels' own depths, this frame fits the surfels exactly.
+            # The grid is smoothed. With the pixels' own depths, the surfels fit their frame.
             measured = pyramid.depth[(v[0] + 0.5).astype(int), (u[0] + 0.5).astype(int)]
             is_own = np.abs(measured / points[:, 2] - 1) < CONFIG.max_depth_gap
             points = points * np.where(is_own, measured / points[:, 2], 1)[:, None]
@@ -164,11 +161,8 @@ class Body:
 class ObjectBody(Body):
     """The surfels under an object's mask. Without a `surface`, they lie at the depth `guess`."""
 
-    light_step = CONFIG.light_step
-
-    @property
-    def stiffness(self):
-        return CONFIG.stiffness
+    light_step = 1.12  # with a larger one, any plain object would fit any other
+    stiffness = 30.0
 
     def __init__(
         self, pyramid: Pyramid, region: Region, surface: Surface | None, guess: float
@@ -190,7 +184,7 @@ class ObjectBody(Body):
         super().__init__(pyramid, region.box, depths, cells, _OBJECT_SURFELS, level, guess)
         self.region, self._mask = region, np.ascontiguousarray(region.pixels)
         pixels = self.start.pixels
-        # Least squares, from the mask's own pixels to how far the surfels have moved in the picture.
+        # This fits an affine map of the mask to wherever the surfels go, by least squares.
         own = np.column_stack([pixels - region.box[:2], np.ones(len(pixels))])
         self._fit = np.linalg.solve(own.T @ own + np.diag([1.0, 1.0, 0.0]), own.T).T
         self._warp = np.column_stack([np.eye(2), region.box[:2]]) - pixels.T @ self._fit

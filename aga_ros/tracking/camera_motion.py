@@ -1,4 +1,4 @@
-"""The camera's motion, from aligning the whole scene as one body, and what that leaves unexplained."""
+"""The camera's motion, from aligning the whole scene as one body, and what has changed in it."""
 
 from __future__ import annotations
 
@@ -21,11 +21,10 @@ _SCENE_PIXELS = 160  # along that side, at the finest level that the scene is al
 class CameraMotion:
     """Compares each frame with the last keyframe.
 
-    `step` is the 4x4 motion of the scene's points since the last frame, and `path` their motion
-    since the stream began. `warp` is that step as a (2, 3) affine map of the picture.
-    `light_step` holds the factors by which its colours changed, and `blur`
-    is about the pixels by which the camera's speed smears an edge. After a cut to another scene,
-    `is_cut` is set for one frame.
+    `step` is the 4x4 motion of the scene's points since the last frame, and `path` is their motion
+    since the stream began. `warp` is that step as a (2, 3) affine map of the picture, and `speed`
+    is its length in pixels. `light_step` holds the factors by which the scene's colours changed.
+    After a cut to another scene, `is_cut` is set for one frame.
     """
 
     def __init__(self, scene: Scene, pyramid: Pyramid) -> None:
@@ -57,16 +56,15 @@ class CameraMotion:
         height, width = pyramid.shape
         size = scaled_size(pyramid.shape, min(GRID_SIDE / max(height, width), 1))
         depths = sampled(scene.depth.coarse, size) if scene.depth else np.full(size[::-1], np.nan)
-        level, cells = (
-            pyramid.level_for(max(height, width), _SCENE_PIXELS),
-            np.ones(size[::-1], bool),
-        )
+        level = pyramid.level_for(max(height, width), _SCENE_PIXELS)
+        cells = np.ones(depths.shape, bool)
         self._body = Body(pyramid, Box(0, 0, width, height), depths, cells, cells.size, level)
         self._alignment = self._body.start
 
     def advance(self, pyramid: Pyramid) -> None:
         """Aligns the next frame. The first guess is that the camera keeps its speed."""
         last = self._alignment
+        # A still camera shows fainter changes than one whose motion blurs the picture.
         self._body.tolerance = 16 + min(24 * self.speed, 12)
         best = self._aligned(pyramid, self.step @ last.pose)
         if best.fit.matched < last.fit.matched - CONFIG.sudden_drop / 2:

@@ -25,26 +25,30 @@ from aga_ros.tracking.config import CONFIG
 def follow(
     networks: Networks, picture: Picture, appearance: Appearance, expected: Array, is_near: bool
 ) -> DecodedMask | None:
-    """Returns the object's mask in or near the box with these corners, or None if it is gone."""
-    near = (
-        decoded(networks, picture, appearance, Prompt(expected, None, appearance.filter))
-        if is_near
-        else None
-    )
-    if near and box_ious(near.region.box.corners[None], expected[None])[0, 0] > CONFIG.near_iou:
+    """Returns the object's mask around the box with these corners, or None if it is gone.
+
+    If the object `is_near` that box for certain, the box itself is tried first.
+    """
+    prompt: Prompt | None = Prompt(expected, None, appearance.filter)
+    near = decoded(networks, picture, appearance, prompt) if prompt and is_near else None
+    if near and box_ious(near.region.box.corners[None], expected[None])[0, 0] > 0.5:
         return near
     prompt = located(networks, picture, appearance, expected, side=WIDE_WINDOW)
     return (prompt and decoded(networks, picture, appearance, prompt)) or near
 
 
 def decoded(
-    networks: Networks, picture: Picture, appearance: Appearance, prompt: Prompt
+    networks: Networks,
+    picture: Picture,
+    appearance: Appearance,
+    prompt: Prompt,
+    min_heat: float = CONFIG.min_heat,
 ) -> DecodedMask | None:
     """Returns the prompt's mask, if it is a good one and looks like the object."""
     (mask,) = decode_masks(networks.mask_decoder, picture, [prompt])
     if not mask or mask.evidence.quality < SEARCH.min_quality or mask.region.area < SEARCH.min_area:
         return None
-    return mask if appearance.heat(mask.evidence) >= CONFIG.min_heat else None
+    return mask if appearance.heat(mask.evidence) >= min_heat else None
 
 
 def located(
@@ -55,7 +59,10 @@ def located(
     cut_sides: Sequence[bool] = (False,) * 4,
     side: int = NEAR_WINDOW,
 ) -> Prompt | None:
-    """Returns a box on the filter's strongest response near the expected one."""
+    """Returns a box on the filter's strongest response near the expected one.
+
+    On the `cut_sides`, where the picture's edge had cut the object, the box may grow freely.
+    """
     size, middle = expected[2:] - expected[:2], (expected[:2] + expected[2:]) / 2
     cells = window_around(networks, picture, expected, side)
     heat = (cells.features @ appearance.filter).clip(0, 1)

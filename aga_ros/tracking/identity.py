@@ -59,12 +59,15 @@ class Identity(NamedTuple):
         """Returns whether verifying a newly matched mask could change the track's name."""
         if matched.score > CONFIG.possible_probability and matched.nearest not in self.log_odds:
             return True
-        if self.name:
-            return matched.nearest != self.name and matched.score > CONFIG.confirmed_probability
         difference = 1 - float(matched.embedding @ self.verified.embedding)
+        change = matched.score - self.verified.score
+        if self.name:
+            # The same view matches worse when another mask of the frame fits the name better.
+            is_outdone = difference < CONFIG.same_view and change < -0.2
+            is_other = matched.nearest != self.name and matched.score > CONFIG.confirmed_probability
+            return is_outdone or is_other
         if max(matched.score, self.score) <= CONFIG.possible_probability:
             return difference > 2 * CONFIG.same_object  # only its keypoints could still name it
-        change = matched.score - self.verified.score
         if self.score >= CONFIG.confirmed_probability:  # so the picture's edge had cut it
             return not matched.region.reaches_edge or change < -0.2
         return difference > CONFIG.same_view or abs(change) > 0.15
@@ -85,7 +88,8 @@ class Identity(NamedTuple):
         weight = min(0.5 + difference / CONFIG.same_object / 2, 1)
         # What the picture's edge cuts off may be a part of anything, so the whole overrules it.
         is_whole = not matched.region.reaches_edge
-        falling = 1 if is_whole and self.verified.region.reaches_edge else 0.5
+        is_overruled = is_whole and self.verified.region.reaches_edge
+        falling = 1 if is_overruled or matched.score < self.verified.score - 0.3 else 0.5
         log_odds = {}
         for key in sorted({*probabilities, *filter(None, [self.name])}):
             new = _log_odds(probabilities.get(key, 0))

@@ -15,6 +15,7 @@ from aga_ros.networks.runtime import Networks
 from aga_ros.recognition.index import GalleryIndex
 from aga_ros.records import Box, Candidate, Region, Sighting
 from aga_ros.tracking.association import aligned_under
+from aga_ros.tracking.config import CONFIG
 from aga_ros.tracking.following import decoded, follow, located
 from aga_ros.tracking.proposal_filter import cut_by, worth_a_mask
 from aga_ros.tracking.scheduler import NETWORK_COST, PRINT_SEARCH_COST, SEARCH_COST, Plan
@@ -24,8 +25,9 @@ from aga_ros.tracking.track import Track
 class KeyframeMasks:
     """`rejected` are the proposals that earlier searches tried in vain.
 
-    After `choose`, `decoded` has the masks that tracks' own filters prompted, `tried` has the
-    search's proposals, `cut_off` has the corners of those that its window cut, and `cost` is the work that was done, for the budget.
+    After `choose`, `decoded` has the masks that tracks' own filters prompted, and `tried` has the
+    search's proposals. `cut_off` has the corners of the likely objects that its window cut, and
+    `cost` is the work that was done, for the budget.
     """
 
     def __init__(
@@ -81,7 +83,11 @@ class KeyframeMasks:
         return new, unchanged
 
     def _winners(
-        self, judged: Sequence[Sighting], owners: Mapping[Region, Track | None], held: Sequence[Region], now: float
+        self,
+        judged: Sequence[Sighting],
+        owners: Mapping[Region, Track | None],
+        held: Sequence[Region],
+        now: float,
     ) -> list[Sighting]:
         """Returns the new masks that keep their places where masks overlap.
 
@@ -149,7 +155,12 @@ class KeyframeMasks:
                 prompt = located(networks, picture, appearance, track.expected, measured.cut_sides)
                 self.cost += NETWORK_COST
             prompt = prompt or Prompt.on(track.region, appearance.filter)
-            mask = decoded(networks, picture, appearance, prompt)
+            # Where alignment vouches for the object, its colours may have changed with the light.
+            is_vouched = (
+                track.alignment.fit.quality >= CONFIG.good_quality and not track.was_followed
+            )
+            min_heat = CONFIG.min_heat / (2 if is_vouched else 1)
+            mask = decoded(networks, picture, appearance, prompt, min_heat)
             mask = mask if mask and aligned_under(mask.region, [track]) else None
         if mask is None:
             # Unless its pixels still match well, that mask may lie on anything.
@@ -170,11 +181,8 @@ def _carried(track: Track) -> Candidate:
 
 def _joins_objects(new: Region, aligned: Mapping[Track, Region], now: float) -> bool:
     """Returns whether a mask covers two tracks that are known to be separate objects."""
-    return 1 < sum(
-        2 * new.overlap(mask) > mask.area
-        for track, mask in aligned.items()
-        if track.identity.name or now - track.born > 1
-    )
+    established = (mask for x, mask in aligned.items() if x.identity.name or now - x.born > 1)
+    return sum(2 * new.overlap(mask) > mask.area for mask in established) > 1
 
 
 def _displaces(new: Region, owner: Track | None, track: Track) -> bool:

@@ -45,7 +45,8 @@ def measure(
     regions, diameters = [one.region for one in subjects], [one.diameter for one in subjects]
     measurements = []
     for (region, _, guess), location in zip(subjects, locate(scene, regions, others, diameters)):
-        body = ObjectBody(pyramid, region, scene.depth and scene.depth.measure(region), guess)
+        surface = scene.depth.measure(region) if scene.depth else None
+        body = ObjectBody(pyramid, region, surface, guess)
         length = length_in(scene, region, DEPTH.min_coverage)
         measurements.append(Measurement(body, location, length, time))
     return measurements

@@ -48,20 +48,7 @@ class NoveltyMap:
         grid = cv2.warpAffine(self._grid, warp, self._grid.shape[::-1], borderValue=(exposed,))
         self._grid = grid + np.float32(elapsed / CONFIG.search_period / size)
 
-        changes = np.zeros_like(grid)
-        columns, rows = self._cells(camera.changed_pixels).T
-        changes[rows, columns] = 1
-        explained = [
-            (*track.region.box, *self._keyframe_boxes.get(track, track.body.region.box))
-            for track in tracks
-            if track.region and _explains(track, track.region)
-        ]
-        ends = np.reshape(explained, (-1, 2, 2)).cumsum(axis=1)
-        for left, top, right, bottom in self._cells(ends).reshape(-1, 4).tolist():
-            changes[top : bottom + 1, left : right + 1] = 0
-        if camera.speed > 0.5:  # a moving camera changes single cells on every outline
-            changes = cv2.erode(changes, np.ones((2, 2), np.uint8))
-        changes /= CONFIG.changed_share * size
+        changes = self._changed_cells(camera, tracks) / np.float32(CONFIG.changed_share * size)
         growth, self._changes = max(changes.sum() - self._changes.sum(), 0), changes
         self.is_surprised |= camera.is_cut or growth > 2 + 3 * self._usual_growth
         self._usual_growth += 0.3 * (growth - self._usual_growth)
@@ -89,12 +76,11 @@ class NoveltyMap:
         (y0, y1), (x0, x1) = _inner(top, bottom, rows), _inner(left, right, columns)
         novelty = (sums[y1, x1] - sums[y0, x1] - sums[y1, x0] + sums[y0, x0]).clip(0)
         costs = (bottom - top) * (right - left) / self._grid.size + _SEARCH_OVERHEAD
-        row, column = np.unravel_index(np.argmax(novelty**CONFIG.expo / costs), novelty.shape)
+        # The power favours a window that holds all of a change, and so does not cut its object.
+        row, column = np.unravel_index(np.argmax(novelty**1.5 / costs), novelty.shape)
         cells = np.array([left[0, column], top[row, 0], right[0, column], bottom[row, 0]])
-        x, y, x_end, y_end = (
-            cells * np.tile(self._shape[::-1], 2) // ([columns, rows] * 2)
-        ).tolist()
-        return Box(x, y, x_end - x, y_end - y)
+        corners = cells * np.tile(self._shape[::-1], 2) // ([columns, rows] * 2)
+        return Box(*corners[:2].tolist(), *(corners[2:] - corners[:2]).tolist())
 
     def clear(self, window: Box) -> None:
         """Notes that this window of a new keyframe is being searched."""
@@ -104,12 +90,28 @@ class NoveltyMap:
         self._grid[slice(*_inner(top, bottom, rows)), slice(*_inner(left, right, columns))] = 0
         self.is_surprised = False
 
+    def _changed_cells(self, camera: CameraMotion, tracks: Sequence[Track]) -> Array:
+        """Returns 1 for each cell that differs from the keyframe and that no track explains."""
+        changes: Array = np.zeros_like(self._grid)
+        columns, rows = self._cells(camera.changed_pixels).T
+        changes[rows, columns] = 1
+        explained = [
+            (*track.region.box, *self._keyframe_boxes.get(track, track.body.region.box))
+            for track in tracks
+            if track.region and _explains(track, track.region)
+        ]
+        ends = np.reshape(explained, (-1, 2, 2)).cumsum(axis=1)
+        for left, top, right, bottom in self._cells(ends).reshape(-1, 4).tolist():
+            changes[top : bottom + 1, left : right + 1] = 0
+        # A moving camera changes single cells on every outline, so only groups of them count.
+        return cv2.erode(changes, np.ones((2, 2), np.uint8)) if camera.speed > 0.5 else changes
+
     def _cells(self, pixels: Array) -> Array:
         return (pixels * self._scale).astype(int).clip(0, np.subtract(self._grid.shape[::-1], 1))
 
 
 def _explains(track: Track, region: Region) -> bool:
-    """Returns whether a change in a track's box is its own. A new object may stand on a large one."""
+    """Returns whether a change in a track's box is its own, and not a new object on top of it."""
     is_large = region.box.w * region.box.h > math.prod(region.image_shape) / 25
     return track.may_be_named or track.is_moving or not is_large
 

@@ -31,9 +31,11 @@ class TrackedPose(NamedTuple):
 
     def moved(self, motion: Array) -> TrackedPose:
         """Returns the pose after a 4x4 motion in the camera's frame."""
-        turn, (pose, covariance, *rest) = np.zeros((6, 6)), self.estimate
+        turn, last = np.zeros((6, 6)), self.estimate
         turn[:3, :3] = turn[3:, 3:] = motion[:3, :3]
-        estimate = PoseEstimate(motion @ pose, turn @ covariance @ turn.T, *rest)
+        estimate = last._replace(
+            pose=motion @ last.pose, covariance=turn @ last.covariance @ turn.T
+        )
         return TrackedPose(estimate, self.model, self.chain, self.is_sure)
 
 

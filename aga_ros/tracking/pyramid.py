@@ -23,7 +23,7 @@ class Pyramid:
 
     def __init__(self, scene: Scene) -> None:
         rgb, focal, images = scene.picture.rgb, scene.picture.focal, scene.depth and scene.images
-        self.shape: tuple[int, int] = rgb.shape[:2]
+        self.shape = rgb.shape[0], rgb.shape[1]
         self.intrinsics = scene.intrinsics or Intrinsics(
             focal, focal, rgb.shape[1] / 2, rgb.shape[0] / 2
         )
@@ -34,9 +34,10 @@ class Pyramid:
         if images and images.grey_pair and (rig := scene.camera):
             self.right = _levels(rotated(images.grey_pair[1], -rig.quarter_turns))
             direction = (0, rig.quarter_turns) if rig.quarter_turns else (1, 0)
-            self.camera[4:] = np.outer([rig.baseline, rig.disparity_offset], direction).ravel()
+            self.camera[4:6] = np.multiply(direction, rig.baseline or 0)
+            self.camera[6:] = np.multiply(direction, rig.disparity_offset)
         elif images and images.depth is not None:
-            self.depth = np.require(images.depth, requirements="CW")
+            self.depth = np.require(images.depth, requirements=["C", "W"])
         self.view = self.left, self.right, self.depth
 
     def level_for(self, length: float, pixels: float) -> int:
@@ -46,7 +47,7 @@ class Pyramid:
 
 def _levels(image: Array) -> tuple[Array, ...]:
     # Numba would compile the kernel a second time for an array that is read-only.
-    levels = [np.require(image, requirements="CW")]
+    levels = [np.require(image, requirements=["C", "W"])]
     for _ in range(LEVELS - 1):
         levels.append(cv2.pyrDown(levels[-1]) if min(levels[-1].shape[:2]) > 2 else levels[-1])
     return tuple(level.reshape(*level.shape[:2], -1) for level in levels)

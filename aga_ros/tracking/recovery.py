@@ -23,6 +23,9 @@ from aga_ros.tracking.measurement import Subject, measure
 from aga_ros.tracking.pyramid import Pyramid
 from aga_ros.tracking.track import State, Track
 
+_EMBEDDING_PERIOD = 0.09  # seconds between the checks that a followed mask is still its object
+_SHORT_STEP = 0.05  # seconds in which a moving object stays within the mask decoder's crop
+
 
 class Recovery:
     def __init__(self, networks: Networks, index: GalleryIndex, detector: Detector) -> None:
@@ -36,14 +39,7 @@ class Recovery:
         Alignment says little about the rotation of a symmetric object, or of one without a depth,
         so such a pose is fitted to the taught views in each frame.
         """
-        missing = [
-            track
-            for track in tracks
-            if not track.region and track.state is not State.TENTATIVE and track.is_in_view
-            if now - track.seen <= max(CONFIG.adaptation_time * track.may_be_named, 1.5 * elapsed)
-            if track.may_be_named or not track.is_misplaced
-            if not track.attempt or track.attempt.fit.visible > 2 * CONFIG.min_visible or track.is_moving
-        ]
+        missing = [track for track in tracks if _may_be_followed(track, now, elapsed)]
         missing.sort(key=lambda track: -track.identity.score)
         for track in missing[: CONFIG.max_followed]:
             self._follow(scene, pyramid, track, tracks, now, elapsed)
@@ -62,16 +58,12 @@ class Recovery:
         now: float,
         elapsed: float,
     ) -> None:
+        """Gives the track a new mask in this frame, unless what is found may be something else."""
         appearance, corners = track.appearance, track.corners
         # Colours alone are enough here, and a stereo pair's depth would cost more than the network.
         picture = replace(scene.picture, depth_source=None)
-        mask = appearance and follow(
-            self._networks,
-            picture,
-            appearance,
-            track.expected,
-            now - track.seen < CONFIG.near_time or not track.is_moving,
-        )
+        is_near = now - track.seen < _SHORT_STEP or not track.is_moving
+        mask = appearance and follow(self._networks, picture, appearance, track.expected, is_near)
         if not (appearance and mask) or appearance.is_sliver(mask.region):
             return
         region, others = mask.region, {x: x.region for x in tracks if x.region}
@@ -84,14 +76,8 @@ class Recovery:
         if track.is_suspect and not has_moved and not _is_only_occluded(track, region):
             return  # it changed where it lay, so only verification can say what it now is
 
-        if track.may_be_named and now - track.embedded_at >= CONFIG.check:
-            (sighting,) = self._detector.describe(scene, [Candidate(region)])
-            if track.identity.difference(sighting) > CONFIG.followed_difference:
-                return
-            track.recognition = track.recognition._replace(
-                identity=track.identity.with_view(sighting)
-            )
-            track.embedded_at = now
+        if not self._looks_like(scene, track, region, now):
+            return
 
         depth = track.alignment.pose[2, 3]
         named = track.recognition.sighting._replace(beliefs=track.identity.probabilities)
@@ -108,6 +94,29 @@ class Recovery:
             measurement = measurement._replace(location=location)
         track.appearance = appearance.adapted(mask, now - track.measurement.time)
         track.jump(measurement, pose, move, max(now - track.seen, elapsed))
+
+    def _looks_like(self, scene: Scene, track: Track, region: Region, now: float) -> bool:
+        """Compares the mask's embedding with the track's views, and adds it to them if it fits."""
+        if not track.may_be_named or now - track.embedded_at < _EMBEDDING_PERIOD:
+            return True
+        (sighting,) = self._detector.describe(scene, [Candidate(region)])
+        if track.identity.difference(sighting) > CONFIG.same_track:
+            return False
+        identity, track.embedded_at = track.identity.with_view(sighting), now
+        track.recognition = track.recognition._replace(identity=identity)
+        return True
+
+
+def _may_be_followed(track: Track, now: float, elapsed: float) -> bool:
+    """Returns whether a track has only just gone missing. An unknown object gets one try."""
+    if track.region or track.state is State.TENTATIVE or not track.is_in_view:
+        return False
+    is_mostly_hidden = track.attempt and track.attempt.fit.visible <= 2 * CONFIG.min_visible
+    if (is_mostly_hidden and not track.is_moving) or (
+        track.is_misplaced and not track.may_be_named
+    ):
+        return False
+    return now - track.seen <= max(CONFIG.adaptation_time * track.may_be_named, 1.5 * elapsed)
 
 
 def _is_only_occluded(track: Track, region: Region) -> bool:

@@ -49,7 +49,7 @@ def _location(track: Track, scene: Scene, motion: Array) -> Location:
 
 
 def _moved(box: OrientedBox, motion: Array, up: Array | None) -> OrientedBox:
-    """Returns the box after a 4x4 motion, less the small tilt that alignment gives an upright one."""
+    """Returns the box after a 4x4 motion. One that is nearly upright is made exactly so."""
     turn = motion[:3, :3]
     axes = turn @ box.axes
     if up is not None and (cosine := axes[:, 2] @ up) > _UPRIGHT:

@@ -17,6 +17,7 @@ SEARCH_COST, PRINT_SEARCH_COST, VERIFICATION_COST, POSE_COST = 0.06, 0.025, 0.02
 NETWORK_COST = 0.004  # of one pass on a crop
 _SAVED_SECONDS = 2.0  # for which an unused budget adds up
 _DEBT_SCALE = 0.2  # seconds of debt, for which the priority that work needs rises by 1
+_SEARCH_SPACING = 0.4  # the least seconds between two searches that are not urgent
 _SOON = 0.6  # the priority from which a track joins a job that is started anyway
 
 
@@ -34,7 +35,11 @@ class Plan(NamedTuple):
 
 
 class Scheduler:
-    """Each piece of work has a priority, and is due when that reaches 1."""
+    """Each piece of work has a priority, and is due when that reaches 1.
+
+    While the budget is in debt, work needs a higher priority. So a busy scene delays what matters
+    least, and never stops what matters most.
+    """
 
     def __init__(self) -> None:
         self._balance, self._searched_at = CONFIG.budget * _SAVED_SECONDS, -math.inf
@@ -44,11 +49,12 @@ class Scheduler:
         self._balance = min(self._balance + CONFIG.budget * elapsed, CONFIG.budget * _SAVED_SECONDS)
 
     def charge(self, seconds: float) -> None:
-        """Takes finished work from the budget. A debt never stops the back end for long."""
+        """Takes finished work from the budget."""
         self._balance = max(self._balance - seconds, -CONFIG.budget * _SAVED_SECONDS)
 
     def plan(self, tracks: Sequence[Track], novelty: NoveltyMap, now: float) -> Plan | None:
         """Returns the work that is due, most pressing first, as far as the budget reaches."""
+        # Each suspect is examined once, whatever the budget says.
         suspects = [
             track
             for track in tracks
@@ -59,20 +65,18 @@ class Scheduler:
             self._searched_at = now if novelty.is_surprised else self._searched_at
             return Plan(novelty.best_window() if novelty.is_surprised else None, suspects, True)
         # However much is changing, searches leave room for the tracks.
-        search = min(novelty.total, (now - self._searched_at) / CONFIG.retry_period / 1.3)
+        search = min(novelty.total, (now - self._searched_at) / _SEARCH_SPACING)
         queue = [(search, None), *((_priority(x, now), x) for x in tracks if x.region)]
-        queue.sort(key=lambda entry: -entry[0])
-        window, chosen, balance = None, [], self._balance
-        for priority, track in queue:
+        window, balance = None, self._balance
+        chosen: list[Track] = []
+        for priority, track in sorted(queue, key=lambda entry: -entry[0]):
             due = 1 + max(-balance, 0) / _DEBT_SCALE
             if track and priority >= due * (_SOON if window or chosen else 1):
-                chosen, balance = [*chosen, track], balance - 3 * NETWORK_COST
+                chosen.append(track)
+                balance -= 3 * NETWORK_COST
             elif not track and priority >= due:
-                window, balance, self._searched_at = (
-                    novelty.best_window(),
-                    balance - SEARCH_COST,
-                    now,
-                )
+                window, self._searched_at = novelty.best_window(), now
+                balance -= SEARCH_COST
         return Plan(window, chosen) if window or chosen else None
 
 
@@ -83,12 +87,12 @@ def _priority(track: Track, now: float) -> float:
     if track.is_leaving and change < 1.5:
         return 0.0
     waited = (now - recognition.time) / CONFIG.retry_period
-    needs = [
-        change * (0.5 if track.is_moving else 1),
-        body.view_change(track.alignment) / CONFIG.max_view_change,
-    ]
     light = track.alignment.light[:3].tolist()
-    needs.append(math.log(max(light) / min(light)) / CONFIG.max_view_change)
+    needs = [
+        change / 2 if track.is_moving else change,  # the front end renews a moving object's mask
+        body.view_change(track.alignment) / CONFIG.max_view_change,
+        2 * math.log(max(light) / min(light)) / CONFIG.max_view_change,  # its hue has changed
+    ]
     if body.region.reaches_edge:  # more of the object may have come into view beyond those sides
         gaps = (track.corners - [0, 0, *body.region.image_shape[::-1]]) * [1, 1, -1, -1]
         needs.append(max(gaps * body.region.cut_sides) / (4 + 0.05 * max(body.region.box[2:])))

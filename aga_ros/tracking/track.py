@@ -53,7 +53,9 @@ class Track:
     metres a second in the camera's frame, and `path` is its whole 4x4 motion in that frame.
 
     It `is_suspect` after a change so sudden that another object may have taken its place. It
-    `is_misplaced` once its surfels have turned out to lie on something else.
+    `is_misplaced` once its surfels have turned out to lie on something else. `attempt` is this
+    frame's best alignment, even if that failed, and `embedded_at` is when a mask that followed its
+    appearance was last compared with its views.
     """
 
     recognition: Recognition
@@ -113,7 +115,7 @@ class Track:
 
     @property
     def expected(self) -> Array:
-        """The box in which to look for it. It has the object's usual size, unless that is cut off."""
+        """The box in which to look for it. It has the object's usual size, if that is known."""
         corners = self.corners
         if not self.appearance or self.body.region.reaches_edge:
             return corners
@@ -160,16 +162,18 @@ class Track:
         is_sudden = drop > CONFIG.sudden_drop + 3 * self.usual_drop
         self.usual_drop += 0.3 * (drop - self.usual_drop) * (was_seen and not is_sudden)
         # A new mask from the back end would come too late for an object that is changing fast.
-        is_fading = self.is_moving and found.fit.quality < CONFIG.fading
+        is_fading = (
+            self.is_moving and found.fit.quality < (CONFIG.min_quality + CONFIG.good_quality) / 2
+        )
         is_doubted = self.is_misplaced or ((is_sudden or is_fading) and self.may_be_named)
         if not is_doubted and body.holds(found, is_returning=not was_seen):
             own = (found.pose[:3, 3] - at_rest[:3, 3]) / elapsed
             self.velocity = self.velocity + 0.7 * (own - self.velocity) * was_seen
             self._move(pyramid, found, now)
         else:
-            self.is_suspect |= is_sudden or camera.is_cut
             self.velocity = self.velocity * math.exp(-elapsed / CONFIG.adaptation_time)
             self._predict(pyramid, onward, light)
+            self.is_suspect |= camera.is_cut or (is_sudden and self.is_in_view)
 
     def jump(
         self, measurement: Measurement, pose: TrackedPose | None, move: Array, elapsed: float
@@ -205,6 +209,7 @@ class Track:
         if self.is_suspect and self.seen < measurement.time:
             self.is_suspect, self.usual_drop = False, max(self.usual_drop, CONFIG.sudden_drop / 3)
         holds = found is start or body.holds(found, is_returning=self.is_suspect)
+        holds &= not self.is_suspect or found.fit.quality > 1 - CONFIG.sudden_drop
         if not holds and self.measurement.time > measurement.time:  # it has been followed since
             self.pose = pose and pose.moved(inverse(self.motion) @ motions[0])
             return

@@ -37,7 +37,10 @@ from aga_ros.tracking.track import State, Track
 
 
 class _Running(NamedTuple):
-    """A job's result to come, the track behind each copy that it has, and the camera's path then."""
+    """A job's result to come, and the track behind each of its copies.
+
+    `camera_path` is the camera's at the job's keyframe, and `started` is the real time then.
+    """
 
     result: Future[Result]
     originals: dict[Track, Track]
@@ -73,6 +76,7 @@ class Tracker:
         self._rejected: Proposals | None = None
         self._objects, self._wants_whole_search = index.objects, True
         self._rig: object = None
+        self._had_given_masks = False
 
     @property
     def busy_seconds(self) -> float:
@@ -90,6 +94,8 @@ class Tracker:
         self._align(scene, pyramid)
         # If this frame fails, the next one must not be reported as if it had been searched.
         is_whole, self._wants_whole_search = self._wants_whole_search, True
+        is_whole |= self._had_given_masks and given is None
+        self._had_given_masks = given is not None
         if given is not None or is_whole:
             self._rejected = None
             window = Box(0, 0, *pyramid.shape[::-1]) if given is None else None
@@ -97,7 +103,7 @@ class Tracker:
             self._finish(pyramid)
         else:
             self._follow_and_schedule(scene, pyramid)
-        if given is None and self._camera.needs_keyframe:
+        if self._camera.needs_keyframe:
             self._set_keyframe(scene, pyramid)
         self._update_states(scene)
         self._wants_whole_search = False
@@ -167,15 +173,18 @@ class Tracker:
         keyframe = Keyframe(frame, now, [*originals], camera.depth, self._rejected, given)
         parts = self._networks, self._index, self._sizes, self._detector.threshold
         job = Job(*parts, keyframe, plan._replace(tracks=copies))
-        self._running = _Running(self._thread.submit(job.run), originals, camera.path, time.monotonic())
+        self._running = _Running(
+            self._thread.submit(job.run), originals, camera.path, time.monotonic()
+        )
 
     def _finish(self, pyramid: Pyramid) -> None:
         """Waits for the running job, and carries what it found forward to this frame."""
         assert self._running
-        (future, originals, camera_path, _), self._running = self._running, None
-        observations, displaced, tried, cut_off, cost = future.result()
-        self._scheduler.charge(cost)
-        for corners in cut_off:
+        (future, originals, camera_path, started), self._running = self._running, None
+        observations, displaced, tried, cut_off, cost, finished = future.result()
+        # A live stream gets more work done if it has more cores, or a GPU.
+        self._scheduler.charge(min(cost, finished - started) if self._is_live else cost)
+        for corners in cut_off:  # so that the next search takes in all of that object
             self._novelty.add(corners + (corners - corners[[2, 3, 0, 1]]) / 4, 1.0)
         if tried:
             kept = [one.measurement.body.region for one in observations if one.is_object]

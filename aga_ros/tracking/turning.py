@@ -90,7 +90,7 @@ class Turn:
         region = mask.region
         (sighting,) = self._detector.describe(scene, [Candidate(region, 1.0, mask.evidence)])
         step = 1 - sighting.embedding @ self._last.embedding
-        is_continuous = elapsed <= TRACKING.adaptation_time and step < TRACKING.followed_difference
+        is_continuous = elapsed <= TRACKING.adaptation_time and step < TRACKING.same_track
         is_known = self._identity.difference(sighting) < TRACKING.same_object
         if appearance.is_sliver(region) or not (is_continuous or is_known):
             return

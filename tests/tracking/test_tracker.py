@@ -111,3 +111,36 @@ def test_two_tracks_do_not_become_one_when_something_comes_between_them(perceive
             rgb[:, 252:308], depth[:, 252:308] = (60, 90, 150), 0.5
         seen = perceiver.track(Frame(rgb, depth=depth, camera=camera, stamp=1 + number / 10))
         assert at(seen, 215, 180).track_id != at(seen, 345, 180).track_id
+
+
+@pytest.mark.parametrize("gains", [np.linspace(1, 3, 30), [1] * 5 + [0.3] * 5])
+def test_a_name_survives_a_change_of_light(taught, stage, gains):
+    pictures = [
+        cv2.multiply(stage(("mug", 200 + 3 * n, 180)), (gain, gain**0.8, gain**0.5, 0))
+        for n, gain in enumerate(gains)
+    ]
+    stream = [[x for x in found if x.label] for found in played(taught, pictures, 30)]
+    assert [labels(found) for found in stream] == [["mug"]] * len(gains)
+    assert len({found.track_id for (found,) in stream}) == 1
+
+
+def test_no_id_passes_over_a_cut_to_a_similar_object_in_the_same_place(perceiver, stage):
+    before = stage(("mug", 280, 180))
+    after = np.ascontiguousarray(
+        stage(("tomato_soup_can", 280, 180))[::-1, ::-1] // [1, 2, 1], "u1"
+    )
+    stream = played(perceiver, [before] * 3 + [after] * 3, 30)
+    assert not {x.track_id for x in stream[2]} & {x.track_id for found in stream[3:] for x in found}
+    assert at(stream[3], 280, 180)
+
+
+def test_an_object_that_swings_in_clutter_is_named_once_in_each_frame(taught, stage):
+    clutter = [("sugar_box", 150, 170), ("tomato_soup_can", 300, 230), ("sugar_box", 420, 150, 40)]
+    places = [(round(280 + 190 * np.sin(n / 4)), 180, 30 * np.sin(n / 4)) for n in range(50)]
+    stream = played(taught, [stage(*clutter, ("mug", *place)) for place in places], 30)
+    assert [labels(found) for found in stream] == [["mug"]] * len(places)
+
+
+def test_an_object_that_is_put_in_view_is_named_in_that_frame(taught, stage):
+    stream = played(taught, [stage()] * 3 + [stage(("mug", 400, 200))], 30)
+    assert [labels(found) for found in stream] == [[], [], [], ["mug"]]

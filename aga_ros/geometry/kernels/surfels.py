@@ -90,8 +90,8 @@ def align(
     """Refines `pose` and `light` in place on the first `count` surfels, one level after another.
 
     The residuals are those of the colours, and of the distance to the measured surface. The light
-    changes by at most the factor `light_step`, since a larger step would make any plain object fit
-    any other.
+    changes by at most the factor `light_step`. `stiffness` is the weight of a prior, which holds
+    the pose near its first value where the picture says little.
     """
     points, normals, colours = surfels
     lefts, rights, depth = view
@@ -101,6 +101,8 @@ def align(
         left, right, taught, scale = lefts[level], rights[level], colours[level], 0.5**level
         fx, fy = camera[0] * scale, camera[1] * scale
         for _ in range(3):
+            # The light is the ratio of the weighted `totals` of the seen and the taught colours.
+            # Both start above 0, so that a channel which nothing measures keeps a factor of 1.
             system[:], totals[:], ranged = 0.0, _COLOUR_NOISE, 0
             for i in range(count):
                 arm = rotated(pose, points, i)
@@ -117,7 +119,7 @@ def align(
                     ur, vr, error = ur + du * r, vr + dv * r, error + r * r
                 w = 1 / (1.5 * _COLOUR_NOISE**2 + error / 2)  # Cauchy's weight
                 for channel in range(3):
-                    if seen[channel][0] < 250:
+                    if seen[channel][0] < 250:  # a saturated pixel says nothing of the light
                         totals[0, channel] += w * 300 * seen[channel][0]
                         totals[1, channel] += w * 300 * taught[i, channel]
                 terms = image_terms(point, fx, fy, (w * uu, w * uv, w * vv, w * ur, w * vr))
@@ -134,7 +136,7 @@ def align(
                 elif facing and taught[i, 3] and _is_inside(right, u, v):
                     value, du, dv = bilinear(right, u, v, 0)
                     r = value - min(taught[i, 3] * light[3], 255.0)
-                    w = 1 / (_COLOUR_NOISE**2 + r * r) / 0.5
+                    w = 2 / (_COLOUR_NOISE**2 + r * r)
                     totals[0, 3] += w * 100 * value
                     totals[1, 3] += w * 100 * taught[i, 3]
                     sums = w * du * du, w * du * dv, w * dv * dv, w * du * r, w * dv * r
@@ -148,8 +150,8 @@ def align(
                 )
                 light[channel] = min(max(totals[0, channel] / totals[1, channel], least), most)
             # Without a depth, a plain body could shrink or tilt at no cost until it fits anywhere.
-            # A prior holds the pose near the guess. Without it, a plain body that has no depth
-            # could shrink or tilt at no cost, until it fits anywhere.
+            # A plain body without a depth could shrink or tilt at no cost, until it fits anywhere.
+            # So the prior is strongest for those motions.
             tilt = stiffness * count * (0.02 if ranged else 1.0)
             prior = tilt, tilt, 0.02 * stiffness * count, 0.0, 0.0, 2 * tilt / pose[2, 3] ** 2
             for row in range(6):
@@ -177,14 +179,16 @@ def compare(
     blur: float,
     tolerance: float,
 ) -> tuple[tuple[float, ...], Array, Array]:
-    """Fills each surfel's pixel position and state, and says how well they all fit the frame.
+    """Returns the fields of `tracking.body.Fit`, and each surfel's pixel position and state.
 
-    Edges may be off by `blur` pixels. Returns the fields of `tracking.body.Fit`.
+    A surfel matches if no channel is off by more than `tolerance` grey levels. Near an edge more is
+    allowed, since the edge may be smeared by `blur` pixels.
     """
     points, normals, colours = surfels
     lefts, rights, depth = view
     left, right, taught, scale = lefts[level], rights[level], colours[level], 0.5**level
     slack = 0.3 + blur * scale
+    # The moments are the means of seen, taught, their squares and their product, for each channel.
     counts, moments = np.zeros(4), np.zeros((5, 3))
     depths, gaps, ranged, testable = np.empty(len(points)), np.empty(len(points)), 0, 0
     pixels, states, nearest = np.empty((len(points), 2)), np.empty(len(points), np.uint8), math.inf
