@@ -31,7 +31,10 @@ class CameraMotion:
         self.step, self.path, self.light_step = np.eye(4), np.eye(4), np.ones(4)
         self.warp, self.speed, self.is_cut = np.eye(2, 3), 0.0, False
         self._last_pyramid = pyramid
-        self.set_keyframe(scene, pyramid)
+        self._since_depths = np.eye(3)  # the picture's motion since `_depths` were measured
+        self._scale = min(GRID_SIDE / max(pyramid.shape), 1)
+        self._depths: Array = np.full(scaled_size(pyramid.shape, self._scale)[::-1], np.nan, "f4")
+        self.set_keyframe(scene, pyramid, may_match=True)
 
     @property
     def needs_keyframe(self) -> bool:
@@ -52,20 +55,35 @@ class CameraMotion:
         """The depth of the scene's centre, which is the best guess for an unmeasured object."""
         return max(float(self._alignment.pose[2, 3]), 0.1)
 
-    def set_keyframe(self, scene: Scene, pyramid: Pyramid) -> None:
+    def set_keyframe(self, scene: Scene, pyramid: Pyramid, may_match: bool = False) -> None:
+        """Compares the next frames with this one.
+
+        Matching a stereo pair takes longer than a frame may. So unless it `may_match`, the surfels
+        get the depths that the back end last measured, moved with the picture since.
+        """
         height, width = pyramid.shape
-        size = scaled_size(pyramid.shape, min(GRID_SIDE / max(height, width), 1))
-        depths = sampled(scene.depth.coarse, size) if scene.depth else np.full(size[::-1], np.nan)
+        if scene.depth and (may_match or not pyramid.is_stereo):
+            self.take_depths(scene.depth.coarse)
+        warp, size = self._since_depths[:2] * [1, 1, self._scale], self._depths.shape[::-1]
+        depths = cv2.warpAffine(
+            self._depths, warp, size, None, cv2.INTER_NEAREST, cv2.BORDER_REPLICATE
+        )
+        depths = depths if scene.depth else np.full_like(depths, np.nan)
         level = pyramid.level_for(max(height, width), _SCENE_PIXELS)
         cells = np.ones(depths.shape, bool)
         self._body = Body(pyramid, Box(0, 0, width, height), depths, cells, cells.size, level)
         self._alignment = self._body.start
 
+    def take_depths(self, depths: Array) -> None:
+        """Takes a recent depth map of the whole picture, for the next keyframe."""
+        self._depths = sampled(depths, (self._depths.shape[1], self._depths.shape[0]))
+        self._since_depths = np.eye(3)
+
     def advance(self, pyramid: Pyramid) -> None:
         """Aligns the next frame. The first guess is that the camera keeps its speed."""
         last = self._alignment
         # A still camera shows fainter changes than one whose motion blurs the picture.
-        self._body.tolerance = 16 + min(24 * self.speed, 12)
+        self._body.tolerance = 16 + min(24 * self.speed, 12.0)
         best = self._aligned(pyramid, self.step @ last.pose)
         if best.fit.matched < last.fit.matched - CONFIG.sudden_drop / 2:
             again = self._aligned(pyramid, self._shift(pyramid) @ last.pose)
@@ -80,6 +98,7 @@ class CameraMotion:
         shifts = np.linalg.lstsq(np.column_stack([before, before[:, 0] ** 0]), after - before, None)
         self.warp = np.eye(2, 3) + shifts[0].T
         self._alignment, self._last_pyramid = best, pyramid
+        self._since_depths = np.vstack([self.warp, [0, 0, 1]]) @ self._since_depths
 
     def _aligned(self, pyramid: Pyramid, guess: Array) -> Alignment:
         light = self._alignment.light

@@ -38,6 +38,7 @@ class Pyramid:
             self.camera[6:] = np.multiply(direction, rig.disparity_offset)
         elif images and images.depth is not None:
             self.depth = np.require(images.depth, requirements=["C", "W"])
+        self.is_stereo = bool(images and images.grey_pair)
         self.view = self.left, self.right, self.depth
 
     def level_for(self, length: float, pixels: float) -> int:

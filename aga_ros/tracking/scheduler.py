@@ -64,8 +64,10 @@ class Scheduler:
         if suspects or novelty.is_surprised:
             self._searched_at = now if novelty.is_surprised else self._searched_at
             return Plan(novelty.best_window() if novelty.is_surprised else None, suspects, True)
-        # However much is changing, searches leave room for the tracks.
-        search = min(novelty.total, (now - self._searched_at) / _SEARCH_SPACING)
+        # However much is changing, searches leave room for the tracks, unless one is missing.
+        is_missing_one = any(x.object_id and not x.region and x.is_in_view for x in tracks)
+        waited = (now - self._searched_at) / _SEARCH_SPACING * (2 if is_missing_one else 1)
+        search = min(novelty.total, waited)
         queue = [(search, None), *((_priority(x, now), x) for x in tracks if x.region)]
         window, balance = None, self._balance
         chosen: list[Track] = []

@@ -39,11 +39,12 @@ from aga_ros.tracking.track import State, Track
 class _Running(NamedTuple):
     """A job's result to come, and the track behind each of its copies.
 
-    `camera_path` is the camera's at the job's keyframe, and `started` is the real time then.
+    `scene` is its keyframe, `camera_path` is the camera's then, and `started` is the real time.
     """
 
     result: Future[Result]
     originals: dict[Track, Track]
+    scene: Scene
     camera_path: Array
     started: float
 
@@ -174,16 +175,18 @@ class Tracker:
         parts = self._networks, self._index, self._sizes, self._detector.threshold
         job = Job(*parts, keyframe, plan._replace(tracks=copies))
         self._running = _Running(
-            self._thread.submit(job.run), originals, camera.path, time.monotonic()
+            self._thread.submit(job.run), originals, frame, camera.path, time.monotonic()
         )
 
     def _finish(self, pyramid: Pyramid) -> None:
         """Waits for the running job, and carries what it found forward to this frame."""
         assert self._running
-        (future, originals, camera_path, started), self._running = self._running, None
+        (future, originals, frame, camera_path, started), self._running = self._running, None
         observations, displaced, tried, cut_off, cost, finished = future.result()
         # A live stream gets more work done if it has more cores, or a GPU.
         self._scheduler.charge(min(cost, finished - started) if self._is_live else cost)
+        if frame.depth:  # the job has computed it
+            self._camera.take_depths(frame.depth.coarse)
         for corners in cut_off:  # so that the next search takes in all of that object
             self._novelty.add(corners + (corners - corners[[2, 3, 0, 1]]) / 4, 1.0)
         if tried:
