@@ -34,7 +34,7 @@
   <arg name="trained" default="" doc="A folder that aga train wrote; replaces the file's"/>
   <arg name="threads" default="" doc="CPU threads; replaces the file's"/>
   <arg name="max_rate" default="" doc="The most frames a second; replaces the file's"/>
-  <arg name="watchdog" default="60" doc="Seconds on one frame or request after which the node exits"/>
+  <arg name="watchdog" default="60" doc="Seconds on one frame, request or back-end job after which the node exits"/>
   <arg name="name" default="aga" doc="The node's name, which its topics and services are under"/>
   <arg name="respawn" default="true"/>
   <arg name="view_frame" default="$(anon aga_view)" doc="RViz's fixed frame, which is at the camera"/>
