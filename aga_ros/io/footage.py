@@ -13,6 +13,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import cv2
+import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.camera.frame import Frame
@@ -29,7 +30,6 @@ from aga_ros.problems import Effect, Problem
 
 DEFAULT_RATE = 10.0
 FRAME_ID = "camera_optical"
-_MOST_FAILURES = 1000  # in a row, after which a video has ended
 _VIDEO_SUFFIX = re.compile(r"\.(mp4|m4v|mov|avi|mkv|webm|mj?pe?g|h26[45]|m?ts|wmv|flv|ogv)", re.I)
 # Those that cannot be decoded here count as dropped frames, and so do not vanish.
 _FRAME_SUFFIXES = (*PICTURE_SUFFIXES, ".ppm", ".pgm", ".jp2", ".gif", ".heic", ".heif", ".avif")
@@ -121,48 +121,63 @@ class _Pictures(Footage):
 
 
 class _Video(Footage):
-    def __init__(self, path: Path, source: Source, rate: float | None) -> None:
-        self._path = path
-        video = self._opened()
-        if rate is None:
-            rate = max(video.get(cv2.CAP_PROP_FPS), 0) or DEFAULT_RATE
-        super().__init__(path, source, rate, max(int(video.get(cv2.CAP_PROP_FRAME_COUNT)), 0))
+    """OpenCV reads the file's header. PyAV decodes it, since OpenCV 4.2 gives no frame's time."""
 
-    def _opened(self) -> cv2.VideoCapture:
-        if not self._path.is_file():
-            raise InputError(f"{self._path} does not exist")
-        video = cv2.VideoCapture(str(self._path.absolute()), cv2.CAP_FFMPEG)
+    def __init__(self, path: Path, source: Source, rate: float | None) -> None:
+        if not path.is_file():
+            raise InputError(f"{path} does not exist")
+        video = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
         if not video.isOpened():
-            raise InputError(f"{self._path} is not a video, is damaged, or has an unknown codec")
-        if hasattr(cv2, "CAP_PROP_ORIENTATION_AUTO"):  # a phone's rotation; OpenCV 4.2 lacks it
-            video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-        return video
+            raise InputError(f"{path} is not a video, is damaged, or has an unknown codec")
+        self._path, self._own_rate = path, max(video.get(cv2.CAP_PROP_FPS), 0) or DEFAULT_RATE
+        has_rotation = hasattr(cv2, "CAP_PROP_ORIENTATION_META")  # a phone's; OpenCV 4.2 lacks it
+        self._turns = -round(video.get(cv2.CAP_PROP_ORIENTATION_META) / 90) if has_rotation else 0
+        count = max(int(video.get(cv2.CAP_PROP_FRAME_COUNT)), 0)
+        super().__init__(path, source, self._own_rate if rate is None else rate, count)
 
     def _frames(self, first: int) -> Iterator[tuple[int, Array]]:
-        video = self._opened()
-        for number in self._grabbed(video):  # seeking may land on another frame
-            if number >= first:
-                yield number, cv2.cvtColor(video.retrieve()[1], cv2.COLOR_BGR2RGB)
-
-    def _grabbed(self, video: cv2.VideoCapture) -> Iterator[int]:
-        """Grabs each readable frame and yields its number. The others are counted as dropped.
+        """Counts the frames that cannot be decoded as dropped.
 
         A decoder reorders frames, and may lose several to one failure. So after a failure, the
         next gap in the video's own times says which frames are missing.
         """
-        period = 1000 / (max(video.get(cv2.CAP_PROP_FPS), 0) or self.rate)  # ms
-        number, last_time, lost, unplaced = 0, -period, 0, 0
-        # OpenCV fails in the same way at a damaged frame and at the end of the file.
-        while (failures := next((n for n in range(_MOST_FAILURES) if video.grab()), -1)) >= 0:
-            time, unplaced = video.get(cv2.CAP_PROP_POS_MSEC), unplaced + failures
-            if unplaced and (gap := round((time - last_time) / period) - 1) > 0:
+        number, last_time, lost, unplaced = 0, -1 / self._own_rate, 0, 0
+        for decoded in _decoded(self._path):  # from the start, as seeking may land on another frame
+            if decoded is None:
+                unplaced += 1
+                continue
+            time, frame = decoded
+            if unplaced and (gap := round((time - last_time) * self._own_rate) - 1) > 0:
                 number, lost, unplaced = number + gap, lost + gap, 0
             if lost or unplaced:
                 self.dropped["a frame of the video is damaged"] = lost + unplaced
-            yield number
+            if number >= first:
+                yield number, np.rot90(frame.to_ndarray(format="rgb24"), self._turns)
             number, last_time = number + 1, time
         cause = "the video ends before the length that it states; is it cut short, or damaged?"
-        self.dropped[cause] = max(self.frame_count - number - unplaced, 0)
+        self.dropped[cause] = max(self.frame_count - number, 0)
+
+
+def _decoded(path: Path) -> Iterator[tuple[float, Any] | None]:
+    """Yields each frame with its seconds since the start, and None for each damaged packet."""
+    import av  # late, since it takes time and memory that a bag does not need
+
+    # The versions that take this option refuse, by default, a file whose tags are not UTF-8.
+    is_strict = hasattr(av.container.Container, "metadata_errors")
+    options: dict[str, Any] = {"metadata_errors": "ignore"} if is_strict else {}
+    try:
+        with av.open(str(path.absolute()), "r", **options) as file:
+            stream = file.streams.video[0]
+            start = float((stream.start_time or 0) * (stream.time_base or 0))
+            for packet in file.demux(stream):
+                try:
+                    frames = stream.decode(packet)
+                except av.FFmpegError:
+                    yield None
+                else:
+                    yield from (((frame.time or 0) - start, frame) for frame in frames)
+    except av.FFmpegError:  # the rest cannot be read, so its frames count as missing
+        return
 
 
 class _UncalibratedRig(Rig):

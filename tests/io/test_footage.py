@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 import pytest
 from support import PROMPTS, demo_records, labels, lines_of, write_bag
@@ -63,6 +64,28 @@ def test_pictures_named_by_their_stamps_are_in_order_and_bad_ones_are_counted(tm
     assert not is_batch(tmp_path)
     write_bag(tmp_path / "a.bag", demo_records(1))
     assert is_batch(tmp_path)
+
+
+@pytest.mark.skipif(not hasattr(cv2, "CAP_PROP_ORIENTATION_META"), reason="OpenCV is too old")
+def test_a_phones_video_is_turned_upright(tmp_path):
+    rgb = greys(1)[0]
+    rgb[:16, :16] = 255
+    path = write_footage(tmp_path / "a.mp4", [rgb] * 2)
+    data = bytearray(path.read_bytes())
+    matrix = data.index(b"tkhd") + 44  # of the track's header; this one turns it clockwise
+    data[matrix : matrix + 20] = np.array([0, 2**16, 0, -(2**16), 0], ">i4").tobytes()
+    path.write_bytes(data)
+    with open_recording([path], Source()) as footage:
+        upright = footage.synced_at(0).frame().rgb
+    assert upright.shape == (48, 32, 3) and upright[8, 24].min() > 200 > upright[8, 8].max()
+
+
+def test_a_videos_tags_need_not_be_utf_8(tmp_path):
+    path = write_footage(tmp_path / "a.avi", greys(3))
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"\xe4\xf6\xfc\xff"))
+    with open_recording([path], Source()) as footage:
+        assert [number_of(synced) for synced in footage.synced_messages()] == [0, 1, 2]
 
 
 def test_a_video_that_is_cut_short_says_so(tmp_path):
