@@ -40,10 +40,10 @@ def visible_proposals(
 
     If a `part` of the picture is given, only large objects are looked for outside it.
     """
-    network = networks.proposal_network
+    network, small = networks.proposal_network, CONFIG.overview_side / max(picture.rgb.shape)
+    overview = networks.workers.start(scan, network, picture, small)
     cells = scan_part(network, picture, part) if part else scan(network, picture)
-    overview = scan(network, picture, CONFIG.overview_side / max(picture.rgb.shape))
-    bottom_up = propose(cells, overview)
+    bottom_up = propose(cells, overview())
     if networks.teacher and len(filters):
         deep = teacher_features(networks.teacher, networks.weights, picture.rgb, cells)
         cells = cells._replace(features=np.hstack([cells.features, deep]) / 2)
