@@ -134,10 +134,7 @@ class Job:
             for row, (sighting, owner) in enumerate(zip(sightings, owners))
             if not owner or self._plan.is_whole or owner.identity.needs_verification(sighting)
         }
-        answers = self._index.verifier.verified(self._scene.picture, [*due.values()], found_masks)
-        verified = {x: Verification(due[x], answer.beliefs) for x, answer in zip(due, answers)}
-        # A mask that resembles nothing is not looked at, and keeps its probabilities.
-        self._cost += VERIFICATION_COST * sum(x.beliefs != after for x, after in verified.values())
+        verified = dict(zip(due, self._verified([*due.values()], found_masks)))
 
         # A young track may be the first sliver of a lost one that is coming out again.
         lost = [x for x in tracks if x not in owners and x.state is not State.TENTATIVE]
@@ -161,6 +158,18 @@ class Job:
                 identity = identity.with_view(sighting)
             identified.append(_Identified(sighting, owner, identity))
         return identified
+
+    def _verified(self, sightings: Sequence[Sighting], found_masks: int) -> list[Verification]:
+        """Outside a whole search, a weak match is verified only if its keypoints match too."""
+        least = 0 if self._plan.is_whole else CONFIG.possible_probability
+        asked = [one if one.score >= least else one._replace(beliefs={}) for one in sightings]
+        answers = self._index.verifier.verified(self._scene.picture, asked, found_masks)
+        looked_at = [after.beliefs != before.beliefs for before, after in zip(asked, answers)]
+        self._cost += VERIFICATION_COST * sum(looked_at)
+        return [
+            Verification(matched, (answer if is_new else matched).beliefs)
+            for matched, answer, is_new in zip(sightings, answers, looked_at)
+        ]
 
     def _observed(
         self, identified: Sequence[_Identified], unchanged: Sequence[Track]
@@ -216,7 +225,12 @@ class Job:
             or (found.label and scene.depth and not location.depth)
             or (found.label and appearance and sighting.region.area < 0.7 * appearance.area)
         )
-        attempts = 1 + (track.recognition.attempts if track else 0) if is_in_doubt else 0
+        # The attempts that failed on a part of the object say nothing about the whole.
+        is_first_whole = (
+            track and track.body.region.reaches_edge and not sighting.region.reaches_edge
+        )
+        earlier = track.recognition.attempts if track and not is_first_whole else 0
+        attempts = earlier + 1 if is_in_doubt else 0
         is_object = self._detector.is_sure(sighting._replace(beliefs=identity.probabilities))
         observation = Observation(
             track,

@@ -15,6 +15,7 @@ from aga_ros.networks.tasks import CELL, FRAME_SIDE
 from aga_ros.records import Box, Region
 
 _MOST_DOUBTFUL = 2  # proposals in one search. The next search takes the next ones.
+_SURE_SCORE = 0.6  # below this, a proposal seldom gives a mask that is reported
 _MOST_REMEMBERED = 64
 _SAME_DESCRIPTOR = 0.85  # a cosine
 
@@ -52,7 +53,7 @@ def worth_a_mask(
         is_same = (box_ious(corners, tried.corners) > SEARCH.same_object) & is_alike & is_no_better
         is_expected = box_ious(corners, np.reshape(expected, (-1, 4))).max(axis=1, initial=0) > 0.4
         is_new &= ~is_same.any(axis=1) | is_expected
-    is_sure = is_clear | (proposals.heats > SEARCH.sure_peak)
+    is_sure = (proposals.scores > _SURE_SCORE) | (proposals.heats > SEARCH.sure_peak)
     return proposals.take(is_new & (is_sure | (np.cumsum(is_new & ~is_sure) <= _MOST_DOUBTFUL)))
 
 

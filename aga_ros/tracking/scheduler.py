@@ -102,4 +102,11 @@ def _priority(track: Track, now: float) -> float:
         needs.append(waited / 3)
     if recognition.attempts:  # another attempt helps more if the object looks different
         needs.append(waited * min(max(3 * change, 0.5 ** min(recognition.attempts, 4)), 1))
+    if (
+        track.object_id
+        and not track.pose
+        and track.measurement.location.box
+        and recognition.attempts
+    ):
+        needs.append(2 * waited / recognition.attempts)  # a robot may be waiting for its first pose
     return max(needs) if track.may_be_named else max(needs) / 4
