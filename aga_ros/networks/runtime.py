@@ -16,6 +16,7 @@ from aga_ros.networks.backends.onnx_runtime import CPU_BATCH
 from aga_ros.networks.backends.selection import start_backend
 from aga_ros.networks.graphs import Graph
 from aga_ros.networks.manifest import Manifest, existing
+from aga_ros.networks.memory import release_unused
 from aga_ros.networks.segmenter import GraphSegmenter
 from aga_ros.networks.tasks import (
     ENGINE_BATCH,
@@ -105,6 +106,7 @@ def load_networks(
     paths = [manifest.path_of(file) for file in files]
     fingerprint, weights = _fingerprint(settings, paths), named_weights(paths)
     backend = start_backend(load_graphs(settings, weights), settings, progress)
+    release_unused()
     _log.info("runtime: %s", backend.description)
     networks: dict[str, Any] = {
         name: TASKS[name](runner)

@@ -14,6 +14,7 @@ from std_srvs.srv import Trigger
 
 from aga_ros.errors import AgaError
 from aga_ros.geometry.pose import alignment
+from aga_ros.networks.memory import release_unused
 from aga_ros.networks.runtime import load_networks
 from aga_ros.node.diagnostics import start_diagnostics
 from aga_ros.node.enrolling import Enrolling
@@ -23,7 +24,6 @@ from aga_ros.node.outputs import Outputs
 from aga_ros.node.queries import Queries
 from aga_ros.node.subscriptions import subscribe
 from aga_ros.perceiver import Perceiver
-from aga_ros.service import heap
 from aga_ros.service.health import Health
 from aga_ros.service.inbox import Inbox
 from aga_ros.service.parameters import Parameters
@@ -52,7 +52,7 @@ def run(ros: Host, parameters: Parameters) -> None:
     perceiver = Perceiver(
         parameters.gallery, settings, networks=networks, wait_for_features=False, is_live=True
     )
-    heap.release_unused()
+    release_unused()
     outputs = Outputs(ros, parameters)
     inbox.is_wanted = outputs.is_wanted
 

@@ -14,7 +14,3 @@ def reuse_freed_images() -> None:
     _libc.mallopt(_M_TRIM_THRESHOLD, 16 * 2**20)
     # rospy starts a thread for each connection, and each would keep a heap of its own.
     _libc.mallopt(_M_ARENA_MAX, 1)
-
-
-def release_unused() -> None:
-    _libc.malloc_trim(0)
