@@ -18,8 +18,9 @@ from aga_ros.networks.backends.cuda import Buffer, Gpu, import_first
 from aga_ros.networks.graphs import Graph, Shape
 
 _OLDEST_VERSION = (8, 5)  # the first that addresses tensors by name
-# A stream shows a whole-frame network two sizes in turn, and enrolling shows it a third.
-_FRAME_SIZES = 3
+# A stream shows a whole-frame network the picture, its overview, and two sizes of window around a
+# track. Enrolling shows it a fifth size.
+_FRAME_SIZES = 5
 
 
 def import_tensorrt() -> Any:
