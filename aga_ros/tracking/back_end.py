@@ -186,6 +186,10 @@ class Job:
             for sighting, (_, track, _) in zip(named, identified)
         ]
         others = [track.region for track in unchanged if track.region]
+        if (
+            scene.depth and scene.images and scene.images.grey_pair
+        ):  # a stereo pair keeps these matches, which the cores can share
+            self._networks.workers.map(scene.depth.measure, [one.region for one in subjects])
         measurements = measure(scene, Pyramid(scene), subjects, others, now) if subjects else []
         detections = self._reporter.report(scene, named, [one.location for one in measurements])
         rows = [*zip(identified, detections, measurements)]

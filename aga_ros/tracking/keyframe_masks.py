@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import compress
 
 from aga_ros.arrays import Array
 from aga_ros.attention import search
 from aga_ros.attention.config import CONFIG as SEARCH
-from aga_ros.attention.mask_decoding import DecodedMask, Prompt
+from aga_ros.attention.mask_decoding import DecodedMask
 from aga_ros.attention.proposals import Proposals
 from aga_ros.camera.scene import Scene
 from aga_ros.detector import Detector
@@ -15,9 +17,8 @@ from aga_ros.networks.runtime import Networks
 from aga_ros.recognition.index import GalleryIndex
 from aga_ros.records import Box, Candidate, Region, Sighting
 from aga_ros.tracking.association import aligned_under
-from aga_ros.tracking.config import CONFIG
-from aga_ros.tracking.following import decoded, follow, located
 from aga_ros.tracking.proposal_filter import cut_by, worth_a_mask
+from aga_ros.tracking.renewal import carried, renewal_of
 from aga_ros.tracking.scheduler import NETWORK_COST, PRINT_SEARCH_COST, SEARCH_COST, Plan
 from aga_ros.tracking.track import Track
 
@@ -51,21 +52,8 @@ class KeyframeMasks:
         """Returns one matched mask for each place that needs one, and the tracks that need none."""
         scene, detector = self._scene, self._detector
         aligned = {track: track.region for track in tracks if track.region}
-        held = (
-            {}
-            if plan.is_whole
-            else {x: mask for x, mask in aligned.items() if x not in plan.tracks}
-        )
-        fresh = self._searched(plan.window, plan.is_whole, tracks) if plan.window else []
-        fresh = [one for one in fresh if not _joins_objects(one.region, aligned, now)]
-        if plan.is_whole:  # what a whole search misses is still there if it is still aligned
-            found = [candidate.region for candidate in fresh]
-            missed = [x for x, mask in aligned.items() if not search.is_duplicate(mask, found)]
-            fresh += [_carried(track) for track in missed if track.may_be_named]
-        else:
-            renewals = [*filter(None, map(self._renewal, plan.tracks))]
-            taken = [*held.values(), *(candidate.region for candidate in renewals)]
-            fresh = renewals + [one for one in fresh if not search.is_duplicate(one.region, taken)]
+        held = {x: mask for x, mask in aligned.items() if not (plan.is_whole or x in plan.tracks)}
+        fresh = self._new_masks(plan, tracks, aligned, [*held.values()], now)
         self.cost += NETWORK_COST * len(fresh)
         old = [x.recognition.sighting._replace(region=mask) for x, mask in held.items()]
         judged = detector.judged(scene, [*old, *detector.describe(scene, fresh)])
@@ -81,6 +69,32 @@ class KeyframeMasks:
             else:
                 unchanged.append(track)
         return new, unchanged
+
+    def _new_masks(
+        self,
+        plan: Plan,
+        tracks: Sequence[Track],
+        aligned: Mapping[Track, Region],
+        held: Sequence[Region],
+        now: float,
+    ) -> list[Candidate]:
+        """Returns the renewed masks, and those of the search that no track already has."""
+        workers, picture = self._networks.workers, self._scene.picture
+        _ = picture.depth  # computed now, so that the threads do not each compute it
+        renew = partial(renewal_of, self._networks, picture)
+        renewing = workers.start(workers.map, renew, plan.tracks)
+        found = self._searched(plan.window, plan.is_whole, tracks) if plan.window else []
+        found = [one for one in found if not _joins_objects(one.region, aligned, now)]
+        renewals = renewing()
+        self.decoded = {one.mask.region: one.mask for one in renewals if one.mask}
+        self.cost += NETWORK_COST * sum(one.passes for one in renewals)
+        if plan.is_whole:  # what a whole search misses is still there if it is still aligned
+            masks = [candidate.region for candidate in found]
+            missed = [x for x, mask in aligned.items() if not search.is_duplicate(mask, masks)]
+            return found + [carried(track) for track in missed if track.may_be_named]
+        renewed = [one.candidate for one in renewals if one.candidate]
+        taken = [*held, *(candidate.region for candidate in renewed)]
+        return renewed + [one for one in found if not search.is_duplicate(one.region, taken)]
 
     def _winners(
         self,
@@ -127,56 +141,14 @@ class KeyframeMasks:
             lost = [x.corners for x in tracks if not x.region and x.may_be_named]
             regions = [track.region for track in tracks if track.region]
             wanted = worth_a_mask(proposals, regions, lost, self._rejected)
-            is_cut = cut_by(part or window, wanted, picture.rgb.shape) & bool(part)
+            is_cut = cut_by(window, wanted, picture.rgb.shape) & bool(part)
             self.tried = wanted.take(~is_cut)
-            self.cut_off = [
-                corners
-                for corners, point in zip(
-                    *wanted.take(is_cut & (wanted.merits > SEARCH.clear_score))[:2]
-                )
-                if not any(region.holds(point) for region in regions)
-            ]
+            likely = wanted.take(is_cut & (wanted.merits > SEARCH.clear_score))
+            is_untracked = [not any(x.holds(point) for x in regions) for point in likely.points]
+            self.cut_off = [*compress(likely.corners, is_untracked)]
         self.cost += SEARCH_COST * (0.3 + 0.7 * share) + PRINT_SEARCH_COST * with_prints
         self.cost += NETWORK_COST * len(self.tried.scores)
         return search.masks_of(networks, picture, self.tried)
-
-    def _renewal(self, track: Track) -> Candidate | None:
-        """Returns the track's new mask. If it gets none, it has lost its object."""
-        networks, picture, appearance = self._networks, self._scene.picture, track.appearance
-        self.cost += NETWORK_COST
-        if appearance is None:
-            mask = None
-        elif track.region is None:
-            mask = follow(networks, picture, appearance, track.expected, is_near=True)
-        else:
-            prompt, measured = None, track.body.region
-            is_partial = measured.reaches_edge or track.region.area < 0.8 * appearance.area
-            if is_partial or track.was_followed or track.alignment.fit.quality < 0.9:
-                prompt = located(networks, picture, appearance, track.expected, measured.cut_sides)
-                self.cost += NETWORK_COST
-            prompt = prompt or Prompt.on(track.region, appearance.filter)
-            # Where alignment vouches for the object, its colours may have changed with the light.
-            is_vouched = (
-                track.alignment.fit.quality >= CONFIG.good_quality and not track.was_followed
-            )
-            min_heat = CONFIG.min_heat / (2 if is_vouched else 1)
-            mask = decoded(networks, picture, appearance, prompt, min_heat)
-            mask = mask if mask and aligned_under(mask.region, [track]) else None
-        if mask is None:
-            # Unless its pixels still match well, that mask may lie on anything.
-            is_trusted = (
-                track.region and track.alignment.fit.quality >= 0.9 and not track.was_followed
-            )
-            return _carried(track) if is_trusted else None
-        self.decoded[mask.region] = mask
-        return Candidate(mask.region, track.recognition.sighting.objectness, mask.evidence)
-
-
-def _carried(track: Track) -> Candidate:
-    """Returns the mask that alignment has given the track in this frame."""
-    assert track.region
-    sighting = track.recognition.sighting
-    return Candidate(track.region, sighting.objectness, sighting.evidence)
 
 
 def _joins_objects(new: Region, aligned: Mapping[Track, Region], now: float) -> bool:
