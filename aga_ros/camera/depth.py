@@ -59,6 +59,9 @@ class Depth(Protocol):
     def coarse(self) -> Array:
         """The depth of the whole frame, at a reduced size."""
 
+    def allow_rough(self, nearest: float) -> None:
+        """Lets `coarse` be a quicker, rougher map, which has nothing nearer than this."""
+
     def measure(self, region: Region) -> Surface | None:
         """None unless the object's own pixels give a depth within the working range."""
 
@@ -83,6 +86,9 @@ class ImageDepth:
         scale = min(1, stereo.CONFIG.scene_width / self._image.shape[1])
         return _with_holes(sampled(self._image, scaled_size(self._image.shape, scale)))
 
+    def allow_rough(self, nearest: float) -> None:
+        """Does nothing, since reducing a depth image is quick anyway."""
+
     def measure(self, region: Region) -> Surface | None:
         depths = _with_holes(self._image[region.box.slices])
         known = depths[region.pixels & np.isfinite(depths)]
@@ -106,6 +112,7 @@ class StereoDepth:
         self._pair, self._range = pair, (nearest, farthest)
         self._focal, self._offset = camera.intrinsics.fx, camera.disparity_offset
         self._product = self._focal * (camera.baseline or 0)
+        self._nearest, self._is_rough = nearest, False
         self._surfaces: dict[Region, Surface | None] = {}
 
     @cached_property
@@ -114,8 +121,11 @@ class StereoDepth:
 
     @cached_property
     def _disparity(self) -> Array:
-        most = self._product / self._range[0]
-        return stereo.scene_disparity(*self._pair, 1 - self._offset, most - self._offset)
+        low, high = 1 - self._offset, self._product / self._nearest - self._offset
+        return stereo.scene_disparity(*self._pair, low, high, self._is_rough)
+
+    def allow_rough(self, nearest: float) -> None:
+        self._nearest, self._is_rough = max(nearest, self._range[0]), True
 
     def measure(self, region: Region) -> Surface | None:
         if region not in self._surfaces:

@@ -51,9 +51,15 @@ class ObjectMatch(NamedTuple):
     step: float
 
 
-def scene_disparity(left: Array, right: Array, low: float, high: float) -> Array:
-    """A map at most `scene_width` wide of disparities in full-size pixels, NaN where unknown."""
-    size = scaled_size(left.shape, min(1.0, CONFIG.scene_width / left.shape[1]))
+def scene_disparity(
+    left: Array, right: Array, low: float, high: float, is_rough: bool = False
+) -> Array:
+    """A map at most `scene_width` wide of disparities in full-size pixels, NaN where unknown.
+
+    One that `is_rough` is matched on half as many rows.
+    """
+    whole = scaled_size(left.shape, min(1.0, CONFIG.scene_width / left.shape[1]))
+    size = (whole[0], whole[1] // 2) if is_rough and whole[1] > 100 else whole
     scale = size[0] / left.shape[1]
     first = int(np.floor(low * scale)) - 1
     count = _multiple_of_16(min((high - low) * scale + 3, size[0] / 2))
@@ -63,10 +69,10 @@ def scene_disparity(left: Array, right: Array, low: float, high: float) -> Array
         cv2.copyMakeBorder(_levelled(image, size), 0, 0, before, after, cv2.BORDER_REPLICATE)
         for image in (left, right)
     ]
-    disparity = _match(padded[0], padded[1], first, count, CONFIG.scene_speckle)
-    disparity = disparity[:, before : before + size[0]]
+    speckle = CONFIG.scene_speckle * size[1] // whole[1]
+    disparity = _match(padded[0], padded[1], first, count, speckle)[:, before : before + size[0]]
     disparity[disparity > np.arange(size[0])] = np.nan  # matched to the padding
-    return disparity / np.float32(scale)
+    return sampled(disparity / np.float32(scale), whole)
 
 
 def match_plane(left: Array, right: Array, region: Region, low: float) -> tuple[ObjectMatch, float]:

@@ -35,6 +35,9 @@ class _RotatedDepth:
     def coarse(self) -> Array:
         return rotated(self._depth.coarse, -self._turns)
 
+    def allow_rough(self, nearest: float) -> None:
+        self._depth.allow_rough(nearest)
+
     def measure(self, region: Region) -> Surface | None:
         surface = self._depth.measure(self._rotated_region(region))
         return surface and surface._replace(depths=rotated(surface.depths, -self._turns))

@@ -109,6 +109,10 @@ class Job:
     @one_blas_thread
     def run(self) -> Result:
         scene, now, tracks, _, _, given = self._keyframe
+        if scene.depth and given is None and not self._plan.is_whole:
+            # Without a search, nothing is of interest that lies well before the tracks' own depths.
+            depths = [track.measurement.location.depth or 0 for track in self._plan.tracks]
+            scene.depth.allow_rough(0 if self._plan.window else 0.6 * min(depths))
         if given is None:
             sightings, unchanged = self._masks.choose(self._plan, tracks, now)
         else:

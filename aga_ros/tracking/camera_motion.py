@@ -92,8 +92,8 @@ class CameraMotion:
         if self.is_cut:
             best = self._body.compared(pyramid, last.pose, last.light, 0.0)
         self.step, self.light_step = best.pose @ inverse(last.pose), best.light / last.light
-        self.path = self.step @ self.path
-        before, after = last.pixels[:32], best.pixels[:32]
+        self.path = np.matmul(self.step, self.path)
+        before, after = last.pixels[:32], best.pixels[:32]  # a sample of the surfels
         self.speed = float(np.abs(after - before).mean())
         shifts = np.linalg.lstsq(np.column_stack([before, before[:, 0] ** 0]), after - before, None)
         self.warp = np.eye(2, 3) + shifts[0].T

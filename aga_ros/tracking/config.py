@@ -36,7 +36,7 @@ class TrackerConfig:
     # The back end.
     budget: float = 0.22  # seconds of its work for each second of the stream
     retry_period: float = 0.3  # after work that left a doubt; it doubles with each attempt
-    search_period: float = 3.0  # after which a picture is searched although nothing has changed
+    search_period: float = 5.0  # after which a picture is searched although nothing has changed
     changed_share: float = 0.003  # of the picture, that calls for a search when it has changed,
     exposed_share: float = 0.08  # and when it has come into view
 

@@ -51,7 +51,8 @@ class NoveltyMap:
         changes = self._changed_cells(camera, tracks) / np.float32(CONFIG.changed_share * size)
         growth, self._changes = max(changes.sum() - self._changes.sum(), 0), changes
         self.is_surprised |= camera.is_cut or growth > 2 + 3 * self._usual_growth
-        self._usual_growth += 0.3 * (growth - self._usual_growth)
+        # A scene that keeps changing, as where a person moves, is no surprise for a while.
+        self._usual_growth = max(growth / 2, self._usual_growth * math.exp(-elapsed))
 
         # A lost object is looked for where it should be, less and less often.
         for track in (x for x in tracks if x.state is State.LOST and x.is_in_view):

@@ -21,7 +21,7 @@ from aga_ros.records import Region
 class TrackedPose(NamedTuple):
     """`estimate` is the last one of `chain`, moved as the track has moved since.
 
-    A pose is searched for again at each keyframe until it `is_sure`.
+    Until it `is_sure`, it is searched for again whenever the whole object is in view.
     """
 
     estimate: PoseEstimate
@@ -61,7 +61,7 @@ def renewed(
     refined = (
         fitted(scene, region, carried._replace(model=poser.model)) if carried and is_kept else None
     )
-    if refined and refined.is_sure:
+    if refined and (refined.is_sure or refined.estimate.fit >= CONFIG.good_fit):
         return refined, False
     patch = Patch(scene.picture.rgb, region, scene.intrinsics, scene.depth)
     found = poser.search(patch, carried.estimate.pose if carried else None)

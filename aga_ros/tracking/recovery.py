@@ -109,12 +109,10 @@ class Recovery:
 
 def _may_be_followed(track: Track, now: float, elapsed: float) -> bool:
     """Returns whether a track has only just gone missing. An unknown object gets one try."""
-    if track.region or track.state is State.TENTATIVE or not track.is_in_view:
+    if track.region or track.is_misplaced or track.state is State.TENTATIVE:
         return False
     is_mostly_hidden = track.attempt and track.attempt.fit.visible <= 2 * CONFIG.min_visible
-    if (is_mostly_hidden and not track.is_moving) or (
-        track.is_misplaced and not track.may_be_named
-    ):
+    if not track.is_in_view or (is_mostly_hidden and not track.is_moving):
         return False
     return now - track.seen <= max(CONFIG.adaptation_time * track.may_be_named, 1.5 * elapsed)
 

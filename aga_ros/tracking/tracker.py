@@ -185,7 +185,7 @@ class Tracker:
         observations, displaced, tried, cut_off, cost, finished = future.result()
         # A live stream gets more work done if it has more cores, or a GPU.
         self._scheduler.charge(min(cost, finished - started) if self._is_live else cost)
-        if frame.depth:  # the job has computed it
+        if frame.depth and tried:  # a search has computed it for the whole range of depths
             self._camera.take_depths(frame.depth.coarse)
         for corners in cut_off:  # so that the next search takes in all of that object
             self._novelty.add(corners + (corners - corners[[2, 3, 0, 1]]) / 4, 1.0)
