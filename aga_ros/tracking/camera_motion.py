@@ -28,7 +28,9 @@ class CameraMotion:
     """
 
     def __init__(self, scene: Scene, pyramid: Pyramid) -> None:
-        self.step, self.path, self.light_step = np.eye(4), np.eye(4), np.ones(4)
+        self.step: Array = np.eye(4)
+        self.path: Array = np.eye(4)
+        self.light_step: Array = np.ones(4)
         self.warp, self.speed, self.is_cut = np.eye(2, 3), 0.0, False
         self._last_pyramid = pyramid
         self._since_depths = np.eye(3)  # the picture's motion since `_depths` were measured
@@ -92,7 +94,7 @@ class CameraMotion:
         if self.is_cut:
             best = self._body.compared(pyramid, last.pose, last.light, 0.0)
         self.step, self.light_step = best.pose @ inverse(last.pose), best.light / last.light
-        self.path = np.matmul(self.step, self.path)
+        self.path = self.step @ self.path
         before, after = last.pixels[:32], best.pixels[:32]  # a sample of the surfels
         self.speed = float(np.abs(after - before).mean())
         shifts = np.linalg.lstsq(np.column_stack([before, before[:, 0] ** 0]), after - before, None)
