@@ -162,9 +162,7 @@ class Track:
         is_sudden = drop > CONFIG.sudden_drop + 3 * self.usual_drop
         self.usual_drop += 0.3 * (drop - self.usual_drop) * (was_seen and not is_sudden)
         # A new mask from the back end would come too late for an object that is changing fast.
-        is_fading = (
-            self.is_moving and found.fit.quality < (CONFIG.min_quality + CONFIG.good_quality) / 2
-        )
+        is_fading = self.is_moving and found.fit.quality < CONFIG.good_quality
         is_doubted = self.is_misplaced or ((is_sudden or is_fading) and self.may_be_named)
         if not is_doubted and body.holds(found, is_returning=not was_seen):
             own = (found.pose[:3, 3] - at_rest[:3, 3]) / elapsed
