@@ -24,7 +24,6 @@ from aga_ros.tracking.pyramid import Pyramid
 from aga_ros.tracking.track import State, Track
 
 _EMBEDDING_PERIOD = 0.09  # seconds between the checks that a followed mask is still its object
-_SHORT_STEP = 0.05  # seconds in which a moving object stays within the mask decoder's crop
 
 
 class Recovery:
@@ -62,7 +61,9 @@ class Recovery:
         appearance, corners = track.appearance, track.corners
         # Colours alone are enough here, and a stereo pair's depth would cost more than the network.
         picture = replace(scene.picture, depth_source=None)
-        is_near = now - track.seen < _SHORT_STEP or not track.is_moving
+        # Masks that each prompt the next creep onto whatever adjoins them, so a moving object is
+        # located by its filter whenever its embedding is checked.
+        is_near = now - track.embedded_at < _EMBEDDING_PERIOD or not track.is_moving
         mask = appearance and follow(self._networks, picture, appearance, track.expected, is_near)
         if not (appearance and mask) or appearance.is_sliver(mask.region):
             return

@@ -107,10 +107,10 @@ attributes, share 0.1:
   aga_ros: {'true, stated %': 72.6, 'false, not stated %': 96.3, colour: 0.99, shape: 0.95, material: 0.94, parts: 0.93}
   describe: {'true, stated %': 81.5, 'false, not stated %': 97.6}
 cabinet:
-  aga_ros, by detect: {sightings: 57, found %: 91.228, placed %: 91.228, false labels: 0, upright %: 100.0, 'spread cm, median': 7.827, 'spread cm, 95th percentile': 15.814, network calls: 858, megapixels: 32.469, pose right %: 26.316, pose wrong %: 59.459, median degrees: 89.163, median cm: 13.791, ambiguous %: 0.0, in 95% ellipsoid %: 0.0}
+  aga_ros, by detect: {sightings: 57, found %: 91.228, placed %: 91.228, false labels: 0, upright %: 100.0, 'spread cm, median': 7.828, 'spread cm, 95th percentile': 15.794, network calls: 858, megapixels: 32.469, pose right %: 26.316, pose wrong %: 59.459, median degrees: 89.15, median cm: 13.791, ambiguous %: 0.0, in 95% ellipsoid %: 0.0}
   SIFT and RANSAC, by detect: {pose right %: 0.0, pose wrong %: .nan, median degrees: .nan, median cm: .nan}
   ICP alone, by detect: {pose right %: 24.561, pose wrong %: 71.154, median degrees: 89.781, median cm: 23.489}
-  aga_ros, by track: {sightings: 57, found %: 89.474, placed %: 89.474, false labels: 0, upright %: 100.0, 'spread cm, median': 4.569, 'spread cm, 95th percentile': 8.368, network calls: 880, megapixels: 32.829, pose right %: 3.509, pose wrong %: 96.078, median degrees: 122.118, median cm: 19.118, ambiguous %: 0.0, in 95% ellipsoid %: 0.0}
+  aga_ros, by track: {sightings: 57, found %: 100.0, placed %: 100.0, false labels: 0, upright %: 100.0, 'spread cm, median': 5.482, 'spread cm, 95th percentile': 8.291, network calls: 857, megapixels: 32.226, pose right %: 100.0, pose wrong %: 0.0, median degrees: 5.33, median cm: 8.317, ambiguous %: 0.0, in 95% ellipsoid %: 61.404}
   SIFT and RANSAC, by track: {pose right %: 0.0, pose wrong %: .nan, median degrees: .nan, median cm: .nan}
   ICP alone, by track: {pose right %: 24.561, pose wrong %: 70.588, median degrees: 89.757, median cm: 23.006}
 click:
@@ -151,15 +151,15 @@ coil:
 coil, share 0.2:
   aga_ros: {unchanged: 99.1, far: 99.1, rolled: 100, relit: 100}
 coke:
-  aga_ros: {found %: 13.924, false frames: 0, ms a frame: 26.505, network calls: 230, megapixels: 6.236}
-  aga_ros at 10 Hz: {found %: 15.385, false frames: 0, ms a frame: 58.76, network calls: 152, megapixels: 4.856}
+  aga_ros: {found %: 91.139, false frames: 0, ms a frame: 7.799, network calls: 105, megapixels: 3.097}
+  aga_ros at 10 Hz: {found %: 88.462, false frames: 0, ms a frame: 22.255, network calls: 110, megapixels: 3.276}
   CSRT: {found %: 92.405, false frames: 0}
   CSRT at 10 Hz: {found %: 92.308, false frames: 0}
 conveyor:
-  aga_ros: {reference frames: 37, found %: 100.0, track ids: 1, depth within 5%: 100.0, false labels: 0, network calls: 237, megapixels: 6.14}
+  aga_ros: {reference frames: 37, found %: 100.0, track ids: 1, depth within 5%: 100.0, false labels: 0, network calls: 114, megapixels: 2.925}
 demo:
-  aga_ros: {found %: 100.0, network calls: 262, megapixels: 5.88}
-  aga_ros, one detect: {found %: 100.0, network calls: 36, megapixels: 0.907}
+  aga_ros: {found %: 100.0, network calls: 86, megapixels: 2.536}
+  aga_ros, one detect: {found %: 100.0, network calls: 35, megapixels: 0.891}
 depth:
   aga_ros: {within 3%: 88.4, over 10% off: 1.0, no answer: 7.6}
   SGBM median: {within 3%: 79.9, over 10% off: 6.3, no answer: 10.6}
@@ -220,8 +220,8 @@ grocery, share 0.15:
 handheld:
   CSRT: {found %: 12.1, false frames: 0}
   CSRT at 10 Hz: {found %: 48.8, false frames: 14}
-  aga_ros: {found %: 76.648, false frames: 0, ms a frame: 22.343, network calls: 1267, megapixels: 27.394}
-  aga_ros at 10 Hz: {found %: 76.033, false frames: 0, ms a frame: 41.31, network calls: 920, megapixels: 21.524}
+  aga_ros: {found %: 76.374, false frames: 0, ms a frame: 12.097, network calls: 604, megapixels: 15.81}
+  aga_ros at 10 Hz: {found %: 76.033, false frames: 0, ms a frame: 28.33, network calls: 545, megapixels: 14.766}
 harsh:
   aga_ros:
     right label %: 37.036
@@ -303,7 +303,7 @@ held, share 0.25:
   aga_ros: {mean IoU: 0.81}
   aga_ros with no prompt: {mean IoU: 0.91}
 kitchen:
-  aga_ros: {sightings: 272, found %: 94.118, placed %: 94.118, false labels: 0, upright %: 100.0, 'spread cm, median': 1.058, 'spread cm, 95th percentile': 2.384, network calls: 1061, megapixels: 23.722, pose right %: 93.015, pose wrong %: 0.0, median degrees: 1.73, median cm: 1.381, ambiguous %: 0.0, in 95% ellipsoid %: 28.235}
+  aga_ros: {sightings: 272, found %: 95.221, placed %: 95.221, false labels: 0, upright %: 100.0, 'spread cm, median': 0.996, 'spread cm, 95th percentile': 2.304, network calls: 374, megapixels: 9.426, pose right %: 92.279, pose wrong %: 0.0, median degrees: 1.814, median cm: 1.359, ambiguous %: 0.0, in 95% ellipsoid %: 26.482}
   SIFT and RANSAC: {pose right %: 44.5, pose wrong %: 0}
   ICP alone: {pose right %: 91.5, pose wrong %: 0.4}
 lmo:
@@ -445,7 +445,7 @@ selection:
   selected features: {colour: 0.974, shape: 0.937, material: 0.861, parts: 0.935, wheel against metal things without one: 0.78}
   all features: {colour: 0.975, shape: 0.943, material: 0.851, parts: 0.937, wheel against metal things without one: 0.78}
 shelf:
-  aga_ros: {sightings: 56, found %: 85.714, placed %: 80.357, false labels: 1, upright %: 100.0, 'spread cm, median': 0.736, 'spread cm, 95th percentile': 3.451, network calls: 807, megapixels: 17.983, pose right %: 71.429, pose wrong %: 0.0, median degrees: 2.684, median cm: 0.63, ambiguous %: 0.0, in 95% ellipsoid %: 51.22}
+  aga_ros: {sightings: 56, found %: 85.714, placed %: 80.357, false labels: 1, upright %: 100.0, 'spread cm, median': 0.739, 'spread cm, 95th percentile': 3.459, network calls: 803, megapixels: 17.918, pose right %: 71.429, pose wrong %: 0.0, median degrees: 2.673, median cm: 0.648, ambiguous %: 0.0, in 95% ellipsoid %: 48.78}
   SIFT and RANSAC: {pose right %: 51.8, pose wrong %: 3.2}
   ICP alone: {pose right %: 67.9, pose wrong %: 0}
 solids:
