@@ -33,12 +33,25 @@ def continued(sightings: Sequence[Sighting], tracks: Sequence[Track]) -> list[Tr
     owners: list[Track | None] = []
     for sighting in sightings:
         owner = aligned_under(sighting.region, [track for track in tracks if track not in owners])
-        is_other = owner and owner.identity.difference(sighting) > CONFIG.same_track
+        is_other = owner and _looks_like_another(sighting, owner)
         # What the picture's edge had cut changes as it comes into view, but a name needs more.
         if owner and is_other and (owner.identity.name or not owner.body.region.reaches_edge):
             owner = owner if sighting.beliefs.get(owner.object_id or "", 0) >= 0.5 else None
         owners.append(owner)
     return owners
+
+
+def _looks_like_another(sighting: Sighting, track: Track) -> bool:
+    """Returns whether a mask's embedding says that it is not the aligned track's object.
+
+    A spinning object's embedding changes fast. So it is not asked while the surfels still fit well,
+    if they were taken from a mask whose embedding was checked.
+    """
+    was_embedded = track.measurement.time <= max(track.embedded_at, track.recognition.time)
+    fits = not track.is_suspect and track.alignment.fit.quality > 1 - CONFIG.sudden_drop
+    if was_embedded and fits and track.region and sighting.region.iou(track.region) > 0.8:
+        return False
+    return track.identity.difference(sighting) > CONFIG.same_track
 
 
 def reidentified(

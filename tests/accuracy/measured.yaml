@@ -151,10 +151,14 @@ coil:
 coil, share 0.2:
   aga_ros: {unchanged: 99.1, far: 99.1, rolled: 100, relit: 100}
 coke:
-  aga_ros: {found %: 91.139, false frames: 0, ms a frame: 7.799, network calls: 105, megapixels: 3.097}
-  aga_ros at 10 Hz: {found %: 88.462, false frames: 0, ms a frame: 22.255, network calls: 110, megapixels: 3.276}
+  aga_ros: {found %: 91.139, false frames: 0, network calls: 105, megapixels: 3.097}
+  aga_ros at 10 Hz: {found %: 88.462, false frames: 0, network calls: 110, megapixels: 3.276}
   CSRT: {found %: 92.405, false frames: 0}
   CSRT at 10 Hz: {found %: 92.308, false frames: 0}
+  aga_ros, shifted boxes: {found %: 92.278, false frames: 0.0, network calls: 100.6, megapixels: 2.978}
+  CSRT, shifted boxes: {found %: 75.696, false frames: 0.0}
+  aga_ros at 10 Hz, shifted boxes: {found %: 92.308, false frames: 0.0, network calls: 109.0, megapixels: 3.267}
+  CSRT at 10 Hz, shifted boxes: {found %: 76.154, false frames: 0.1}
 conveyor:
   aga_ros: {reference frames: 37, found %: 100.0, track ids: 1, depth within 5%: 100.0, false labels: 0, network calls: 114, megapixels: 2.925}
 demo:
@@ -218,10 +222,14 @@ grocery:
 grocery, share 0.15:
   aga_ros: {right nearest %: 92.6, right label %: 37, strangers named %: 18.5}
 handheld:
-  CSRT: {found %: 12.1, false frames: 0}
-  CSRT at 10 Hz: {found %: 48.8, false frames: 14}
-  aga_ros: {found %: 76.374, false frames: 0, ms a frame: 12.097, network calls: 604, megapixels: 15.81}
-  aga_ros at 10 Hz: {found %: 76.033, false frames: 0, ms a frame: 28.33, network calls: 545, megapixels: 14.766}
+  CSRT: {found %: 12.088, false frames: 0}
+  CSRT at 10 Hz: {found %: 48.76, false frames: 14}
+  aga_ros: {found %: 76.374, false frames: 0, network calls: 604, megapixels: 15.81}
+  aga_ros at 10 Hz: {found %: 76.033, false frames: 0, network calls: 545, megapixels: 14.766}
+  aga_ros, shifted boxes: {found %: 75.742, false frames: 0.4, network calls: 632.7, megapixels: 16.51}
+  CSRT, shifted boxes: {found %: 67.527, false frames: 0.0}
+  aga_ros at 10 Hz, shifted boxes: {found %: 63.802, false frames: 0.0, network calls: 591.4, megapixels: 16.162}
+  CSRT at 10 Hz, shifted boxes: {found %: 43.306, false frames: 29.0}
 harsh:
   aga_ros:
     right label %: 37.036

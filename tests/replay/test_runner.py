@@ -13,7 +13,7 @@ from aga_ros.replay.runner import replay
 
 
 def test_the_frames_after_a_failed_search_are_not_empty(taught, tmp_path, monkeypatch):
-    def fail_once(*_):
+    def fail_once(*_, **__):
         monkeypatch.undo()
         raise InputError("this frame is bad")
 
