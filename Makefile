@@ -35,8 +35,8 @@ test: export OMP_NUM_THREADS := 1
 test: export OPENBLAS_NUM_THREADS := 1
 test: export LP_NUM_THREADS := 0
 test: development
-	$(MAKE) lint test-ros test-ros2 test-python38 test-install test-training & lane=$$!; \
-	    $(MAKE) test-python; status=$$?; wait $$lane && exit $$status
+	$(MAKE) lint test-ros test-ros2 test-python38 test-install & lane=$$!; \
+	    $(MAKE) test-python test-training; status=$$?; wait $$lane && exit $$status
 
 development: setup .venv/development
 	sh scripts/install_system_packages libosmesa6 chromium catkin-lint \

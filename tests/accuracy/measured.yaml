@@ -211,12 +211,12 @@ galleries, share 0.1:
   100 enrolled: {right label %: 90.9, strangers named %: 0}
 grocery:
   aga_ros:
-    right nearest %: 81.7
-    right nearest %, 95%: [75.4, 86.6]
-    right label %: 33.9
-    right label %, 95%: [27.4, 41.1]
-    strangers named %: 7.2
-    strangers named %, 95%: [4.3, 12.0]
+    right nearest %: 81.111
+    right label %: 33.333
+    strangers named %: 8.333
+    right nearest %, 95%: [74.766, 86.156]
+    right label %, 95%: [26.858, 40.505]
+    strangers named %, 95%: [5.115, 13.293]
   SIFT and homography: {right nearest %: 85.0, right label %: 85.0, strangers named %: 90.0}
   DINOv2-S: {right nearest %: 74.4}
 grocery, share 0.15:
@@ -378,7 +378,7 @@ musl:
 musl, share 0.2:
   'known: MuSL': {K = 1: 56.6, K = 3: 63.4}
 panning:
-  aga_ros: {found %: 81.6, mean IoU: 0.66, false frames %: 5.4}
+  aga_ros: {found %: 76.164, mean IoU: 0.64, false frames %: 6.198}
   detect, in every fifth frame: {found %: 84.1, mean IoU: 0.69, false frames %: 6.6}
 panning, share 0.1:
   aga_ros: {found %: 91.1, mean IoU: 0.77, false frames %: 0}
@@ -413,10 +413,10 @@ pose:
 pose, share 0.15:
   aga_ros: {pose right %: 60, pose wrong %: 0, median degrees: 1.2}
 pose_turned:
-  aga_ros: {pose right %: 75.4, pose wrong %: 2.0, median degrees: 1.9, median cm: 0.16, in 95% ellipsoid %: 90}
+  aga_ros: {pose right %: 80.0, pose wrong %: 1.887, median degrees: 1.592, median cm: 0.202, ambiguous %: 0.0, in 95% ellipsoid %: 92.453}
   SIFT and RANSAC: {pose right %: 24.6, pose wrong %: 5.6}
   ICP alone: {pose right %: 15.4, pose wrong %: 56.9}
-  aga_ros, one camera: {pose right %: 50.8, pose wrong %: 12.0, median degrees: 2.4, median cm: 0.7, in 95% ellipsoid %: 86}
+  aga_ros, one camera: {pose right %: 56.923, pose wrong %: 10.0, median degrees: 1.918, median cm: 0.607, ambiguous %: 14.0, in 95% ellipsoid %: 88.0}
 pose_turned, share 0.15:
   aga_ros: {pose right %: 40, pose wrong %: 0}
 ranking:
@@ -493,7 +493,7 @@ toys:
   SIFT and homography: {right nearest %: 0, right label %: 0, strangers named %: 0}
   DINOv2-S: {right nearest %: 97.3}
 tracking:
-  aga_ros: {IDF1: 92.3, right label %: 99.4}
+  aga_ros: {IDF1: 88.333, right label %: 100.0}
 tracking, share 0.15:
   aga_ros: {IDF1: 99.8, right label %: 100}
 twins:
