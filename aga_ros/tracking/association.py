@@ -34,7 +34,8 @@ def continued(sightings: Sequence[Sighting], tracks: Sequence[Track]) -> list[Tr
     for sighting in sightings:
         owner = aligned_under(sighting.region, [track for track in tracks if track not in owners])
         is_other = owner and _looks_like_another(sighting, owner)
-        # What the picture's edge had cut changes as it comes into view, but a name needs more.
+        # A mask that looks different continues the track only if it matches the track's object.
+        # An unnamed track at the picture's edge is exempt, since it changes as it comes into view.
         if owner and is_other and (owner.identity.name or not owner.body.region.reaches_edge):
             owner = owner if sighting.beliefs.get(owner.object_id or "", 0) >= 0.5 else None
         owners.append(owner)
@@ -44,8 +45,8 @@ def continued(sightings: Sequence[Sighting], tracks: Sequence[Track]) -> list[Tr
 def _looks_like_another(sighting: Sighting, track: Track) -> bool:
     """Returns whether a mask's embedding says that it is not the aligned track's object.
 
-    A spinning object's embedding changes fast. So it is not asked while the surfels still fit well,
-    if they were taken from a mask whose embedding was checked.
+    A spinning object's embedding changes fast. So the embedding is ignored while the surfels still
+    fit the picture well, provided that they came from a mask whose embedding was checked.
     """
     was_embedded = track.measurement.time <= max(track.embedded_at, track.recognition.time)
     fits = not track.is_suspect and track.alignment.fit.quality > 1 - CONFIG.sudden_drop

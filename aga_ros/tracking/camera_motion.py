@@ -97,8 +97,9 @@ class CameraMotion:
         self.path = self.step @ self.path
         before, after = last.pixels[:32], best.pixels[:32]  # a sample of the surfels
         self.speed = float(np.abs(after - before).mean())
-        shifts = np.linalg.lstsq(np.column_stack([before, before[:, 0] ** 0]), after - before, None)
-        self.warp = np.eye(2, 3) + shifts[0].T
+        # The warp is the affine map that fits those surfels' shifts best, by least squares.
+        homogeneous = np.column_stack([before, np.ones(len(before), before.dtype)])
+        self.warp = np.eye(2, 3) + np.linalg.lstsq(homogeneous, after - before, rcond=None)[0].T
         self._alignment, self._last_pyramid = best, pyramid
         self._since_depths = np.vstack([self.warp, [0, 0, 1]]) @ self._since_depths
 

@@ -34,7 +34,10 @@ def detection_of(track: Track, scene: Scene, index: GalleryIndex) -> Detection:
 
 
 def _location(track: Track, scene: Scene, motion: Array) -> Location:
-    """Returns no location unless this frame's own depth confirms it."""
+    """Returns the measured depth and box, moved to this frame.
+
+    The location is empty if too few surfels have a depth in this frame, or if it is out of range.
+    """
     (depth, box), fit, first = track.measurement.location, track.alignment.fit, track.body.start.fit
     if not (scene.depth and depth) or fit.ranged < DEPTH.min_coverage * first.ranged:
         return Location()
