@@ -26,12 +26,11 @@ ImageTerms = Tuple[float, float, float, float, float]
 # The quadratic cost of moving one point: xx, xy, xz, yy, yz and zz, and then the gradient.
 PointTerms = Tuple[float, float, float, float, float, float, float, float, float]
 
-# Depth images mark their holes with NaN, so the compiler may not assume that there is none.
-_FAST_MATH = {"contract", "reassoc", "arcp", "nsz", "afn"}
-
 
 def compiled(function: Function, nogil: bool = False) -> Function:
-    kernel = njit(fastmath=_FAST_MATH, error_model="numpy", nogil=nogil)(function)
+    # With `fastmath`, a kernel that was just compiled rounds differently from its cached copy, so
+    # the first replay after an installation would differ from every later one.
+    kernel = njit(error_model="numpy", nogil=nogil)(function)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles it anew
         kernel.enable_caching()
     return cast(Function, kernel)

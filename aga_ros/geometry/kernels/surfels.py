@@ -149,7 +149,6 @@ def align(
                     expected_light[channel] * light_step,
                 )
                 light[channel] = min(max(totals[0, channel] / totals[1, channel], least), most)
-            # Without a depth, a plain body could shrink or tilt at no cost until it fits anywhere.
             # A plain body without a depth could shrink or tilt at no cost, until it fits anywhere.
             # So the prior is strongest for those motions.
             tilt = stiffness * count * (0.02 if ranged else 1.0)
