@@ -28,6 +28,7 @@ class TrackerConfig:
     confirmed_probability: float = 0.85  # from here on, a name is carried to untaught sides
     possible_probability: float = 0.15  # from here on, a track has the priority of a named one
     replacement_odds: float = 0.2  # times the odds of a name, for what takes its object's place
+    cut_odds: float = 0.6  # and for a mask that the picture's edge cuts
     # Two embeddings differ by one minus their cosine. Up to these differences, they show:
     same_view: float = 0.06  # one view of one object,
     same_object: float = 0.15  # one object that has been out of sight,

@@ -12,6 +12,7 @@ from aga_ros.tracking.config import CONFIG
 
 _PROBABILITY_RANGE = (1e-4, 0.995)  # no single verification is trusted beyond this
 _VIEWS_KEPT = 24
+_LITTLE_MORE = 1.3  # times the area of a mask that the picture's edge had cut
 
 
 class Verification(NamedTuple):
@@ -80,35 +81,44 @@ class Identity(NamedTuple):
     def after(self, verification: Verification) -> Identity:
         """Adds a verification's log-odds to the earlier ones, which fade as the view changes.
 
-        Views of one object are far from independent, so the weights add up to one. A poor mask
-        lowers a match more often than it raises one, so a fall counts only half.
+        Views of one object are far from independent, so the weights add up to one.
         """
         matched, probabilities = verification
+        is_whole, name = not matched.region.reaches_edge, self.name
+        # What the picture's edge cuts may be a part of anything, so it confirms no name. Once the
+        # whole is in view, that overrules it, unless the edge turns out to have cut off little.
+        if is_whole and matched.region.area < _LITTLE_MORE * self.verified.region.area:
+            name = name or _confirmed(self.log_odds)
         difference = 1 - float(matched.embedding @ self.verified.embedding)
         weight = min(0.5 + difference / CONFIG.same_object / 2, 1)
-        # What the picture's edge cuts off may be a part of anything, so the whole overrules it.
-        is_whole = not matched.region.reaches_edge
-        is_overruled = is_whole and self.verified.region.reaches_edge
-        falling = 1 if is_overruled or matched.score < self.verified.score - 0.3 else 0.5
+        # A poor mask lowers a match more often than it raises one, so a fall counts only half.
+        is_contradicted = not name or matched.score < self.verified.score - 0.3
+        falling = 1 if is_contradicted else 0.5
         log_odds = {}
-        for key in sorted({*probabilities, *filter(None, [self.name])}):
+        for key in sorted({*probabilities, *filter(None, [name])}):
             new = _log_odds(probabilities.get(key, 0))
             new += math.log(CONFIG.replacement_odds) if key == self.replaced else 0
+            new += 0 if is_whole or key == name else math.log(CONFIG.cut_odds)
             old = self.log_odds.get(key, new)
             log_odds[key] = old + (weight if new > old else falling) * (new - old)
-        best = max(log_odds, key=log_odds.__getitem__, default=None)
-        is_confirmed = best and _probability(log_odds[best]) >= CONFIG.confirmed_probability
-        name = best if is_confirmed and (best == self.name or is_whole) else None
-        if self.name and name in (None, self.name) and difference > CONFIG.same_view:
-            log_odds[self.name] = max(log_odds[self.name], self.log_odds[self.name])
-            return self._replace(log_odds=log_odds)
-        return self._replace(log_odds=log_odds, verified=matched, name=name)
+        best = _confirmed(log_odds)
+        best = best if best == name or is_whole else None
+        if name and best in (None, name) and difference > CONFIG.same_view:
+            log_odds[name] = max(log_odds[name], self.log_odds[name])
+            return self._replace(log_odds=log_odds, name=name)
+        return self._replace(log_odds=log_odds, verified=matched, name=best)
 
     def after_gallery_change(self, unchanged: Container[str]) -> Identity:
         """Keeps only a confirmed name, and only if its object's views are still the same."""
         if self.name and self.name in unchanged:
             return self._replace(log_odds={self.name: self.log_odds[self.name]})
         return self._replace(log_odds={}, name=None, replaced=None)
+
+
+def _confirmed(log_odds: Mapping[str, float]) -> str | None:
+    """Returns the id of the object that is likely enough to be confirmed, if there is one."""
+    best = max(log_odds, key=log_odds.__getitem__, default=None)
+    return best if best and _probability(log_odds[best]) >= CONFIG.confirmed_probability else None
 
 
 def _log_odds(probability: float) -> float:

@@ -17,7 +17,7 @@ from aga_ros.networks.runtime import Networks
 from aga_ros.recognition.index import GalleryIndex
 from aga_ros.records import Box, Candidate, Region, Sighting
 from aga_ros.tracking.association import aligned_under
-from aga_ros.tracking.proposal_filter import cut_by, worth_a_mask
+from aga_ros.tracking.proposal_filter import cut_by, unbacked, worth_a_mask
 from aga_ros.tracking.renewal import carried, renewal_of
 from aga_ros.tracking.scheduler import NETWORK_COST, PRINT_SEARCH_COST, SEARCH_COST, Plan
 from aga_ros.tracking.track import Track
@@ -45,6 +45,7 @@ class KeyframeMasks:
         self.tried: Proposals | None = None
         self.cut_off: list[Array] = []
         self.cost = 0.0
+        self._unbacked: list[Track] = []
 
     def choose(
         self, plan: Plan, tracks: Sequence[Track], now: float
@@ -55,6 +56,7 @@ class KeyframeMasks:
         held = {x: mask for x, mask in aligned.items() if not (plan.is_whole or x in plan.tracks)}
         fresh = self._new_masks(plan, tracks, aligned, [*held.values()], now)
         self.cost += NETWORK_COST * len(fresh)
+        held = {track: mask for track, mask in held.items() if track not in self._unbacked}
         old = [x.recognition.sighting._replace(region=mask) for x, mask in held.items()]
         judged = detector.judged(scene, [*old, *detector.describe(scene, fresh)])
         owners = {one.region: aligned_under(one.region, [*aligned]) for one in judged}
@@ -85,7 +87,7 @@ class KeyframeMasks:
         renewing = workers.start(workers.map, renew, plan.tracks)
         found = self._searched(plan.window, plan.is_whole, tracks) if plan.window else []
         found = [one for one in found if not _joins_objects(one.region, aligned, now)]
-        renewals = renewing()
+        renewals = [y for x, y in zip(plan.tracks, renewing()) if x not in self._unbacked]
         self.decoded = {one.mask.region: one.mask for one in renewals if one.mask}
         self.cost += NETWORK_COST * sum(one.passes for one in renewals)
         if plan.is_whole:  # what a whole search misses is still there if it is still aligned
@@ -139,8 +141,9 @@ class KeyframeMasks:
             self.tried = search.shortlist(proposals)
         else:
             lost = [x.corners for x in tracks if not x.region and x.may_be_named]
-            regions = [track.region for track in tracks if track.region]
+            regions = [x.region for x in tracks if x.region and not x.has_doubtful_mask]
             wanted = worth_a_mask(proposals, regions, lost, self._rejected)
+            self._unbacked = unbacked(tracks, proposals, window)
             is_cut = cut_by(window, wanted, picture.rgb.shape) & bool(part)
             self.tried = wanted.take(~is_cut)
             likely = wanted.take(is_cut & (wanted.merits > SEARCH.clear_score))

@@ -13,9 +13,9 @@ from aga_ros.attention.search import shortlist
 from aga_ros.imaging import box_areas, box_ious
 from aga_ros.networks.tasks import CELL, FRAME_SIDE
 from aga_ros.records import Box, Region
+from aga_ros.tracking.track import Track
 
-_MOST_DOUBTFUL = 2  # proposals in one search. The next search takes the next ones.
-_SURE_SCORE = 0.6  # below this, a proposal seldom gives a mask that is reported
+_MIN_BACKING = 0.3  # a proposal's score times its IoU with a track's box
 _MOST_REMEMBERED = 64
 _SAME_DESCRIPTOR = 0.85  # a cosine
 
@@ -53,8 +53,21 @@ def worth_a_mask(
         is_same = (box_ious(corners, tried.corners) > SEARCH.same_object) & is_alike & is_no_better
         is_expected = box_ious(corners, np.reshape(expected, (-1, 4))).max(axis=1, initial=0) > 0.4
         is_new &= ~is_same.any(axis=1) | is_expected
-    is_sure = (proposals.scores > _SURE_SCORE) | (proposals.heats > SEARCH.sure_peak)
-    return proposals.take(is_new & (is_sure | (np.cumsum(is_new & ~is_sure) <= _MOST_DOUBTFUL)))
+    return proposals.take(is_new)
+
+
+def unbacked(tracks: Sequence[Track], proposals: Proposals, window: Box) -> list[Track]:
+    """Returns the unknown tracks in a searched window that no longer look like objects.
+
+    A piece of the background stays aligned for ever, so only a search can end its track.
+    """
+    return [
+        track
+        for track in tracks
+        if track.region and not track.may_be_named
+        if np.all((track.region.box.corners - window.corners) * [1, 1, -1, -1] >= 0)
+        if proposals.backing(track.region.box.corners[None])[0] < _MIN_BACKING
+    ]
 
 
 def remembered(earlier: Proposals | None, tried: Proposals, kept: Sequence[Region]) -> Proposals:

@@ -44,6 +44,9 @@ def renewal_of(networks: Networks, picture: Picture, track: Track) -> Renewal:
         prompt = prompt or Prompt.on(region, appearance.filter)
         mask = decoded(networks, picture, appearance, prompt, CONFIG.min_heat / (1 + is_vouched))
         mask = mask if mask and aligned_under(mask.region, [track]) else None
+        # While every surfel still matches, the whole object is there, so a smaller mask is a part.
+        if mask and is_unchanged and mask.region.area < 0.8 * region.area:
+            mask = None
     if mask is None:
         return Renewal(carried(track) if is_unchanged else None, None, passes)
     objectness = track.recognition.sighting.objectness

@@ -97,7 +97,8 @@ def _priority(track: Track, now: float) -> float:
     ]
     if body.region.reaches_edge:  # more of the object may have come into view beyond those sides
         gaps = (track.corners - [0, 0, *body.region.image_shape[::-1]]) * [1, 1, -1, -1]
-        needs.append(max(gaps * body.region.cut_sides) / (4 + 0.05 * max(body.region.box[2:])))
+        step = 0.12 if track.object_id else 0.05  # of its size; a name should not have to wait
+        needs.append(max(gaps * body.region.cut_sides) / (4 + step * max(body.region.box[2:])))
     if track.was_followed:  # following by appearance may stray
         needs.append(waited / 3)
     if recognition.attempts:  # another attempt helps more if the object looks different

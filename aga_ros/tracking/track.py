@@ -95,6 +95,11 @@ class Track:
         return self.identity.score > CONFIG.possible_probability
 
     @property
+    def has_doubtful_mask(self) -> bool:
+        """Whether its mask may show an enrolled object, but matches too poorly to be all of it."""
+        return self.may_be_named and self.recognition.sighting.score < 0.7
+
+    @property
     def was_followed(self) -> bool:
         """Whether its mask comes from following its appearance, and has yet to be examined."""
         return self.measurement.time > self.recognition.time

@@ -5,7 +5,7 @@ from support import box_region
 from aga_ros.records import Sighting
 from aga_ros.tracking.identity import Identity, Verification
 
-WHOLE, CUT = (50, 50, 40, 40), (0, 50, 40, 40)
+WHOLE, CUT, GRAZED = (50, 50, 40, 40), (0, 50, 20, 40), (0, 50, 38, 40)
 
 
 def sighting(degrees=0, box=WHOLE, **beliefs):
@@ -52,6 +52,15 @@ def test_what_the_edge_cuts_is_not_confirmed_and_the_whole_overrules_it():
     assert after(part).name is None and after(part).needs_verification(sighting(mug=0.8))
     assert after(part, verified(30, mug=0.95)).name == "mug"
     assert after(part, verified(30, mug=0.2)).score == pytest.approx(0.2)
+
+
+def test_a_sure_match_is_confirmed_once_the_edge_turns_out_to_have_cut_off_little():
+    assert after(verified(box=GRAZED, mug=0.99), verified(30, mug=0.2)).name == "mug"
+    assert after(verified(box=GRAZED, mug=0.7), verified(30, mug=0.2)).score < 0.5
+
+
+def test_what_the_edge_cuts_needs_a_surer_match_for_its_name():
+    assert after(verified(box=CUT, mug=0.55)).score < 0.5 < after(verified(mug=0.55)).score
 
 
 def test_what_takes_an_objects_place_needs_a_surer_match_for_its_name():
