@@ -22,6 +22,7 @@ __all__ = [
     "Perceiver",
     "Ranked",
     "Settings",
+    "Symmetry",
 ]
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
     from aga_ros.errors import AgaError, GalleryError, InputError, ModelError
     from aga_ros.gallery.store import Gallery
     from aga_ros.perceiver import Perceiver
-    from aga_ros.records import Detection, Enrollment, Ranked
+    from aga_ros.records import Detection, Enrollment, Ranked, Symmetry
     from aga_ros.settings import Settings
 else:
     _HOMES = (

@@ -204,6 +204,18 @@ class Viewpoint(NamedTuple):
     azimuth: float | None
 
 
+class Symmetry(NamedTuple):
+    """Turns about one axis, after which an object looks the same as far as is known.
+
+    The unit `axis` passes through `point`, and both are in the object's own frame. `order` is 2 for
+    a half turn, 4 for quarter turns, and 0 for a turn by any angle.
+    """
+
+    axis: tuple[float, ...]
+    point: tuple[float, ...]
+    order: int
+
+
 @dataclass(frozen=True, eq=False)
 class Detection:
     """One object in one frame. What is unknown is None; docs/detections.md defines each field."""
@@ -228,6 +240,7 @@ class Detection:
     pose: Array | None = field(default=None, repr=False)
     pose_covariance: Array | None = field(default=None, repr=False)
     pose_ambiguous: bool | None = None
+    symmetries: tuple[Symmetry, ...] = ()
 
     @property
     def box(self) -> Box:
@@ -239,7 +252,7 @@ class Detection:
         return self.region.full()
 
     def without_pose(self) -> Detection:
-        return replace(self, pose=None, pose_covariance=None, pose_ambiguous=None)
+        return replace(self, pose=None, pose_covariance=None, pose_ambiguous=None, symmetries=())
 
     def to_json(self) -> dict[str, Any]:
         values = {name: value for name, value in vars(self).items() if name != "region"}
@@ -247,7 +260,8 @@ class Detection:
         lists = {
             name: value.tolist() for name, value in values.items() if isinstance(value, np.ndarray)
         }
-        return {**values, **lists, "box": list(self.box), "viewpoint": viewpoint}
+        parts = {"viewpoint": viewpoint, "symmetries": [one._asdict() for one in self.symmetries]}
+        return {**values, **lists, **parts, "box": list(self.box)}
 
 
 class Ranked(NamedTuple):
