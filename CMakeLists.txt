@@ -35,6 +35,9 @@ add_message_files(FILES
   ObjectPose.msg
   ObjectPoseArray.msg
   SupportPlane.msg
+  SymmetricPose.msg
+  SymmetricPoseArray.msg
+  Symmetry.msg
   Viewpoint.msg
 )
 add_service_files(FILES Enroll.srv EnrollTurning.srv Forget.srv List.srv Rank.srv)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import unicodedata
 import zlib
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from aga_ros.arrays import Array
 from aga_ros.camera.scene import Scene
 from aga_ros.recognition.embedding import masked_crop
-from aga_ros.records import Detection, Intrinsics, Region
+from aga_ros.records import Detection, Intrinsics, Region, Symmetry
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _PALETTE = (
@@ -23,9 +24,47 @@ _PALETTE = (
     (230, 110, 30),
     (220, 130, 180),
 )
-AXIS_COLOURS = ((255, 40, 40), (40, 230, 40), (60, 110, 255))
+_AXIS_COLOURS = ((255, 40, 40), (40, 230, 40), (60, 110, 255))
+_SYMMETRY_COLOUR = (255, 120, 255)
+# The ends of the dashes reach past a pose axis, which would otherwise hide half of the line.
+_DASHES = np.linspace(-1.3, 1.3, 14).reshape(-1, 2, 1)
+# A symmetry's axis is measured, so it is never exactly parallel to a pose axis.
+_PARALLEL_COSINE = np.cos(np.radians(10))
 _STRANGER = (215, 215, 215)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+class Line(NamedTuple):
+    """A line to draw. `ends` is (2, 3), in metres in the object's own frame."""
+
+    ends: Array
+    colour: tuple[int, int, int]
+
+
+def pose_axis_lines(symmetries: Sequence[Symmetry], length: float) -> list[Line]:
+    """Returns the x, y and z axes, without those that a turn by any angle leaves arbitrary."""
+    any_angle = [symmetry for symmetry in symmetries if symmetry.order == 0]
+    # Such a turn also moves the origin, unless the origin lies on the symmetry's axis.
+    start = _nearest_to_origin(any_angle[0]) if any_angle else np.zeros(3)
+    return [
+        Line(np.array([start, start + length * axis]), colour)
+        for axis, colour in zip(np.eye(3), _AXIS_COLOURS)
+        if all(abs(axis @ symmetry.axis) > _PARALLEL_COSINE for symmetry in any_angle)
+    ]
+
+
+def symmetry_lines(symmetries: Sequence[Symmetry], length: float) -> list[Line]:
+    """Returns the dashes along each symmetry's axis, for pose axes of this length."""
+    return [
+        Line(ends, _SYMMETRY_COLOUR)
+        for symmetry in symmetries
+        for ends in _nearest_to_origin(symmetry) + length * _DASHES * symmetry.axis
+    ]
+
+
+def _nearest_to_origin(symmetry: Symmetry) -> Array:
+    axis, point = np.array(symmetry.axis), np.array(symmetry.point)
+    return np.asarray(point - (point @ axis) * axis)
 
 
 def annotated(
@@ -33,7 +72,8 @@ def annotated(
 ) -> Array:
     """A copy of the rectified picture with each object's outline, name, track and depth.
 
-    With `intrinsics`, poses are drawn as axes: x red, y green and z blue.
+    With `intrinsics`, poses are drawn as axes: x red, y green and z blue. A symmetry's axis is a
+    thin dashed line.
     """
     picture = np.array(rgb, order="C")
     scale = max(picture.shape[1] / 1500, 0.4)
@@ -60,10 +100,14 @@ def _draw_axes(picture: Array, found: Detection, intrinsics: Intrinsics | None, 
     if (pose := found.pose) is None or intrinsics is None:
         return
     length = min(max(found.box[2:]) / intrinsics.fx, 1) / 2 * pose[2, 3]
-    points = pose[:3, 3] + length * np.vstack([np.zeros(3), pose[:3, :3].T])
-    origin, *tips = map(tuple, intrinsics.pixels(points).clip(-1e4, 1e5).astype(int).tolist())
-    for tip, colour in zip(tips, AXIS_COLOURS):
-        cv2.line(picture, origin, tip, colour, width, cv2.LINE_AA)
+    for lines, thickness in (
+        (symmetry_lines(found.symmetries, length), max(width // 2, 1)),
+        (pose_axis_lines(found.symmetries, length), width),
+    ):
+        for ends, colour in lines:
+            pixels = intrinsics.pixels(pose[:3, 3] + ends @ pose[:3, :3].T)
+            start, end = map(tuple, pixels.clip(-1e4, 1e5).astype(int).tolist())
+            cv2.line(picture, start, end, colour, thickness, cv2.LINE_AA)
 
 
 def annotated_scene(scene: Scene, detections: Sequence[Detection]) -> Array:

@@ -16,7 +16,7 @@ from aga_ros.arrays import Array
 from aga_ros.geometry.rigid import quaternion_of
 from aga_ros.io.object_messages import object_message
 from aga_ros.io.pictures import encode_picture
-from aga_ros.msg import ObjectPose
+from aga_ros.msg import ObjectPose, SymmetricPose, Symmetry
 from aga_ros.records import Detection
 from aga_ros.service.processing import Outcome
 
@@ -88,6 +88,21 @@ def to_object_poses(detections: Sequence[Detection]) -> list[Any]:
         )
         for found in detections
         if found.pose is not None and found.pose_covariance is not None
+    ]
+
+
+def to_symmetric_poses(detections: Sequence[Detection]) -> list[Any]:
+    """Returns a SymmetricPose for each detection that has a pose, even if it has no symmetry."""
+    return [
+        SymmetricPose(
+            object_pose=object_pose,
+            symmetries=[
+                Symmetry(axis=to_vector(axis), point=to_point(point), order=int(order))
+                for axis, point, order in found.symmetries
+            ],
+        )
+        for found in detections
+        for object_pose in to_object_poses([found])
     ]
 
 

@@ -1,4 +1,4 @@
-"""Labelled 3D boxes, and the axes of poses, for RViz."""
+"""Labelled 3D boxes, and the axes of poses and of their symmetries, for RViz."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
-from aga_ros.io.drawing import AXIS_COLOURS, colour_of
+from aga_ros.io.drawing import colour_of, pose_axis_lines, symmetry_lines
 from aga_ros.node.conversions import box_pose, header_of, own_pose, to_point, to_pose, to_vector
 from aga_ros.node.middleware import Middleware
 from aga_ros.records import Detection
@@ -54,14 +54,19 @@ def no_markers(header: Any) -> Any:
 def _shapes(found: Detection) -> Iterator[dict[str, Any]]:
     if found.pose is not None:
         length = max(found.size or [0.1]) * 0.6
-        yield {
-            "ns": "poses",
-            "type": Marker.LINE_LIST,
-            "pose": own_pose(found.pose),
-            "scale": to_vector((0.004, 0, 0)),
-            "points": [to_point(axis * end) for axis in np.eye(3) for end in (0, length)],
-            "colors": [_colour(rgb, 1.0) for rgb in AXIS_COLOURS for _ in range(2)],
-        }
+        for namespace, lines, width in (
+            ("poses", pose_axis_lines(found.symmetries, length), 0.004),
+            ("symmetries", symmetry_lines(found.symmetries, length), 0.0015),
+        ):
+            if lines:  # RViz reports a list without points as an error
+                yield {
+                    "ns": namespace,
+                    "type": Marker.LINE_LIST,
+                    "pose": own_pose(found.pose),
+                    "scale": to_vector((width, 0, 0)),
+                    "points": [to_point(end) for line in lines for end in line.ends],
+                    "colors": [_colour(line.colour, 1.0) for line in lines for _ in line.ends],
+                }
     if not (found.position and found.size):
         return
     yield {

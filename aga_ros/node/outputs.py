@@ -18,7 +18,14 @@ from aga_ros.arrays import Array
 from aga_ros.geometry.clouds import coloured_points
 from aga_ros.io.drawing import annotated_scene
 from aga_ros.io.pictures import encode_picture
-from aga_ros.msg import ObjectArray, ObjectCloud, ObjectCloudArray, ObjectPoseArray, SupportPlane
+from aga_ros.msg import (
+    ObjectArray,
+    ObjectCloud,
+    ObjectCloudArray,
+    ObjectPoseArray,
+    SupportPlane,
+    SymmetricPoseArray,
+)
 from aga_ros.node.conversions import (
     cloud_rows,
     header_of,
@@ -28,6 +35,7 @@ from aga_ros.node.conversions import (
     to_object,
     to_object_poses,
     to_point,
+    to_symmetric_poses,
 )
 from aga_ros.node.markers import Markers, no_markers
 from aga_ros.node.middleware import Host, Publisher
@@ -45,6 +53,7 @@ class Outputs:
         self._topics: list[tuple[Publisher, Callable[[Outcome], Any]]] = []
         self._add("~objects", ObjectArray, _objects, depth=10)
         self._add("~poses", ObjectPoseArray, _poses, depth=10)
+        self._add("~symmetric_poses", SymmetricPoseArray, _symmetric_poses, depth=10)
         self._add("~image_annotated", Image, _drawn)
         self._add("~image_annotated/compressed", CompressedImage, _drawn_small)
         self._add("~instances", Image, _instances)
@@ -108,6 +117,10 @@ def _objects(outcome: Outcome) -> Any:
 
 def _poses(outcome: Outcome) -> Any:
     return ObjectPoseArray(header=header_of(outcome), poses=to_object_poses(outcome.placed))
+
+
+def _symmetric_poses(outcome: Outcome) -> Any:
+    return SymmetricPoseArray(header=header_of(outcome), poses=to_symmetric_poses(outcome.placed))
 
 
 def _drawn(outcome: Outcome) -> Any:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from aga_ros.msg import ObjectCloudArray, ObjectPoseArray, SupportPlane
+from aga_ros.msg import ObjectCloudArray, ObjectPoseArray, SupportPlane, SymmetricPoseArray
 from geometry_msgs.msg import Point
 from sensor_msgs.msg import CompressedImage, Image, PointCloud2
 from std_msgs.msg import String
@@ -85,6 +85,7 @@ def test_poses_outputs_find_and_settings(launch, camera, demo_gallery, networks,
     node = launch(gallery=demo_gallery, target_frame="odom", max_rate=3.0)
     kinds = {
         "poses": ObjectPoseArray,
+        "symmetric_poses": SymmetricPoseArray,
         "/tf": TFMessage,
         "markers": MarkerArray,
         "image_annotated": Image,
@@ -95,11 +96,16 @@ def test_poses_outputs_find_and_settings(launch, camera, demo_gallery, networks,
     }
     heard = {topic: node.listen(topic, kind) for topic, kind in kinds.items()}
     wait_until(lambda: all(heard.values()) and len(heard["poses"][-1].poses) == len(PROMPTS))
+    wait_until(lambda: len(heard["symmetric_poses"][-1].poses) == len(PROMPTS))
+    symmetric = heard["symmetric_poses"][-1]
+    assert symmetric.header.frame_id == "odom"
+    assert all(one.object_pose.ambiguous for one in symmetric.poses if one.symmetries)
+    poses = [*heard["poses"][-1].poses, *(one.object_pose for one in symmetric.poses)]
     found = Perceiver(demo_gallery, networks=networks).detect(frames[0])
     expected = next(one.pose[:3, 3] for one in found if one.label == "mug") + np.array([0, 0, 1])
     result = node.find("mug", "FindPose").result(60)
     assert (result.outcome, result.header.frame_id) == ("found", "odom")
-    for mug in (*result.poses, *(x for x in heard["poses"][-1].poses if x.object.label == "mug")):
+    for mug in (*result.poses, *(x for x in poses if x.object.label == "mug")):
         at = mug.pose.pose.position
         assert [at.x, at.y, at.z] == pytest.approx(expected, abs=0.003)
         assert 0 < mug.pose.covariance[0] < 1e-3

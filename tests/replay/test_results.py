@@ -1,13 +1,18 @@
 import resource
+from collections import defaultdict
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 from support import demo_records, lines_of, write_bag
 
-from aga_ros import InputError
+from aga_ros import InputError, Symmetry
 from aga_ros.io.bags import Recording
+from aga_ros.io.transforms import Rigid
 from aga_ros.io.video import Video
+from aga_ros.replay.report import Report
 from aga_ros.replay.results import FILE_NAMES, Results
 from aga_ros.replay.runner import replay
 
@@ -55,6 +60,28 @@ def test_results_with_a_broken_video_stay_partial(outcome, tmp_path):
         fill(results, outcome)
         (tmp_path / "OUT/partial.annotated.mp4").unlink()
     assert not any((tmp_path / "OUT" / name).exists() for name in FILE_NAMES)
+
+
+def test_symmetries_reach_the_json_lines_and_the_report(outcome, tmp_path):
+    mug = next(found for found in outcome.detections if found.label == "mug")
+    turns = (Symmetry((0.0, 0.0, 1.0), (0.01, 0.0, 0.0), 0), Symmetry((1, 0, 0), (0, 0, 0), 2))
+    rigid = Rigid(Rotation.from_euler("x", 1), np.ones(3))
+    summary = defaultdict(dict)
+    pages = []
+    with Results(tmp_path / "OUT", 10) as results:
+        for symmetries in ((), turns):
+            changed = replace(
+                outcome, detections=[replace(mug, symmetries=symmetries)], rigid=rigid
+            )
+            fill(results, changed)
+            report = Report("run", [])
+            report.add(changed)
+            pages.append(report.html(["mug"], summary))
+    without, written = (line["objects"][0]["symmetries"] for line in lines_of(tmp_path / "OUT"))
+    assert without == [] and pages[0] != pages[1]
+    assert (
+        tuple(Symmetry(tuple(x["axis"]), tuple(x["point"]), x["order"]) for x in written) == turns
+    )
 
 
 def test_two_replays_cannot_share_a_folder(outcome, tmp_path):
