@@ -15,7 +15,7 @@ from aga_ros.networks.backends.int8 import in_int8
 from aga_ros.networks.graphs import Graph
 from aga_ros.networks.threads import Workers
 
-# More crops leave the cache, and a session keeps the memory of its largest batch.
+# More crops leave the cache, and raise the peak memory.
 CPU_BATCH = 4
 _IN_INT8: dict[str, Callable[[onnx.ModelProto], onnx.ModelProto]] = {
     "describer": in_int8,
@@ -36,6 +36,8 @@ class OnnxRunner:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # A memory plan is kept for each input shape, and batch sizes change with every frame.
         options.enable_mem_pattern = False
+        # Each session's arena would keep its own peak, while the C heap is shared by all networks.
+        options.enable_cpu_mem_arena = False
         onnxruntime.disable_telemetry_events()
         try:
             self._session = onnxruntime.InferenceSession(
