@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import uuid
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from aga_ros.arrays import Array
@@ -344,7 +345,9 @@ class Perceiver:
         rivals = {key: belief for key, belief in sighting.beliefs.items() if key != object_id}
         rival = self._reporter.named(sighting.region, rivals)
         rows = [{**view.to_row(), "id": uuid.uuid4().hex} for view, _ in views]
-        registrar, abandons_frame = registrar_for_teaching(self.gallery, earlier)
+        registrar, abandons_frame = registrar_for_teaching(
+            self.gallery, earlier, self._index.models.networks
+        )
         pose = registrar.add_together(rows, [motion for _, motion in views], location.box)
         view_ids: list[str] = []
         if not dry_run:
@@ -355,6 +358,9 @@ class Perceiver:
         stored = Detection(
             sighting.region, name, object_id, name, 1.0, match_source="view", pose=pose
         )
+        if pose is not None and (model := registrar.model):
+            symmetries = model.shape.symmetries
+            stored = replace(stored, pose_ambiguous=bool(symmetries), symmetries=symmetries)
         return Enrollment(
             name,
             measured(stored, *shown),
@@ -389,9 +395,9 @@ class Perceiver:
         self, scene: Scene, sightings: Sequence[Sighting], locations: Sequence[Location]
     ) -> list[Detection]:
         named = self._reporter.report(scene, sightings, locations)
-        posers = [Poser(self._index, scene, *pair) for pair in zip(named, sightings)]
+        posers = [Poser(self._index, scene, *row) for row in zip(named, sightings, locations)]
         estimates = self.networks.workers.map(Poser.search, posers)
-        posed = list(map(Poser.posed, posers, estimates, locations))
+        posed = list(map(Poser.posed, posers, estimates))
         return self._sizes.checked(scene, posed)
 
     def _locate(self, scene: Scene, sightings: Sequence[Sighting]) -> list[Location]:

@@ -13,6 +13,7 @@ class Effect(Enum):
     NO_3D = "no 3D"
     NO_DEPTH = "no depth"
     NO_POSITION = "no position"
+    NO_NAME = "no name"
     NO_POSES = "no poses"
     NO_UP = "no up direction"
     TOO_MANY = "too many objects"

@@ -215,6 +215,13 @@ class Symmetry(NamedTuple):
     point: tuple[float, ...]
     order: int
 
+    def summary(self) -> str:
+        """Returns a few words for a person to read."""
+        turn = {0: "any turn", 2: "a half turn", 4: "a quarter turn"}[self.order]
+        nearest = int(np.abs(self.axis).argmax())
+        axis = "xyz"[nearest] if abs(self.axis[nearest]) > 0.95 else "a slanted axis"
+        return f"{turn} about {axis}"
+
 
 @dataclass(frozen=True, eq=False)
 class Detection:
@@ -326,6 +333,9 @@ class Enrollment:
             parts.append(" x ".join(f"{100 * side:.0f}" for side in found.size) + " cm")
         if found.position and found.pose is None and not self.is_counterexample:
             parts.append("no pose, as it shares too little with the earlier views")
+        if found.symmetries:
+            turns = " or ".join(symmetry.summary() for symmetry in found.symmetries)
+            parts.append(f"the same after {turns}, as far as it was seen")
         if self.starts_new_frame:
             parts.append("in a new frame for its pose, as no view is left in the earlier one")
         if self.confused_with:

@@ -9,11 +9,12 @@ from aga_ros import Camera, Frame
 CAMERA = Camera.pinhole(500, 500, 239.5, 179.5)
 HALF = np.array([0.07, 0.1, 0.04])
 _RAYS = CAMERA.intrinsics.points(*np.indices((360, 480))[::-1], np.ones((360, 480)))
+_PLAIN = np.full((128, 128, 3), (200, 90, 40), np.uint8)
 
 
 def _print(seed):
     rng = np.random.default_rng(seed)
-    face = np.full((128, 128, 3), (200, 90, 40), np.uint8)
+    face = _PLAIN.copy()
     for _ in range(25):
         corners = rng.integers(0, 128, 2) + rng.integers(-25, 25, (3, 2))
         cv2.fillPoly(face, [corners.astype(np.int32)], rng.integers(0, 255, 3).tolist())
@@ -27,15 +28,15 @@ def placed(yaw=0, roll=0, position=(0, 0, 0.6), pitch=20):
     return pose
 
 
-def box(pose, stamp=None, seed=0):
-    """Returns the frame and the mask."""
+def box(pose, stamp=None, seed=0, prints=range(6)):
+    """Returns the frame and the mask. `prints` number the faces' patterns, and None is plain."""
     origin, rays = -pose[:3, 3] @ pose[:3, :3], _RAYS @ pose[:3, :3] + 1e-9
     near, far = np.sort([(side * HALF - origin) / rays for side in (-1, 1)], axis=0)
     depth, axis = near.max(axis=2), near.argmax(axis=2)
     mask = depth < far.min(axis=2)
     hits, axis = ((origin + depth[..., None] * rays) / HALF)[mask], axis[mask]
     u, v, w = (np.take_along_axis(hits, (axis[:, None] + n) % 3, 1)[:, 0] for n in (1, 2, 0))
-    faces = np.array([_print([seed, face]) for face in range(6)])
+    faces = np.array([_PLAIN if face is None else _print([seed, face]) for face in prints])
     cells = np.clip((np.array([u, v]) + 1) * 64, 0, 127).astype(int)
     return _frame(mask, depth, faces[2 * axis + (w > 0), cells[0], cells[1]], stamp), mask
 

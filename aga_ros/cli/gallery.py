@@ -138,13 +138,17 @@ def export(file: Path, names: tuple[str, ...], gallery: Path | None) -> None:
 @gallery_option
 def points(name: str, file: Path, gallery: Path | None) -> None:
     """Write an object's taught surface to a new PLY file, in metres in its own frame."""
+    from aga_ros.geometry.pose.networks import PoseNetworks
+    from aga_ros.networks.weights import named_weights
+    from aga_ros.paths import TRAINED_MODELS
     from aga_ros.recognition.registration import registered
 
     opened = _opened(gallery)
     entry = opened.named(name)
     if file.exists():
         raise InputError(f"{file} exists already")
-    registrar = registered(opened, entry)
+    networks = PoseNetworks(named_weights([TRAINED_MODELS / "pose.safetensors"]))
+    registrar = registered(opened, entry, networks)
     if not registrar.model:
         raise GalleryError(f"{entry.name!r} has no view with depth that is registered in its frame")
     cloud, colours = registrar.points()

@@ -22,6 +22,8 @@ from aga_ros.records import Detection, Enrollment, Region
 
 TOLERANCE, _WRONG = 0.015, 0.06  # metres
 _RIGHT_DEGREES, _WRONG_DEGREES = 15, 30
+# Metres and radians along each axis. The kitchen's camera poses are good to 1 or 2 cm.
+_REAL_TRUTH_ERRORS = 0.01, 0.01
 
 
 class Lesson(NamedTuple):
@@ -49,9 +51,13 @@ class _Error(NamedTuple):
 
 
 class PoseScores:
-    """A pose is right within a tenth of the points' extent, or the `tolerance` if that is more."""
+    """A pose is right within a tenth of the points' extent, or the `tolerance` if that is more.
 
-    def __init__(self, trial: Trial, tolerance: float = TOLERANCE) -> None:
+    If the scene `is_real`, its true poses have an error too, which the ellipsoid allows for.
+    """
+
+    def __init__(self, trial: Trial, tolerance: float = TOLERANCE, is_real: bool = False) -> None:
+        self._truth_covariance = np.diag(np.repeat(_REAL_TRUTH_ERRORS, 3) ** 2) * is_real
         self._tolerance, self._with_baselines, self._sightings = tolerance, trial.with_baselines, 0
         self._errors: dict[str, list[_Error]] = defaultdict(list, {PRODUCT: []})
         self._ambiguous: list[bool] = []
@@ -71,7 +77,7 @@ class PoseScores:
         truth = self._true_pose(motion, lesson.pose, found)
         turn = Rotation.from_matrix(found.pose[:3, :3] @ truth[:3, :3].T).as_rotvec()
         offset = np.concatenate([(found.pose - truth)[:3, 3], turn])
-        surprise = offset @ np.linalg.solve(found.pose_covariance, offset)
+        surprise = offset @ np.linalg.solve(found.pose_covariance + self._truth_covariance, offset)
         self._covered.append(surprise < chi2.ppf(0.95, 6))
         self._ambiguous.append(bool(found.pose_ambiguous))
         to_object = np.linalg.inv(lesson.pose)
@@ -111,7 +117,7 @@ class BoxPoseScores(PoseScores):
     """
 
     def __init__(self, trial: Trial, up: Array) -> None:
-        super().__init__(trial)
+        super().__init__(trial, is_real=True)
         self._half_turn = Rotation.from_rotvec(np.pi * unit(up)).as_matrix()
 
     def _true_pose(self, motion: Array, taught: Array, found: Detection) -> Array:

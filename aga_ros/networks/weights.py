@@ -26,6 +26,7 @@ SHARED_WEIGHT_FILES = (
     "shape.safetensors",
     "verifier.safetensors",
     "words.safetensors",
+    "pose.safetensors",
 )
 
 

@@ -15,12 +15,10 @@ import numpy as np
 from aga_ros.camera.depth import CONFIG as DEPTH
 from aga_ros.camera.scene import Scene
 from aga_ros.geometry.lengths import length_in
-from aga_ros.geometry.pose.estimates import object_points
-from aga_ros.geometry.pose.patches import Patch
-from aga_ros.geometry.rigid import transformed
 from aga_ros.problems import Effect, Problem
 from aga_ros.recognition.index import GalleryIndex
 from aga_ros.recognition.object_model import ObjectModel
+from aga_ros.recognition.picture_fit import picture_fit
 from aga_ros.records import Detection
 
 
@@ -139,27 +137,9 @@ class ScaleMonitor:
             if _lead_of_right_scale(scales, CONFIG.by_pose) >= CONFIG.lead:
                 break
             if model not in fits and np.isfinite(lengths[model]):
-                fits[model] = _Fit(_scale_by_pose(scene, found, model), lengths[model])
+                fit = picture_fit(scene, found, model)
+                fits[model] = _Fit(fit.scale if fit else np.nan, lengths[model])
         return {largest[model]: fit.scale for model, fit in fits.items() if np.isfinite(fit.scale)}
-
-
-def _scale_by_pose(scene: Scene, found: Detection, model: ObjectModel) -> float:
-    """Returns the measured depth over the depth that the picture alone implies, or NaN."""
-    assert scene.intrinsics and scene.depth
-    region, view_ids = found.region, [*model.sides]
-    if found.pose is not None:
-        nearest = model.nearest(found.pose)
-        view_ids = [key for key in view_ids if model.sides[key].reference is nearest]
-    without_depth = Patch(scene.picture.rgb, region, scene.intrinsics, None)
-    if not (estimate := model.estimate(scene, region, without_depth, view_ids)):
-        return np.nan
-    points = transformed(estimate.pose, object_points(model.nearest(estimate.pose)))
-    pixels = np.round(scene.intrinsics.pixels(points)).astype(int) - region.box[:2]
-    is_inside = np.all((pixels >= 0) & (pixels < region.box[2:]), axis=1)
-    depths = np.where(region.pixels, scene.depth.around(region, region.box), np.nan)
-    columns, rows = pixels[is_inside].T
-    ratios = depths[rows, columns] / points[is_inside, 2]
-    return float(np.nanmedian(ratios)) if np.isfinite(ratios).any() else np.nan
 
 
 def _agreed(scales: Mapping[Detection, float], tolerance: Tolerance) -> WrongScale | None:

@@ -26,6 +26,7 @@ from aga_ros.gallery.database import GalleryBusyError
 from aga_ros.gallery.object_frames import Registration
 from aga_ros.gallery.store import Gallery, GalleryObject, clean_name
 from aga_ros.gallery.views import View
+from aga_ros.geometry.pose.networks import PoseNetworks
 from aga_ros.networks.runtime import Networks
 from aga_ros.networks.tasks import DENSE_FEATURES
 from aga_ros.networks.threads import one_blas_thread
@@ -85,7 +86,7 @@ class GalleryIndex:
         self._gallery, self._networks, self._waits = gallery, networks, wait_for_features
         self._impatient = gallery.with_lock_timeout(CONFIG.lock_timeout)
         self._source = gallery if wait_for_features else self._impatient
-        self.models = ObjectModels(self._source)
+        self.models = ObjectModels(self._source, PoseNetworks(networks.weights))
         self.metric = metric_for(matcher, networks.weights)
         self._fingerprint = fingerprint_of(networks)
         self._templates: dict[str, Template] = {}

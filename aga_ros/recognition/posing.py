@@ -22,14 +22,15 @@ class Poser:
     """For one named detection. Without a `model`, it can have no pose."""
 
     def __init__(
-        self, index: GalleryIndex, scene: Scene, detection: Detection, sighting: Sighting
+        self,
+        index: GalleryIndex,
+        scene: Scene,
+        detection: Detection,
+        sighting: Sighting,
+        location: Location,
     ) -> None:
-        self._index, self._scene, self._detection, self._sighting = (
-            index,
-            scene,
-            detection,
-            sighting,
-        )
+        self._index, self._scene, self._detection = index, scene, detection
+        self._sighting, self._location = sighting, location
         entry = index.by_id.get(detection.object_id or "")
         self.model = index.models.of(entry) if entry and scene.intrinsics else None
 
@@ -44,17 +45,18 @@ class Poser:
         likeness = {key: view.embeddings[0] @ self._sighting.embedding for key, view in views}
         view_ids = sorted(self.model.sides, key=lambda key: -likeness[key])
         patch = patch or Patch(scene.picture.rgb, region, scene.intrinsics, scene.depth)
-        return self.model.estimate(scene, region, patch, view_ids, expected)
+        return self.model.estimate(scene, region, patch, view_ids, self._location.box, expected)
 
-    def posed(self, estimate: PoseEstimate | None, location: Location) -> Detection:
+    def posed(self, estimate: PoseEstimate | None) -> Detection:
         """Returns the detection with this pose, and with the box of the whole object."""
         if not (estimate and self.model):
             return self._detection
         found = with_pose(self._detection, estimate, self.model)
-        return placed(found, self.completed(estimate, location)) if location.box else found
+        return placed(found, self.completed(estimate)) if self._location.box else found
 
-    def completed(self, estimate: PoseEstimate | None, location: Location) -> Location:
+    def completed(self, estimate: PoseEstimate | None) -> Location:
         """Returns the location with the box of all that was taught of an object at this pose."""
+        location = self._location
         if not (estimate and self.model and location.box):
             return location
         diameter = TaughtSize.of(self._index.templates_of(self._detection.object_id or "")).diameter
@@ -65,11 +67,12 @@ class Poser:
 
 
 def with_pose(found: Detection, estimate: PoseEstimate, model: ObjectModel) -> Detection:
-    azimuth = None if estimate.is_ambiguous else model.azimuth(estimate.pose)
+    azimuth = model.azimuth(estimate.pose) if estimate.shows_its_side else None
     return replace(
         found,
         pose=estimate.pose.copy(),
         pose_covariance=estimate.covariance.copy(),
         pose_ambiguous=estimate.is_ambiguous,
+        symmetries=estimate.symmetries,
         viewpoint=found.viewpoint and found.viewpoint._replace(azimuth=azimuth),
     )

@@ -18,26 +18,36 @@ from aga_ros.gallery.views import View
 from aga_ros.geometry.boxes import OrientedBox
 from aga_ros.geometry.clouds import coloured_points
 from aga_ros.geometry.locating import locate
+from aga_ros.geometry.pose.networks import PoseNetworks
 from aga_ros.geometry.pose.patches import Patch
+from aga_ros.geometry.pose.references import Reference
+from aga_ros.geometry.pose.symmetries import angles_apart
+from aga_ros.geometry.pose.visibility import Witness
 from aga_ros.geometry.rigid import matrix_of, transformed
 from aga_ros.recognition.object_model import ObjectModel, TaughtSide
 
 _MAX_SIDES = 24  # of one object, the oldest first
+_SLIPPED = 0.5  # radians
+_MAX_RULED_OUT = 0.15  # the share of one view's surface that another may contradict
 _MAX_MODELS = 64  # that are held
 
 
 class Registrar:
     """Builds one object's `registration`. It stores nothing."""
 
-    def __init__(self, registration: Registration | None = None) -> None:
-        self.registration = registration
+    def __init__(self, networks: PoseNetworks, registration: Registration | None = None) -> None:
+        self._networks, self.registration = networks, registration
         self._sides: dict[str, TaughtSide] = {}
         self._views: dict[str, View] = {}
 
     @property
     def model(self) -> ObjectModel | None:
         known = self.registration
-        return ObjectModel(known.frame, dict(self._sides)) if known and self._sides else None
+        return (
+            ObjectModel(known.frame, dict(self._sides), self._networks)
+            if known and self._sides
+            else None
+        )
 
     @property
     def is_full(self) -> bool:
@@ -62,11 +72,11 @@ class Registrar:
         if pose is None and (model := self.model):
             pose = self._same_picture(view)
             if pose is None:
-                found = model.estimate(scene, region, patch, [*reversed(self._sides)])
-                pose = found.pose if found and not found.is_ambiguous else None
+                found = model.estimate(scene, region, patch, [*reversed(self._sides)], box)
+                pose = found.pose if found and found.shows_its_side else None
         self.registration.poses[view_id] = pose
         if pose is not None:
-            self._sides[view_id] = TaughtSide(view, surfels, pose, self.registration.frame)
+            self._sides[view_id] = TaughtSide(view, patch, surfels, pose, self.registration.frame)
             self._views[view_id] = view
         return pose
 
@@ -82,13 +92,16 @@ class Registrar:
         """
         start = None
         for number, (row, motion) in enumerate(zip(rows, motions)):
-            given = None if start is None or motion is None else motion @ start
-            pose = self.add(row["id"], View.from_row(row), given, None if number else box)
+            view = View.from_row(row)
+            given = None if start is None or motion is None else self._checked(view, motion @ start)
+            pose = self.add(row["id"], view, given, None if number else box)
             if start is None and pose is not None and (motion is not None or not number):
                 start = pose if motion is None else np.linalg.solve(motion, pose)
         for row, motion in zip(rows, motions):
             if start is not None and motion is not None and row["id"] not in self._sides:
-                self.add(row["id"], View.from_row(row), motion @ start)
+                view = View.from_row(row)
+                if (given := self._checked(view, motion @ start)) is not None:
+                    self.add(row["id"], view, given)
         return None if start is None else start.copy()
 
     def points(self) -> tuple[Array, Array]:
@@ -101,6 +114,30 @@ class Registrar:
         points, colours = map(np.vstack, zip(*clouds))
         return points, colours
 
+    def _checked(self, view: View, pose: Array) -> Array | None:
+        """Returns a pose that was carried through a turn, unless it may have slipped.
+
+        Neither the view nor the registered ones may have surface where the other saw empty space.
+        And a search must not find another pose at which they contradict each other less.
+        """
+        scene, region, model = view.scene, view.region, self.model
+        patch = Patch(view.rgb, region, view.intrinsics, scene.depth) if view.intrinsics else None
+        if not (patch and (surfels := patch.surfels()) and model):
+            return None
+
+        def conflict(pose: Array) -> float:
+            points, rest = Reference(surfels, pose).points, np.eye(4)[None]
+            found = [side.witness.visibility(points, rest) for side in model.sides.values()]
+            found.append(Witness(patch, pose).visibility(model.seen, rest))
+            return float(max(one.ruled_out[0] for one in found))
+
+        box = locate(scene, [region])[0].box
+        rival = model.estimate(scene, region, patch, [*self._sides][:1], box, pose)
+        is_other = rival and angles_apart(rival.pose[None], pose, model.shape.group)[0] > _SLIPPED
+        if rival and is_other and conflict(rival.pose) < conflict(pose):
+            return None
+        return pose if conflict(pose) < _MAX_RULED_OUT else None
+
     def _same_picture(self, view: View) -> Array | None:
         """A corrected mask has the pose of the first one, however little they share."""
         for view_id, other in self._views.items():
@@ -110,9 +147,9 @@ class Registrar:
         return None
 
 
-def registrar_of(gallery: Gallery, entry: GalleryObject) -> Registrar:
+def registrar_of(gallery: Gallery, entry: GalleryObject, networks: PoseNetworks) -> Registrar:
     """Views that were never tried, such as those of an earlier release, are registered now."""
-    registrar = Registrar(gallery.registration(entry.object_id))
+    registrar = Registrar(networks, gallery.registration(entry.object_id))
     known = dict(registrar.registration.poses) if registrar.registration else {}
     posed = [view_id for view_id in entry.view_ids if known.get(view_id) is not None]
     rest = [key for key in entry.view_ids if key not in known]
@@ -122,9 +159,12 @@ def registrar_of(gallery: Gallery, entry: GalleryObject) -> Registrar:
     return registrar
 
 
-def registered(gallery: Gallery, entry: GalleryObject) -> Registrar:
+def registered(gallery: Gallery, entry: GalleryObject, networks: PoseNetworks) -> Registrar:
     """Returns the object's registrar, and stores any new poses so that they never move."""
-    stored, registrar = gallery.registration(entry.object_id), registrar_of(gallery, entry)
+    stored, registrar = (
+        gallery.registration(entry.object_id),
+        registrar_of(gallery, entry, networks),
+    )
     new = registrar.registration
     if new is None or (stored and stored.poses.keys() >= new.poses.keys()):
         return registrar
@@ -134,26 +174,28 @@ def registered(gallery: Gallery, entry: GalleryObject) -> Registrar:
         raise
     except GalleryError:  # on a read-only disk, each start comes to the same frame
         return registrar
-    return registrar_of(gallery, entry)  # another process may have been first
+    return registrar_of(gallery, entry, networks)  # another process may have been first
 
 
-def registrar_for_teaching(gallery: Gallery, entry: GalleryObject | None) -> tuple[Registrar, bool]:
+def registrar_for_teaching(
+    gallery: Gallery, entry: GalleryObject | None, networks: PoseNetworks
+) -> tuple[Registrar, bool]:
     """Returns the registrar for an object's next views, and whether it abandons an earlier frame.
 
     Once every view with a pose has been removed, no later view could be registered in that frame.
     """
-    registrar = registrar_of(gallery, entry) if entry else Registrar()
+    registrar = registrar_of(gallery, entry, networks) if entry else Registrar(networks)
     known = registrar.registration
     if entry and known and not known.has_pose_for_any(entry.view_ids):
-        return Registrar(), True
+        return Registrar(networks), True
     return registrar, False
 
 
 class ObjectModels:
     """A model is built when its object is first seen, so a large gallery costs nothing here."""
 
-    def __init__(self, gallery: Gallery) -> None:
-        self._gallery = gallery
+    def __init__(self, gallery: Gallery, networks: PoseNetworks) -> None:
+        self._gallery, self.networks = gallery, networks
         self._models: OrderedDict[Sequence[str], ObjectModel | None] = OrderedDict()
 
     def keep_only(self, entries: Iterable[GalleryObject]) -> None:
@@ -165,7 +207,7 @@ class ObjectModels:
         """None if no view of it is registered, or while the gallery is locked."""
         if entry.view_ids not in self._models:
             with suppress(GalleryBusyError):
-                self._models[entry.view_ids] = registered(self._gallery, entry).model
+                self._models[entry.view_ids] = registered(self._gallery, entry, self.networks).model
         if entry.view_ids in self._models:
             self._models.move_to_end(entry.view_ids)
         if len(self._models) > _MAX_MODELS:

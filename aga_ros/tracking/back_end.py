@@ -206,16 +206,20 @@ class Job:
         ):
             posed = [detection_of(x, scene, self._index) for x in unchanged if x.object_id]
             self._sizes.watch(scene, posed + [detection for _, detection, _ in observed])
-        return [observation for observation, *_ in observed]
+        return [self._unless_imitation(observation) for observation, *_ in observed]
+
+    def _unless_imitation(self, observation: Observation) -> Observation:
+        recognition = observation.recognition
+        if observation.pose:
+            return observation
+        detection = self._sizes.unless_imitation(self._scene, recognition.detection)
+        return observation._replace(recognition=recognition._replace(detection=detection))
 
     def _observation(
         self, identified: _Identified, found: Detection, measurement: Measurement
     ) -> tuple[Observation, Detection, float]:
         """Returns the observation, its detection with the pose, and the cost of that pose."""
         (sighting, track, identity), scene = identified, self._scene
-        poser = Poser(self._index, scene, found, sighting)
-        carried = track.current_pose if track and track.object_id == found.object_id else None
-        pose, has_searched = poses.renewed(scene, sighting.region, poser, carried)
         location = measurement.location
         if track and location.box and (last := track.measurement.location.box):
             box = nearest_equivalent(
@@ -223,8 +227,10 @@ class Job:
             )
             # A part of a flat object seems to lie in a plane, namely in the rest of that object.
             location = location._replace(box=box._replace(is_flat=box.is_flat and last.is_flat))
-        estimate = pose and pose.estimate
-        measurement = measurement._replace(location=poser.completed(estimate, location))
+        poser = Poser(self._index, scene, found, sighting, location)
+        carried = track.current_pose if track and track.object_id == found.object_id else None
+        pose, has_searched = poses.renewed(scene, sighting.region, poser, carried)
+        measurement = measurement._replace(location=poser.completed(pose and pose.estimate))
 
         appearance = self._appearance(sighting, track, found.object_id)
         is_in_doubt = (

@@ -16,6 +16,7 @@ from aga_ros.tracking.pyramid import Pyramid
 
 GRID_SIDE = 40  # surfels along the picture's longer side
 _SCENE_PIXELS = 160  # along that side, at the finest level that the scene is aligned on
+_EDGE, _TEXTURED_SHARE = 12, 0.08  # grey levels of the Laplacian, and the share of pixels with them
 
 
 class CameraMotion:
@@ -24,7 +25,8 @@ class CameraMotion:
     `step` is the 4x4 motion of the scene's points since the last frame, and `path` is their motion
     since the stream began. `warp` is that step as a (2, 3) affine map of the picture, and `speed`
     is its length in pixels. `light_step` holds the factors by which the scene's colours changed.
-    After a cut to another scene, `is_cut` is set for one frame.
+    After a cut to another scene, `is_cut` is set for one frame. Unless it `sees_texture`, the
+    motion is little more than a guess.
     """
 
     def __init__(self, scene: Scene, pyramid: Pyramid) -> None:
@@ -72,6 +74,8 @@ class CameraMotion:
         )
         depths = depths if scene.depth else np.full_like(depths, np.nan)
         level = pyramid.level_for(max(height, width), _SCENE_PIXELS)
+        edges = np.abs(cv2.Laplacian(pyramid.left[level][..., 1], cv2.CV_16S)) > _EDGE
+        self.sees_texture = bool(edges.mean() > _TEXTURED_SHARE)
         cells = np.ones(depths.shape, bool)
         self._body = Body(pyramid, Box(0, 0, width, height), depths, cells, cells.size, level)
         self._alignment = self._body.start

@@ -8,8 +8,9 @@ from scipy.spatial.transform import Rotation
 from aga_ros.arrays import Array
 from aga_ros.camera.scene import Scene
 from aga_ros.geometry.pose.chain import PoseChain
-from aga_ros.geometry.pose.estimates import PoseEstimate, Reference
+from aga_ros.geometry.pose.estimates import PoseEstimate
 from aga_ros.geometry.pose.patches import Patch
+from aga_ros.geometry.pose.references import Reference
 from aga_ros.geometry.rigid import matrix_of
 from aga_ros.records import Region
 
@@ -24,7 +25,7 @@ class TurnOdometry:
         if patch and (surfels := patch.surfels()):
             centre = surfels.centre * (1 + surfels.radius / 2 / surfels.centre[2])
             self._first = first = Reference(surfels, matrix_of(np.eye(3), centre))
-            start = PoseEstimate(first.pose, np.zeros((6, 6)), 1, 1, 0, np.empty((0, 3, 3)))
+            start = PoseEstimate(first.pose, np.zeros((6, 6)), 1, 1, 0, (), np.zeros(4), True)
             self._chain = PoseChain(start, patch)
 
     def step(self, scene: Scene, region: Region, now: float) -> None:

@@ -13,6 +13,8 @@ from aga_ros.geometry.pose.chain import PoseChain
 from aga_ros.geometry.pose.config import CONFIG
 from aga_ros.geometry.pose.estimates import PoseEstimate
 from aga_ros.geometry.pose.patches import Patch
+from aga_ros.geometry.pose.symmetries import angles_apart, group_of, nearest_equivalent
+from aga_ros.geometry.rigid import angle_between, inverse
 from aga_ros.recognition.object_model import ObjectModel
 from aga_ros.recognition.posing import Poser
 from aga_ros.records import Region
@@ -21,13 +23,19 @@ from aga_ros.records import Region
 class TrackedPose(NamedTuple):
     """`estimate` is the last one of `chain`, moved as the track has moved since.
 
-    Until it `is_sure`, it is searched for again whenever the whole object is in view.
+    `found` is the search's result that it began with, and `checked` is the object's pose at the
+    last search, which may have found nothing better.
     """
 
     estimate: PoseEstimate
     model: ObjectModel
     chain: PoseChain
-    is_sure: bool
+    found: PoseEstimate
+    checked: Array
+
+    @property
+    def is_sure(self) -> bool:
+        return self.found.chance >= CONFIG.sure_chance
 
     def moved(self, motion: Array) -> TrackedPose:
         """Returns the pose after a 4x4 motion in the camera's frame."""
@@ -36,7 +44,13 @@ class TrackedPose(NamedTuple):
         estimate = last._replace(
             pose=motion @ last.pose, covariance=turn @ last.covariance @ turn.T
         )
-        return TrackedPose(estimate, self.model, self.chain, self.is_sure)
+        return TrackedPose(estimate, *self[1:])
+
+    def steadied(self, motion: Array, wanted: Array) -> TrackedPose:
+        """Spins a round object, so that after `motion` it lies nearest to the pose `wanted`."""
+        last = self.estimate
+        pose = nearest_equivalent(last.pose, inverse(motion) @ wanted, last.free_axes)
+        return self._replace(estimate=last._replace(pose=pose))
 
 
 def fitted(scene: Scene, region: Region, carried: TrackedPose) -> TrackedPose | None:
@@ -56,17 +70,39 @@ def renewed(
     """Returns the pose under a track's new mask, and whether that took a search."""
     if not (poser.model and scene.intrinsics):
         return None, False
-    # A search often fails on a part of an object, which says nothing against the earlier pose.
-    is_kept = carried and (carried.is_sure or region.reaches_edge)
-    refined = (
-        fitted(scene, region, carried._replace(model=poser.model)) if carried and is_kept else None
-    )
-    if refined and (refined.is_sure or refined.estimate.fit >= CONFIG.good_fit):
-        return refined, False
+    kept = carried and fitted(scene, region, carried._replace(model=poser.model))
+    if kept and not _needs_search(kept, region):
+        return kept, False
     patch = Patch(scene.picture.rgb, region, scene.intrinsics, scene.depth)
     found = poser.search(patch, carried.estimate.pose if carried else None)
-    if found is None:
-        return refined, True
-    is_clear = found.confidence >= CONFIG.sure_confidence and found.fit >= CONFIG.good_fit
-    is_sure = (is_clear or found.is_ambiguous) and not region.reaches_edge
-    return TrackedPose(found, poser.model, PoseChain(found, patch), is_sure), True
+    if kept and not (found and _is_better(found, kept)):
+        return kept._replace(checked=kept.estimate.pose), True
+    return found and TrackedPose(
+        found, poser.model, PoseChain(found, patch), found, found.pose
+    ), True
+
+
+def _needs_search(kept: TrackedPose, region: Region) -> bool:
+    """A pose that shows no taught side, or fits one poorly, may have been wrong from its start."""
+    estimate = kept.estimate
+    is_untaught = kept.model.nearest(estimate.pose).turn_to(estimate.pose) > CONFIG.taught_reach
+    has_turned = angle_between(estimate.pose, kept.checked) > CONFIG.keyframe_step
+    is_poor = estimate.fit < min(CONFIG.good_fit, CONFIG.kept_fit * kept.found.fit)
+    # A search often fails on a part of an object, which says nothing against the earlier pose.
+    return not region.reaches_edge and (not kept.is_sure or is_poor or (is_untaught and has_turned))
+
+
+def _is_better(found: PoseEstimate, kept: TrackedPose) -> bool:
+    """Returns whether a search's pose should replace the one that a track has carried.
+
+    Between two symmetric equivalents the track keeps its own, unless the new one matches the
+    taught pattern clearly better than its own ever did.
+    """
+    pose, group = kept.estimate.pose, group_of(found.symmetries)
+    is_same = angle_between(found.pose, pose) < np.radians(CONFIG.rival_angles[0])
+    is_equivalent = angles_apart(found.pose[None], pose, group)[0] < np.radians(
+        CONFIG.rival_angles[1]
+    )
+    if is_equivalent and not is_same:
+        return found.is_matched and CONFIG.kept_fit * found.fit > kept.found.fit
+    return is_same or found.chance >= min(kept.found.chance, CONFIG.sure_chance)

@@ -35,15 +35,15 @@ class Recovery:
     ) -> None:
         """Looks for a few of the tracks that have only just gone missing, the named ones first.
 
-        Alignment says little about the rotation of a symmetric object, or of one without a depth,
-        so such a pose is fitted to the taught views in each frame.
+        Alignment says little about the rotation of an object without a depth, so such a pose is
+        fitted to the taught views in each frame.
         """
         missing = [track for track in tracks if _may_be_followed(track, now, elapsed)]
         missing.sort(key=lambda track: -track.identity.score)
         for track in missing[: CONFIG.max_followed]:
             self._follow(scene, pyramid, track, tracks, now, elapsed)
         for track in tracks:
-            is_loose = track.pose and (track.pose.estimate.is_ambiguous or not track.body.has_depth)
+            is_loose = not track.body.has_depth
             if track.pose and is_loose and track.region and track.region is not track.body.region:
                 pose = poses.fitted(scene, track.region, track.pose.moved(track.motion))
                 track.pose = pose.moved(inverse(track.motion)) if pose else track.pose
@@ -90,9 +90,10 @@ class Recovery:
         carried = track.current_pose
         pose = carried and poses.fitted(scene, region, carried.moved(matrix_of(np.eye(3), move)))
         if pose:
-            poser = Poser(self._index, scene, track.recognition.detection, named)
-            location = poser.completed(pose.estimate, measurement.location)
-            measurement = measurement._replace(location=location)
+            poser = Poser(
+                self._index, scene, track.recognition.detection, named, measurement.location
+            )
+            measurement = measurement._replace(location=poser.completed(pose.estimate))
         track.appearance = appearance.adapted(mask, now - track.measurement.time)
         track.jump(measurement, pose, move, max(now - track.seen, elapsed))
 

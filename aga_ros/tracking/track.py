@@ -144,6 +144,7 @@ class Track:
     def align(self, pyramid: Pyramid, camera: CameraMotion, elapsed: float, now: float) -> None:
         """Carries the track into the next frame. If that fails, `region` is None."""
         body, last, was_seen = self.body, self.alignment, self.region is not None
+        round_pose = self.current_pose if self.pose and self.pose.estimate.free_axes else None
         at_rest, light = camera.step @ last.pose, last.light * camera.light_step
         onward = matrix_of(at_rest[:3, :3], at_rest[:3, 3] + self.velocity * elapsed)
         own_speed = (
@@ -173,6 +174,10 @@ class Track:
             own = (found.pose[:3, 3] - at_rest[:3, 3]) / elapsed
             self.velocity = self.velocity + 0.7 * (own - self.velocity) * was_seen
             self._move(pyramid, found, now)
+            if self.pose and round_pose:
+                # It keeps its yaw in the world, unless the camera's own turn cannot be measured.
+                step = camera.step if camera.sees_texture else np.eye(4)
+                self.pose = self.pose.steadied(self.motion, step @ round_pose.estimate.pose)
         else:
             self.velocity = self.velocity * math.exp(-elapsed / CONFIG.adaptation_time)
             self._predict(pyramid, onward, light)

@@ -28,6 +28,7 @@ from aga_ros.training import (
     mask_decoder,
     masking,
     musl,
+    pose,
     proposal_network,
     ranker,
     recogniser,
@@ -57,6 +58,7 @@ SHARED_STAGES = (
     "words",
     "rankers",
     "shape",
+    "pose",
 )
 BACKBONE_STAGES = ("masking", "metric", "synthesizer", "attributes", "musl", "calibration")
 STAGES = (*SHARED_STAGES, *BACKBONE_STAGES, "verifier")  # that is shared, but needs a backbone
@@ -171,6 +173,10 @@ class Trainer:
 
     def shape(self) -> None:
         fitted = shape_metric.fit(shape_metric.examples(self.store(0), self.settings))
+        save_weights(self.settings.trained_folder, fitted)
+
+    def pose(self) -> None:
+        fitted = pose.train(self._data, self._cache, self._networks(before="basis"))
         save_weights(self.settings.trained_folder, fitted)
 
     def verifier(self) -> None:

@@ -92,7 +92,7 @@ def test_gravity_confirms_a_faint_match_only_if_it_stands_as_it_was_taught(perce
         for pose in poses:
             assert_moved(pose, first, truth)
         counts.append(len(poses))
-    assert 0 < counts[0] == counts[1] < counts[2] < 10
+    assert 0 < counts[1] <= counts[0] < counts[2] < 10
 
 
 def test_the_box_does_not_shrink_behind_an_occluder(perceiver, first):

@@ -40,5 +40,5 @@ def test_loading_leaves_nothing_to_compile(patch):
     load_kernels()
     surfels = patch.surfels()
     start = matrix_of(np.eye(3), surfels.centre)[None]
-    aligned(surfels, start, patch, 2, 64, 1, may_turn=False, with_hessians=True)
+    aligned(surfels, start, patch, 2, 64, 1, with_hessians=True)
     assert len(pose_search.align.signatures) == 1

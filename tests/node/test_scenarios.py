@@ -99,7 +99,7 @@ def test_poses_outputs_find_and_settings(launch, camera, demo_gallery, networks,
     wait_until(lambda: len(heard["symmetric_poses"][-1].poses) == len(PROMPTS))
     symmetric = heard["symmetric_poses"][-1]
     assert symmetric.header.frame_id == "odom"
-    assert all(one.object_pose.ambiguous for one in symmetric.poses if one.symmetries)
+    assert all(one.object_pose.ambiguous == bool(one.symmetries) for one in symmetric.poses)
     poses = [*heard["poses"][-1].poses, *(one.object_pose for one in symmetric.poses)]
     found = Perceiver(demo_gallery, networks=networks).detect(frames[0])
     expected = next(one.pose[:3, 3] for one in found if one.label == "mug") + np.array([0, 0, 1])

@@ -72,8 +72,8 @@ def test_a_stream_notices_at_once_and_recovers_at_once(taught, frames):
 def test_a_stream_with_the_right_scale_is_not_measured_again_in_each_frame(
     taught, frames, monkeypatch
 ):
-    fit, fitted = depth_scale._scale_by_pose, []
-    monkeypatch.setattr(depth_scale, "_scale_by_pose", lambda *x: fitted.append(x) or fit(*x))
+    fit, fitted = depth_scale.picture_fit, []
+    monkeypatch.setattr(depth_scale, "picture_fit", lambda *x: fitted.append(x) or fit(*x))
     for frame in frames[:12]:
         taught.track(frame)
     assert 2 <= len(fitted) <= 4

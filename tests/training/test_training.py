@@ -26,6 +26,7 @@ from aga_ros.training import (
     mask_decoder,
     masking,
     paper_aga,
+    pose,
     proposal_network,
     ranker,
     recogniser,
@@ -155,6 +156,9 @@ def test_every_stage_runs_and_leaves_models_that_load(data, frames, tmp_path, mo
         (chooser, "SCENES", 1),
         (chooser, "STEPS", 2),
         (shape_metric, "STEPS", 2),
+        (pose, "BATCHES", 1),
+        (pose, "OBJECTS", 3),
+        (pose, "STEPS", 2),
         (verifier, "ROUNDS", 1),
         (verifier, "STEPS", 2),
         (verifier, "_ASKED", 6),
@@ -182,7 +186,7 @@ def test_every_stage_runs_and_leaves_models_that_load(data, frames, tmp_path, mo
         ["render", "teachers", "dense"],
         ["finder", "cutter"],
         ["chooser", "poser", "words", "rankers"],
-        ["shape", "verifier"],
+        ["shape", "pose", "verifier"],
     ):
         before = {path.name: path.read_bytes() for path in TRAINED_MODELS.glob("*.*")}
         stages.run(names, small, cache, models, ["mobilenet"], photos)

@@ -55,11 +55,16 @@ def shelf(trial: Trial) -> Outcome:
         from aga_ros.evaluation.shelves import simulated_shelves  # only this needs the simulator
 
         title, scenes = "Posed scenes: simulated shelves", simulated_shelves(trial)
-    return _measure(trial, title, scenes, "detect", PoseScores(trial))
+    return _measure(
+        trial, title, scenes, "detect", PoseScores(trial, is_real=trial.split == "test")
+    )
 
 
 def kitchen(trial: Trial) -> Outcome:
-    scene, poses = read_scene(trial.folder("kitchen")), PoseScores(trial, _KITCHEN_TOLERANCE)
+    scene, poses = (
+        read_scene(trial.folder("kitchen")),
+        PoseScores(trial, _KITCHEN_TOLERANCE, is_real=True),
+    )
     return _measure(trial, "Posed scene: kitchen", [scene], "track", poses)
 
 

@@ -23,7 +23,7 @@ from aga_ros.geometry.kernels.gauss_newton import (
 )
 
 # A patch has 16 channels, which a processor interpolates together: four colours and the distance
-# from the mask, then the slopes of those five across and down, and one that is unused.
+# from the mask, then the slopes of those five across and down, and one that is not used here.
 _COLOURS, _OUTSIDE, _ACROSS, _DOWN = 4, 4, 5, 10
 # What is kept of each point besides: the pixels that it stands for, the share of those that is
 # inside the mask, and its distance from the measured surface in standard deviations, or NaN.

@@ -12,6 +12,7 @@ import numpy as np
 from aga_ros.arrays import Array
 from aga_ros.geometry.pose.config import CONFIG
 from aga_ros.geometry.pose.patches import COLOURS, Patch, Surfels
+from aga_ros.geometry.pose.visibility import Points, visibility
 from aga_ros.records import Intrinsics, Region
 
 _MAX_TURN = 0.3  # radians in one step
@@ -23,7 +24,9 @@ class Alignment(NamedTuple):
     `agreement`, from 0 to 1, is that of the points that should be visible. `depth_conflict` is the
     share of the measured points whose depth rules the pose out. `correlation` is that of the taught
     and the seen pattern, where two plain surfaces count as alike. `fits` combine these, and are at
-    most 1. `hessians` are (K, 6, 6), for a turn and then a move, if they were asked for.
+    most 1. `explained` is the share of the mask that the points cover, `visibility` is the share of
+    them that nothing hides, and `contrasts` are the (K, 2) variances of the two patterns.
+    `hessians` are (K, 6, 6), for a turn and then a move, if they were asked for.
     """
 
     poses: Array
@@ -31,6 +34,9 @@ class Alignment(NamedTuple):
     agreement: Array
     depth_conflict: Array
     correlation: Array
+    explained: Array
+    visibility: Array
+    contrasts: Array
     hessians: Array
 
 
@@ -41,7 +47,6 @@ def aligned(
     level: int,
     count: int,
     steps: int = 0,
-    may_turn: bool = True,
     with_hessians: bool = False,
 ) -> Alignment:
     """Refines and rates (K, 4, 4) poses on the first `count` surfels, at one level of blur."""
@@ -67,7 +72,7 @@ def aligned(
         float(patch.depth_noise * (1 + 0.7 * level)),
         float(CONFIG.occluder_lead + 2 * patch.depth_noise),
     )
-    damping = CONFIG.damping * (1 if may_turn else 1e12), CONFIG.damping / surfels.radius**2
+    damping = CONFIG.damping, CONFIG.damping / surfels.radius**2
     poses = np.array(poses, float, order="C")
     sums, systems = np.empty((len(poses), 7)), np.zeros((len(poses) * with_hessians, 6, 7))
     pose_search.align(
@@ -79,13 +84,24 @@ def aligned(
         sums,
         systems,
     )
-    agreement, conflict, explained, visibility = sums.T[:4]
+    agreement, conflict, explained, visible = sums.T[:4]
     cross, taught, seen = sums.T[4:] + CONFIG.plain
     correlation = cross / np.sqrt(taught * seen)
     # A pose gains nothing by hiding its points or by turning them away.
-    fits = agreement * np.minimum(explained / patch.area, 1) ** 0.5 * visibility**0.25
+    explained, contrasts = explained / patch.area, np.column_stack([taught, seen])
+    fits = agreement * np.minimum(explained, 1) ** 0.5 * visible**0.25
     fits *= 1 - CONFIG.pattern_share + CONFIG.pattern_share * correlation
-    return Alignment(poses, fits, agreement, conflict, correlation, systems[..., :6])
+    return Alignment(
+        poses,
+        fits,
+        agreement,
+        conflict,
+        correlation,
+        explained,
+        visible,
+        contrasts,
+        systems[..., :6],
+    )
 
 
 def load_kernels() -> None:
@@ -94,4 +110,6 @@ def load_kernels() -> None:
     assert region
     patch = Patch(np.zeros((2, 2, 3), np.uint8), region, Intrinsics(1, 1, 0, 0), None)
     point, colours = np.ones((1, 3)), np.zeros((1, 1, COLOURS))
-    aligned(Surfels(point[0], point, point, colours, colours[0]), np.eye(4)[None], patch, 0, 1)
+    surfels, poses = Surfels(point[0], point, point, colours, colours[0]), np.eye(4)[None]
+    aligned(surfels, poses, patch, 0, 1)
+    visibility(Points.of(surfels), poses, patch)

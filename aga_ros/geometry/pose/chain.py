@@ -8,8 +8,9 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.geometry.pose.config import CONFIG
-from aga_ros.geometry.pose.estimates import PoseEstimate, Reference, followed
+from aga_ros.geometry.pose.estimates import PoseEstimate, followed
 from aga_ros.geometry.pose.patches import Patch
+from aga_ros.geometry.pose.references import Reference
 from aga_ros.geometry.rigid import matrix_of
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
@@ -23,20 +24,26 @@ class PoseConfig:
     points: int = 600  # of one view
 
     # What a right pose leaves of each residual.
-    colour_noise: tuple[float, ...] = (0.5, 0.08, 0.08, 0.08)  # log brightness, detail, two chromas
+    colour_noise: tuple[float, ...] = (0.8, 0.09, 0.09, 0.09)  # log brightness, detail, two chromas
     pattern_noise: float = 0.2  # the share of a pattern's own variance that adds to that
     outline_noise: float = 1.5  # times the level's blur
     depth_noise: float = 0.002  # metres, plus this times the camera's own error:
     depth_error_share: float = 1.2
     occluder_lead: float = 0.015  # metres by which something else is nearer, to hide a point
     plain: float = 0.2  # the variance, in those of the noise, of a pattern that is too faint
-    pattern_share: float = 0.7  # of a fit, that depends on the patterns' correlation
+    patterned: float = 3.0  # the variance from which a pattern is more than gloss and shadows
+    pattern_share: float = 0.6  # of a fit, that depends on the patterns' correlation
 
     first_sides: int = 4  # of an object, the most similar ones
     most_sides: int = 8
     rolls: int = 18
     tilts: tuple[tuple[float, int], ...] = ((0, 1), (22, 6), (42, 10))  # degrees, and directions
-    rounds: tuple[Round, ...] = (Round(128, 2, 64, 4), Round(24, 1, 150, 4), Round(8, 0, 600, 5))
+    rounds: tuple[Round, ...] = (Round(80, 2, 64, 4), Round(16, 1, 128, 4), Round(6, 0, 300, 5))
+    shape_rounds: tuple[Round, ...] = (
+        Round(64, 2, 80, 4),
+        Round(10, 1, 160, 4),
+        Round(4, 0, 300, 4),
+    )
     followed_points: int = 300  # along a track,
     kept_fit: float = 0.93  # where less than this share of the last fit calls for:
     recovery: tuple[int, int, int] = (1, 150, 3)  # a level of blur, points and steps
@@ -44,25 +51,38 @@ class PoseConfig:
     damping: float = 0.05
     overshoot: float = 1.5  # reweighted steps fall short
 
-    rival_angle: float = 30  # degrees from the best pose, at which another is its rival
-    upright_angle: float = 20  # degrees between the object's z and up
-    tipped_share: float = 0.5  # of a tipped rival's fit, that counts against an upright pose
-    # The patterns' correlation, plus 0.7 of the agreement and of the lead over the best rival.
-    min_confidence: float = 1.22
-    sure_confidence: float = 1.5  # below this, keypoints are asked too
-    min_fits: tuple[float, float] = (0.1, 0.38)  # the second without depth or pattern, or a tie
-    max_depth_conflict: float = 0.35  # the share of the points that may be three deviations off
-    tie: float = 0.88  # of the best fit, at which a rival is as likely
+    rival_angles: tuple[float, ...] = (15, 40)  # degrees from the best pose
+    # Chances of being right.
+    min_chance: float = 0.6
+    min_chance_without_depth: float = 0.85  # where a wrong pose is often far off
+    sure_chance: float = 0.9  # below this, keypoints are asked too, and a round thing gets no yaw
+    sure_yaw: float = 0.97  # the same, for a round thing whose yaw only a handle or a spout shows
+    matched_pattern: float = 0.6  # the correlation from which a pattern decides a symmetry
+    still_standing: float = 0.85  # the cosine between an object's z now and when it was taught
     min_followed_fit: float = 0.22
     side_drift: float = 0.07  # radians by which a side is misplaced, a radian from the first one
-    steady_gain: float = 1.03  # by which a fit must grow for an ambiguous rotation to change
     good_fit: float = 0.4  # below it, a pose in a stream is searched for again, or is carried
     # Along a stream, in radians.
     taught_reach: float = 0.61  # from a taught side, within which a pose is fitted to that side
     keyframe_step: float = 0.21  # from it, beyond which a keyframe may carry the pose instead
     keyframe_drift: float = 0.044  # that each keyframe adds, in quadrature
     max_drift: float = 0.28
-    spread: float = 0.1  # over the fit, it scales the alignment's own standard deviations
 
 
 CONFIG = PoseConfig()
+
+
+@dataclass(frozen=True)
+class SymmetryConfig:
+    # By order: the chance of being a symmetry, from which a turn is not ruled out.
+    min_chances: Mapping[int, float] = field(default_factory=lambda: {0: 0.15, 2: 0.25, 4: 0.5})
+    nearly_round: float = 0.45  # the chance that the shape is round, but for a handle
+    same_axis: float = 0.96  # a cosine
+
+    # The search for an axis.
+    first_step: float = 0.2  # of the object's radius
+    steps: int = 10
+    hopeless: float = 0.2  # the cost at which an axis is given up
+
+
+SYMMETRY = SymmetryConfig()

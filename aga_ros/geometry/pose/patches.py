@@ -44,7 +44,10 @@ class Surfels(NamedTuple):
 
 
 class Patch:
-    """`depth` is NaN where it is unknown, and `distance` is the object's median depth, or NaN."""
+    """`depth` is NaN where it is unknown, and `distance` is the object's median depth, or NaN.
+
+    `pixels` is the mask's area in the picture, and `area` is its area here.
+    """
 
     def __init__(
         self, rgb: Array, region: Region, intrinsics: Intrinsics, depth: Depth | None
@@ -64,7 +67,7 @@ class Patch:
             cv2.LUT(resized(rgb[window.slices], size), _LOG), _FROM_LOG_RGB
         )
         self._fields: dict[int, Array] = {}
-        self.is_cut_off = region.reaches_edge
+        self.is_cut_off, self.pixels = region.reaches_edge, region.area
         last = window.x + window.w, window.y + window.h
         is_cut = [window.x == 0, window.y == 0, *np.equal(last, region.image_shape[::-1])]
         # Beyond these ends lies what the picture does not show.
@@ -94,9 +97,28 @@ class Patch:
         rows, columns = np.nonzero(self.mask)
         return self.intrinsics.points(columns.mean(), rows.mean(), np.ones(()))
 
+    @cached_property
+    def nearest_depth(self) -> Array:
+        """The least depth around each pixel, since a depth's edges seldom lie on the colours'."""
+        nearest = cv2.erode(np.nan_to_num(self.depth, nan=1e6), _NEIGHBOURS)
+        return np.where(nearest < 1e6, nearest, np.float32(np.nan))
+
+    @cached_property
+    def roughness(self) -> float:
+        """How uneven the measured surface is, from 0 on. Stereo makes a plain object's uneven."""
+        bends = np.abs(cv2.Laplacian(self.depth, -1, ksize=3))[self._inner]
+        bends = bends[np.isfinite(bends)] * self.intrinsics.fx / self.distance
+        return float(np.log1p(np.percentile(bends, 40))) if len(bends) else 0.0
+
+    @property
+    def tolerance(self) -> float:
+        """The metres by which a point may miss the measured surface, and still lie on it."""
+        pixel = self.distance / self.intrinsics.fx
+        return float(np.hypot(self.depth_noise, 2 * pixel)) if np.isfinite(pixel) else 1.0
+
     def fields(self, level: int) -> Array:
         """Returns (rows, columns, 16): the colours and the distance from the mask, then the slopes
-        of those five across and down, and one channel of padding."""
+        of those five across and down, and last that distance in pixels."""
         if level not in self._fields:
             blur, inside = CONFIG.blurs[level], self._colours * self._inner[..., None]
             wide, _ = _blurred(inside, self._inner, 2 + 2 * blur)
