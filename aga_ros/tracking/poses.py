@@ -95,8 +95,8 @@ def _needs_search(kept: TrackedPose, region: Region) -> bool:
 def _is_better(found: PoseEstimate, kept: TrackedPose) -> bool:
     """Returns whether a search's pose should replace the one that a track has carried.
 
-    Between two symmetric equivalents the track keeps its own, unless the new one matches the
-    taught pattern clearly better than its own ever did.
+    Between two symmetric equivalents the track keeps its own, unless the new one fits clearly
+    better than its own did at first, and either matches a pattern or replaces a doubtful one.
     """
     pose, group = kept.estimate.pose, group_of(found.symmetries)
     is_same = angle_between(found.pose, pose) < np.radians(CONFIG.rival_angles[0])
@@ -104,5 +104,6 @@ def _is_better(found: PoseEstimate, kept: TrackedPose) -> bool:
         CONFIG.rival_angles[1]
     )
     if is_equivalent and not is_same:
-        return found.is_matched and CONFIG.kept_fit * found.fit > kept.found.fit
+        fits_better = CONFIG.kept_fit * found.fit > kept.found.fit
+        return fits_better and (found.is_matched or not kept.is_sure)
     return is_same or found.chance >= min(kept.found.chance, CONFIG.sure_chance)

@@ -59,33 +59,29 @@ def accepted(
     row, cues = finalist(found, networks("ranking", found.cues)[:, 0], shape.group, round_group)
     outputs = networks("acceptance", cues)
     chance, chance_but_for_yaw = sigmoid(outputs[:2]).tolist()
-    side, pose = found.references[row], found.poses[row]
-    is_matched = side.is_patterned and found.correlations[row] > CONFIG.matched_pattern
+    side, fitted = found.references[row], found.poses[row]
+    is_matched = side.is_patterned and bool(found.correlations[row] > CONFIG.matched_pattern)
+    least = CONFIG.min_chance if found.has_depth else CONFIG.min_chance_without_depth
+    if chance < least and not (round_axis and chance_but_for_yaw >= least):
+        return None
+
     # A matched pattern has chosen among the equivalents, but a track holds a round object's yaw.
     free = [x for x in symmetries if not is_matched or (expected is not None and not x.order)]
-    wanted = _as_taught(side.pose, up) if expected is None else expected
-    nearest = nearest_equivalent(pose, wanted, free)
-    # If the object has been tipped over anyway, the pose that fits best is the likelier one.
-    if expected is not None or nearest[:3, 2] @ wanted[:3, 2] > CONFIG.still_standing:
-        pose = nearest
-    # The yaw that fits best is still the likeliest, but a robot must not rely on it.
     if round_axis and chance < (CONFIG.sure_chance if is_matched else CONFIG.sure_yaw):
         flips = [x for x in symmetries if abs(np.dot(x.axis, round_axis.axis)) < 0.25]
-        chance, symmetries = max(chance, chance_but_for_yaw), (round_axis, *flips[:1])
-    if chance < (CONFIG.min_chance if found.has_depth else CONFIG.min_chance_without_depth):
-        return None
+        symmetries = (round_axis, *flips[:1])
+        # A robot must not rely on the fitted yaw, but while it is likely, it is the best guess.
+        free = free if chance >= least else [round_axis]
+    wanted = _as_taught(side.pose, up) if expected is None else expected
+    pose = nearest_equivalent(fitted, wanted, free)
+    if expected is None and pose[:3, 2] @ wanted[:3, 2] < CONFIG.still_standing:
+        pose = fitted  # it has been tipped over, so how it stood says nothing
+
+    fit, spreads = float(found.fits[row]), np.exp(outputs[2:])
     estimate = PoseEstimate(
-        pose,
-        np.zeros((6, 6)),
-        float(found.fits[row]),
-        chance,
-        side.drift,
-        symmetries,
-        np.exp(outputs[2:]),
-        bool(is_matched),
+        pose, np.eye(6), fit, chance, side.drift, symmetries, spreads, is_matched
     )
-    covariance = covariance_of(estimate, side, found.poses[row], found.hessians[row])
-    return estimate._replace(covariance=covariance)
+    return estimate._replace(covariance=covariance_of(estimate, side, fitted, found.hessians[row]))
 
 
 def _as_taught(pose: Array, up: Array | None) -> Array:

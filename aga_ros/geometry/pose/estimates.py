@@ -20,8 +20,9 @@ from aga_ros.records import Symmetry
 class PoseEstimate(NamedTuple):
     """`covariance` is 6x6, of a move and then a turn about the object's origin, in camera axes.
 
-    `chance` is that of being right, up to the `symmetries`. `spreads` are the fitted sizes of the
-    `error_terms`. It `is_matched` if a taught pattern chose it among its symmetric equivalents.
+    `chance` is that of being right, up to the object's own symmetries. `symmetries` may add a yaw
+    that this picture leaves open. `spreads` are the fitted sizes of the `error_terms`.
+    It `is_matched` if a taught pattern chose it among its symmetric equivalents.
     """
 
     pose: Array
