@@ -17,7 +17,7 @@ from aga_ros.networks.runtime import Networks
 from aga_ros.recognition.index import GalleryIndex
 from aga_ros.records import Box, Candidate, Region, Sighting
 from aga_ros.tracking.association import aligned_under
-from aga_ros.tracking.proposal_filter import cut_by, unbacked, worth_a_mask
+from aga_ros.tracking.proposal_filter import cut_by, likeliest, unbacked, worth_a_mask
 from aga_ros.tracking.renewal import carried, renewal_of
 from aga_ros.tracking.scheduler import NETWORK_COST, PRINT_SEARCH_COST, SEARCH_COST, Plan
 from aga_ros.tracking.track import Track
@@ -85,7 +85,7 @@ class KeyframeMasks:
         _ = picture.depth  # computed now, so that the threads do not each compute it
         renew = partial(renewal_of, self._networks, picture)
         renewing = workers.start(workers.map, renew, plan.tracks)
-        found = self._searched(plan.window, plan.is_whole, tracks) if plan.window else []
+        found = self._searched(plan.window, plan, tracks) if plan.window else []
         found = [one for one in found if not _joins_objects(one.region, aligned, now)]
         renewals = [y for x, y in zip(plan.tracks, renewing()) if x not in self._unbacked]
         self.decoded = {one.mask.region: one.mask for one in renewals if one.mask}
@@ -129,7 +129,7 @@ class KeyframeMasks:
                 winners.append(matched[mask])
         return [one for one in winners if one.region not in held]
 
-    def _searched(self, window: Box, is_whole: bool, tracks: Sequence[Track]) -> list[Candidate]:
+    def _searched(self, window: Box, plan: Plan, tracks: Sequence[Track]) -> list[Candidate]:
         """Returns the masks of the proposals that are worth one."""
         picture, networks = self._scene.picture, self._networks
         share = window.w * window.h / picture.rgb[..., 0].size
@@ -137,12 +137,13 @@ class KeyframeMasks:
         # A GPU would take longer to plan for another size than to scan the whole picture.
         part = window if share < 1 and networks.is_on_cpu and not networks.teacher else None
         proposals = self._index.propose(picture, with_prints, part)
-        if is_whole:
+        if plan.is_whole:
             self.tried = search.shortlist(proposals)
         else:
             lost = [x.corners for x in tracks if not x.region and x.may_be_named]
             regions = [x.region for x in tracks if x.region and not x.has_doubtful_mask]
             wanted = worth_a_mask(proposals, regions, lost, self._rejected)
+            wanted = likeliest(wanted) if plan.is_in_debt else wanted
             self._unbacked = unbacked(tracks, proposals, window)
             is_cut = cut_by(window, wanted, picture.rgb.shape) & bool(part)
             self.tried = wanted.take(~is_cut)

@@ -15,6 +15,8 @@ from aga_ros.networks.tasks import CELL, FRAME_SIDE
 from aga_ros.records import Box, Region
 from aga_ros.tracking.track import Track
 
+_MOST_DOUBTFUL = 4  # proposals in a sparing search. The next search takes the next ones.
+_SURE_SCORE = 0.6  # below this, a proposal seldom gives a mask that is reported
 _MIN_BACKING = 0.3  # a proposal's score times its IoU with a track's box
 _MOST_REMEMBERED = 64
 _SAME_DESCRIPTOR = 0.85  # a cosine
@@ -54,6 +56,12 @@ def worth_a_mask(
         is_expected = box_ious(corners, np.reshape(expected, (-1, 4))).max(axis=1, initial=0) > 0.4
         is_new &= ~is_same.any(axis=1) | is_expected
     return proposals.take(is_new)
+
+
+def likeliest(proposals: Proposals) -> Proposals:
+    """Returns the sure proposals, and the first few of the others."""
+    is_sure = (proposals.scores > _SURE_SCORE) | (proposals.heats > SEARCH.sure_peak)
+    return proposals.take(is_sure | (np.cumsum(~is_sure) <= _MOST_DOUBTFUL))
 
 
 def unbacked(tracks: Sequence[Track], proposals: Proposals, window: Box) -> list[Track]:
