@@ -238,6 +238,7 @@ class Perceiver:
         scene = self._scene(frame, self._monitor)
         given = prompts.given(self.networks, scene.picture, masks, boxes)
         tracks = self._tracker.step(scene, given)
+        scene.problems += filter(None, (track.recognition.problem for track in tracks))
         detections = [detection_of(track, scene, self._index) for track in tracks]
         detections = self._sizes.checked_in_stream(
             scene, detections, [x.measurement.length for x in tracks]

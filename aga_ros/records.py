@@ -261,6 +261,11 @@ class Detection:
     def without_pose(self) -> Detection:
         return replace(self, pose=None, pose_covariance=None, pose_ambiguous=None, symmetries=())
 
+    def without_name(self) -> Detection:
+        """Returns it as an unknown object, which still looks most like `nearest`."""
+        unnamed = replace(self, label=None, object_id=None, match_source=None, score=0.0)
+        return replace(unnamed, viewpoint=None, unusual=())
+
     def to_json(self) -> dict[str, Any]:
         values = {name: value for name, value in vars(self).items() if name != "region"}
         viewpoint = self.viewpoint._asdict() if self.viewpoint else None

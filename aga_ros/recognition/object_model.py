@@ -3,87 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
 
-import cv2
 import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.camera.scene import Scene
 from aga_ros.gallery.object_frames import ObjectFrame
-from aga_ros.gallery.views import View
 from aga_ros.geometry.boxes import OrientedBox, extent_of
-from aga_ros.geometry.locating import locate
 from aga_ros.geometry.pose.acceptance import accepted
 from aga_ros.geometry.pose.config import CONFIG
 from aga_ros.geometry.pose.cues import measured
 from aga_ros.geometry.pose.estimates import PoseEstimate
 from aga_ros.geometry.pose.networks import PoseNetworks
-from aga_ros.geometry.pose.patches import Patch, Surfels
+from aga_ros.geometry.pose.patches import Patch
 from aga_ros.geometry.pose.references import Hypotheses, Reference
 from aga_ros.geometry.pose.search import Search, Setting
 from aga_ros.geometry.pose.shape import WholeShape
 from aga_ros.geometry.pose.symmetries import group_of
-from aga_ros.geometry.pose.visibility import Points, Witness
+from aga_ros.geometry.pose.visibility import Points
 from aga_ros.geometry.rigid import inverse, matrix_of, transformed
 from aga_ros.imaging import unit
-from aga_ros.recognition.correspondences import CloseUp, Query
-from aga_ros.records import Intrinsics, Region
+from aga_ros.recognition.correspondences import Query
+from aga_ros.recognition.taught_side import TaughtSide
+from aga_ros.records import Region
 
-_MIN_KEYPOINTS = 6
-_REPROJECTION = 4.0  # pixels of a close-up
 _SAME_BOX = 0.002  # metres between the top faces of two measurements of one view
-
-
-class TaughtSide:
-    """A view with depth, whose camera saw the object's frame at `pose`."""
-
-    def __init__(
-        self, view: View, patch: Patch, surfels: Surfels, pose: Array, frame: ObjectFrame
-    ) -> None:
-        drift = CONFIG.side_drift * Reference(surfels, pose).turn_to(frame.pose) ** 0.5
-        self._view, self.reference = view, Reference(surfels, pose, drift)
-        self.witness = Witness(patch, pose)
-
-    def box(self) -> OrientedBox | None:
-        """Measures the view's own oriented box, with the object frame's z as the up direction."""
-        scene = replace(self._view.scene, up=self.reference.pose[:3, 2])
-        return locate(scene, [self._view.region])[0].box
-
-    @cached_property
-    def _keypoints(self) -> tuple[CloseUp, Array]:
-        """The view's close-up, and its keypoints' positions from the surfels' centre, or NaN."""
-        view = self._view
-        assert view.depth is not None and view.intrinsics
-        close_up = CloseUp.of(view.rgb, view.region).packed()
-        x, y = close_up.in_picture().T
-        depths = view.depth[np.round(y).astype(int), np.round(x).astype(int)]
-        return close_up, view.intrinsics.points(x, y, depths) - self.reference.surfels.centre
-
-    def matched(self, query: Query, intrinsics: Intrinsics) -> Array | None:
-        """Returns the pose that most keypoints agree on. It holds up where a mask is poor."""
-        (taught, points), seen = self._keypoints, query.seen
-        first, second = query.putative(taught)
-        has_depth = np.isfinite(points[first, 2])
-        first, second = first[has_depth], second[has_depth]
-        if len(first) < _MIN_KEYPOINTS:
-            return None
-        with suppress(cv2.error):  # the points lie in a line
-            is_found, turn, position, _ = cv2.solvePnPRansac(
-                points[first].astype(float),
-                seen.in_picture()[second].astype(float),
-                intrinsics.matrix,
-                np.zeros(4),
-                reprojectionError=_REPROJECTION / float(seen.scale[0]),
-                iterationsCount=300,
-                flags=cv2.SOLVEPNP_EPNP,
-            )
-            if is_found and np.isfinite(position).all() and position[2, 0] > 0:
-                return matrix_of(cv2.Rodrigues(turn)[0], position[:, 0])
-        return None
 
 
 class ObjectModel:
@@ -151,16 +98,14 @@ class ObjectModel:
         sides = [self.sides[view_id] for view_id in view_ids[: CONFIG.most_sides]]
         shape = self.shape
 
-        def around(side: TaughtSide) -> Hypotheses:
-            return Hypotheses(
-                side.reference, Search(shape, side.reference, patch).around_its_view()
-            )
+        def around(side: Reference) -> Hypotheses:
+            return Hypotheses(side, Search(shape, side, patch).around_its_view())
 
-        first = [*map(around, sides[: CONFIG.first_sides])]
+        first = [around(side.reference) for side in sides[: CONFIG.first_sides]]
         rivals = Search(shape, shape.reference, patch).by_shape(setting, first[0].poses[0])
         first += self._by_side(rivals)
         yield first
-        more = [*map(around, sides[CONFIG.first_sides :])]
+        more = [around(side.reference) for side in sides[CONFIG.first_sides :]]
         for side in (side for side in sides if side.reference.is_patterned):
             seed = side.matched(Query.of(scene.picture, region), scene.intrinsics)
             if seed is not None:
@@ -185,10 +130,8 @@ class ObjectModel:
 
     def _by_side(self, poses: Array) -> list[Hypotheses]:
         """Turns each pose to its equivalent that shows most of a taught side, and groups them."""
-        sides, options = (
-            [x.reference for x in self.sides.values()],
-            poses[:, None] @ self.shape.group,
-        )
+        sides = [side.reference for side in self.sides.values()]
+        options = poses[:, None] @ self.shape.group
         turns = np.array([side.turns_to(options) for side in sides])
         nearest = turns.min(axis=2).argmin(axis=0)
         rows = np.arange(len(poses))

@@ -10,12 +10,11 @@ import numpy as np
 from aga_ros.camera.depth import CONFIG as DEPTH
 from aga_ros.camera.scene import Scene
 from aga_ros.geometry.boxes import longest_side
-from aga_ros.geometry.clouds import points_of
 from aga_ros.geometry.lengths import length_in
 from aga_ros.problems import Effect, Problem
 from aga_ros.recognition.depth_scale import ScaleMonitor
+from aga_ros.recognition.imitations import imitation
 from aga_ros.recognition.index import GalleryIndex
-from aga_ros.recognition.picture_fit import picture_fit, relief_of
 from aga_ros.recognition.taught_size import TaughtSize
 from aga_ros.records import Detection
 
@@ -24,11 +23,6 @@ from aga_ros.records import Detection
 class PlausibilityConfig:
     # A share of the taught length. Even a view from the end, or past an occluder, is seldom less.
     too_small: float = 0.25
-    other_size: float = 1.3  # times the taught one, or its inverse, from which it is only a copy
-    max_scatter: float = 0.06  # of that factor over its surface; with more, the depth is at fault
-    # A photo is flat where the object is not. Both are shares of the object's own relief:
-    flat: float = 0.3  # the most that is measured of a photo,
-    max_depth_error: float = 0.6  # and the most error of a depth that could tell
 
 
 CONFIG = PlausibilityConfig()
@@ -48,49 +42,19 @@ class SizeCheck:
         if wrong_scale := ScaleMonitor(self._index).update(scene, detections, excesses):
             scene.withhold_depth(wrong_scale.problem)
             return [_without_3d(detection) for detection in detections]
-        detections = [self.unless_imitation(scene, detection) for detection in detections]
+        problems = [self.imitation(scene, detection) for detection in detections]
+        scene.problems += filter(None, problems)
+        detections = [x.without_name() if bad else x for x, bad in zip(detections, problems)]
         return self._bounded(scene, detections, lengths)
 
-    def unless_imitation(self, scene: Scene, found: Detection) -> Detection:
-        """Takes the name from a flat photo of an object, and from a copy of another size.
-
-        Such a thing fits the taught picture, but has no pose since its depth contradicts that.
-        """
+    def imitation(self, scene: Scene, found: Detection) -> Problem | None:
+        """Returns why a named detection is only a photo or a copy of its object, if it is one."""
         entry = self._index.by_id.get(found.object_id or "")
         model = self._index.models.of(entry) if entry and found.pose is None else None
-        surface = scene.depth.measure(found.region) if scene.depth and found.position else None
-        if (
-            not (model and surface and model.is_patterned)
-            or found.region.reaches_edge
-            or self._stream.fault(scene)
-        ):
-            return found
-        # Fitting the picture is costly, so a look at the length and the flatness comes first.
+        if not model or self._stream.fault(scene):
+            return None
         excess = self._size(found).excess(_lengths(scene, [found])[0])
-        is_planar = relief_of(points_of(scene, found.region)) < surface.error
-        if not (is_planar or _differs(excess, CONFIG.other_size**0.5)):
-            return found
-        if not (fit := picture_fit(scene, found, model)):
-            return found
-        is_measurable = surface.error < CONFIG.max_depth_error * fit.implied_relief
-        if is_measurable and fit.measured_relief < CONFIG.flat * fit.implied_relief:
-            cause, remedy = "is flat, like a photo", "teach it from this side too"
-        elif _differs(fit.scale, CONFIG.other_size) and fit.scatter < CONFIG.max_scatter:
-            cause = f"is {fit.scale:.2g} times its taught size"
-            remedy = "check `depth_scale` or `baseline`, or teach it again"
-        else:
-            return found
-        problem = f"what looks like {found.label} {cause}", f"if it is {found.label}, {remedy}"
-        scene.problems.append(Problem(Effect.NO_NAME, *problem))
-        return replace(
-            found,
-            label=None,
-            object_id=None,
-            match_source=None,
-            viewpoint=None,
-            unusual=(),
-            score=0.0,
-        )
+        return imitation(scene, found, model, excess)
 
     def watch(self, scene: Scene, detections: Sequence[Detection]) -> None:
         """Checks a stream's depth scale on one of its keyframes."""
@@ -146,10 +110,6 @@ class SizeCheck:
             for label in dict.fromkeys(detection.label for detection in doubted)
         ]
         return [_without_3d(found) if found in doubted else found for found in detections]
-
-
-def _differs(ratio: float, limit: float) -> bool:
-    return bool(ratio > limit or ratio < 1 / limit)
 
 
 def _lengths(scene: Scene, detections: Sequence[Detection]) -> list[float]:

@@ -24,11 +24,13 @@ from aga_ros.geometry.pose.references import Reference
 from aga_ros.geometry.pose.symmetries import angles_apart
 from aga_ros.geometry.pose.visibility import Witness
 from aga_ros.geometry.rigid import matrix_of, transformed
-from aga_ros.recognition.object_model import ObjectModel, TaughtSide
+from aga_ros.recognition.object_model import ObjectModel
+from aga_ros.recognition.taught_side import TaughtSide
 
 _MAX_SIDES = 24  # of one object, the oldest first
 _SLIPPED = 0.5  # radians
-_MAX_RULED_OUT = 0.15  # the share of one view's surface that another may contradict
+_MAX_RULED_OUT = 0.25  # the share of one view's surface that another may contradict
+_NOISE = 0.03  # the share that it contradicts anyway
 _MAX_MODELS = 64  # that are held
 
 
@@ -90,18 +92,18 @@ class Registrar:
 
         A view's motion takes the object from where it was in the first. `box` is the first's.
         """
-        start = None
+        start, skipped = None, []
         for number, (row, motion) in enumerate(zip(rows, motions)):
             view = View.from_row(row)
-            given = None if start is None or motion is None else self._checked(view, motion @ start)
-            pose = self.add(row["id"], view, given, None if number else box)
+            if start is not None and motion is not None:
+                self._add_carried(row["id"], view, motion @ start)
+                continue
+            pose = self.add(row["id"], view, None, None if number else box)
+            skipped += [(row, motion)] if pose is None and motion is not None else []
             if start is None and pose is not None and (motion is not None or not number):
                 start = pose if motion is None else np.linalg.solve(motion, pose)
-        for row, motion in zip(rows, motions):
-            if start is not None and motion is not None and row["id"] not in self._sides:
-                view = View.from_row(row)
-                if (given := self._checked(view, motion @ start)) is not None:
-                    self.add(row["id"], view, given)
+        for row, motion in skipped if start is not None else ():
+            self._add_carried(row["id"], View.from_row(row), motion @ start)
         return None if start is None else start.copy()
 
     def points(self) -> tuple[Array, Array]:
@@ -114,16 +116,23 @@ class Registrar:
         points, colours = map(np.vstack, zip(*clouds))
         return points, colours
 
-    def _checked(self, view: View, pose: Array) -> Array | None:
-        """Returns a pose that was carried through a turn, unless it may have slipped.
+    def _add_carried(self, view_id: str, view: View, pose: Array) -> None:
+        """A view whose carried pose has slipped stays unregistered, since a search may err too."""
+        assert self.registration
+        self.registration.poses[view_id] = None
+        if self._holds(view, pose):
+            self.add(view_id, view, pose)
+
+    def _holds(self, view: View, pose: Array) -> bool:
+        """Returns whether a pose that was carried through a turn has not slipped.
 
         Neither the view nor the registered ones may have surface where the other saw empty space.
-        And a search must not find another pose at which they contradict each other less.
+        And a search must not find another pose at which they contradict each other far less.
         """
         scene, region, model = view.scene, view.region, self.model
         patch = Patch(view.rgb, region, view.intrinsics, scene.depth) if view.intrinsics else None
         if not (patch and (surfels := patch.surfels()) and model):
-            return None
+            return False
 
         def conflict(pose: Array) -> float:
             points, rest = Reference(surfels, pose).points, np.eye(4)[None]
@@ -134,9 +143,9 @@ class Registrar:
         box = locate(scene, [region])[0].box
         rival = model.estimate(scene, region, patch, [*self._sides][:1], box, pose)
         is_other = rival and angles_apart(rival.pose[None], pose, model.shape.group)[0] > _SLIPPED
-        if rival and is_other and conflict(rival.pose) < conflict(pose):
-            return None
-        return pose if conflict(pose) < _MAX_RULED_OUT else None
+        if rival and is_other and 2 * conflict(rival.pose) + _NOISE < conflict(pose):
+            return False
+        return conflict(pose) < _MAX_RULED_OUT
 
     def _same_picture(self, view: View) -> Array | None:
         """A corrected mask has the pose of the first one, however little they share."""

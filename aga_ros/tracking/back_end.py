@@ -210,10 +210,11 @@ class Job:
 
     def _unless_imitation(self, observation: Observation) -> Observation:
         recognition = observation.recognition
-        if observation.pose:
+        found = recognition.detection
+        if observation.pose or not (problem := self._sizes.imitation(self._scene, found)):
             return observation
-        detection = self._sizes.unless_imitation(self._scene, recognition.detection)
-        return observation._replace(recognition=recognition._replace(detection=detection))
+        recognition = recognition._replace(detection=found.without_name(), problem=problem)
+        return observation._replace(recognition=recognition)
 
     def _observation(
         self, identified: _Identified, found: Detection, measurement: Measurement

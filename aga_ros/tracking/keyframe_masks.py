@@ -143,7 +143,7 @@ class KeyframeMasks:
             lost = [x.corners for x in tracks if not x.region and x.may_be_named]
             regions = [x.region for x in tracks if x.region and not x.has_doubtful_mask]
             wanted = worth_a_mask(proposals, regions, lost, self._rejected)
-            wanted = likeliest(wanted) if plan.is_in_debt else wanted
+            wanted = likeliest(wanted) if plan.is_sparing else wanted
             self._unbacked = unbacked(tracks, proposals, window)
             is_cut = cut_by(window, wanted, picture.rgb.shape) & bool(part)
             self.tried = wanted.take(~is_cut)

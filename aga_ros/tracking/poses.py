@@ -77,9 +77,9 @@ def renewed(
     found = poser.search(patch, carried.estimate.pose if carried else None)
     if kept and not (found and _is_better(found, kept)):
         return kept._replace(checked=kept.estimate.pose), True
-    return found and TrackedPose(
-        found, poser.model, PoseChain(found, patch), found, found.pose
-    ), True
+    if found is None:
+        return None, True
+    return TrackedPose(found, poser.model, PoseChain(found, patch), found, found.pose), True
 
 
 def _needs_search(kept: TrackedPose, region: Region) -> bool:
@@ -99,10 +99,9 @@ def _is_better(found: PoseEstimate, kept: TrackedPose) -> bool:
     better than its own did at first, and either matches a pattern or replaces a doubtful one.
     """
     pose, group = kept.estimate.pose, group_of(found.symmetries)
-    is_same = angle_between(found.pose, pose) < np.radians(CONFIG.rival_angles[0])
-    is_equivalent = angles_apart(found.pose[None], pose, group)[0] < np.radians(
-        CONFIG.rival_angles[1]
-    )
+    near, far = np.radians(CONFIG.rival_angles)
+    is_same = angle_between(found.pose, pose) < near
+    is_equivalent = angles_apart(found.pose[None], pose, group)[0] < far
     if is_equivalent and not is_same:
         fits_better = CONFIG.kept_fit * found.fit > kept.found.fit
         return fits_better and (found.is_matched or not kept.is_sure)

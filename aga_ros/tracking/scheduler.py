@@ -25,15 +25,15 @@ class Plan(NamedTuple):
     """One job: the window to search for new objects, if any, and the tracks to examine again.
 
     The frame itself waits for a plan that `is_urgent`, unless the stream is live. One that
-    `is_whole` searches the frame as `detect` would, and verifies every object. `is_in_debt` says that
-    the budget was overdrawn, so a search should try only a few of its doubtful proposals.
+    `is_whole` searches the frame as `detect` would, and verifies every object. One that
+    `is_sparing` tries only a few of its doubtful proposals.
     """
 
     window: Box | None
     tracks: Sequence[Track] = ()
     is_urgent: bool = False
     is_whole: bool = False
-    is_in_debt: bool = False
+    is_sparing: bool = False
 
 
 class Scheduler:
@@ -81,7 +81,9 @@ class Scheduler:
             elif not track and priority >= due:
                 window, self._searched_at = novelty.best_window(), now
                 balance -= SEARCH_COST
-        return Plan(window, chosen, is_in_debt=self._balance < 0) if window or chosen else None
+        # Following a moving object by its appearance takes time that the budget does not count.
+        is_sparing = self._balance < 0 or any(x.is_moving and x.object_id for x in tracks)
+        return Plan(window, chosen, is_sparing=is_sparing) if window or chosen else None
 
 
 def _priority(track: Track, now: float) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.geometry.rigid import inverse, matrix_of
+from aga_ros.problems import Problem
 from aga_ros.records import Detection, Region, Sighting
 from aga_ros.tracking.appearance import Appearance
 from aga_ros.tracking.body import Alignment, ObjectBody
@@ -34,7 +35,7 @@ class Recognition(NamedTuple):
     """What the back end last found out about a track, at the stream's `time`.
 
     `detection` has its name, attributes and viewpoint. `attempts` counts the examinations in a row
-    that left a doubt about its name, depth or pose.
+    that left a doubt about its name, depth or pose. A `problem` says why its name is withheld.
     """
 
     sighting: Sighting
@@ -42,6 +43,7 @@ class Recognition(NamedTuple):
     detection: Detection
     time: float
     attempts: int
+    problem: Problem | None = None
 
 
 @dataclass(eq=False)
@@ -96,8 +98,11 @@ class Track:
 
     @property
     def has_doubtful_mask(self) -> bool:
-        """Whether its mask may show an enrolled object, but matches too poorly to be all of it."""
-        return self.may_be_named and self.recognition.sighting.score < 0.7
+        """Whether its mask may show an enrolled object, but matches too poorly to be all of it.
+
+        A moving object is exempt, since its blur explains a poor match.
+        """
+        return self.may_be_named and not self.is_moving and self.recognition.sighting.score < 0.7
 
     @property
     def was_followed(self) -> bool:

@@ -71,6 +71,10 @@ pose_turned:
   share: 0.15
   percent: {aga_ros: [pose right %]}
   percent error: {aga_ros: [pose wrong %]}
+pose_plain:
+  share: 0.15
+  percent: {aga_ros: ["right, of those named %"]}
+  percent error: {aga_ros: [sure and wrong %, wrong beyond its symmetries %]}
 tracking:
   share: 0.15
   percent: {aga_ros: [IDF1, right label %]}

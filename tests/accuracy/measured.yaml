@@ -107,10 +107,10 @@ attributes, share 0.1:
   aga_ros: {'true, stated %': 72.6, 'false, not stated %': 96.3, colour: 0.99, shape: 0.95, material: 0.94, parts: 0.93}
   describe: {'true, stated %': 81.5, 'false, not stated %': 97.6}
 cabinet:
-  aga_ros, by detect: {sightings: 57, found %: 91.228, placed %: 91.228, false labels: 0, upright %: 100.0, 'spread cm, median': 7.828, 'spread cm, 95th percentile': 15.794, network calls: 858, megapixels: 32.469, pose right %: 26.316, pose wrong %: 59.459, median degrees: 89.15, median cm: 13.791, ambiguous %: 0.0, in 95% ellipsoid %: 0.0}
+  aga_ros, by detect: {sightings: 57, found %: 91.228, placed %: 91.228, false labels: 0, upright %: 100.0, 'spread cm, median': 5.045, 'spread cm, 95th percentile': 9.109, network calls: 858, megapixels: 32.469, pose right %: 89.474, pose wrong %: 0.0, median degrees: 2.537, median cm: 6.279, ambiguous %: 100.0, in 95% ellipsoid %: 98.039}
   SIFT and RANSAC, by detect: {pose right %: 0.0, pose wrong %: .nan, median degrees: .nan, median cm: .nan}
   ICP alone, by detect: {pose right %: 24.561, pose wrong %: 71.154, median degrees: 89.781, median cm: 23.489}
-  aga_ros, by track: {sightings: 57, found %: 100.0, placed %: 100.0, false labels: 0, upright %: 100.0, 'spread cm, median': 5.482, 'spread cm, 95th percentile': 8.291, network calls: 857, megapixels: 32.226, pose right %: 100.0, pose wrong %: 0.0, median degrees: 5.33, median cm: 8.317, ambiguous %: 0.0, in 95% ellipsoid %: 61.404}
+  aga_ros, by track: {sightings: 57, found %: 100.0, placed %: 100.0, false labels: 0, upright %: 100.0, 'spread cm, median': 3.159, 'spread cm, 95th percentile': 4.561, network calls: 857, megapixels: 32.226, pose right %: 100.0, pose wrong %: 0.0, median degrees: 2.644, median cm: 5.336, ambiguous %: 100.0, in 95% ellipsoid %: 100.0}
   SIFT and RANSAC, by track: {pose right %: 0.0, pose wrong %: .nan, median degrees: .nan, median cm: .nan}
   ICP alone, by track: {pose right %: 24.561, pose wrong %: 70.588, median degrees: 89.757, median cm: 23.006}
 click:
@@ -151,8 +151,8 @@ coil:
 coil, share 0.2:
   aga_ros: {unchanged: 99.1, far: 99.1, rolled: 100, relit: 100}
 coke:
-  aga_ros: {found %: 91.139, false frames: 0, network calls: 105, megapixels: 3.097}
-  aga_ros at 10 Hz: {found %: 88.462, false frames: 0, network calls: 110, megapixels: 3.276}
+  aga_ros: {found %: 91.139, false frames: 0, ms a frame: 7.668, network calls: 105, megapixels: 3.161}
+  aga_ros at 10 Hz: {found %: 88.462, false frames: 0, ms a frame: 20.946, network calls: 110, megapixels: 3.361}
   CSRT: {found %: 92.405, false frames: 0}
   CSRT at 10 Hz: {found %: 92.308, false frames: 0}
   aga_ros, shifted boxes: {found %: 92.278, false frames: 0.0, network calls: 100.6, megapixels: 2.978}
@@ -160,7 +160,7 @@ coke:
   aga_ros at 10 Hz, shifted boxes: {found %: 92.308, false frames: 0.0, network calls: 109.0, megapixels: 3.267}
   CSRT at 10 Hz, shifted boxes: {found %: 76.154, false frames: 0.1}
 conveyor:
-  aga_ros: {reference frames: 37, found %: 100.0, track ids: 1, depth within 5%: 100.0, false labels: 0, network calls: 114, megapixels: 2.925}
+  aga_ros: {reference frames: 37, found %: 100.0, track ids: 1, depth within 5%: 100.0, false labels: 0, network calls: 113, megapixels: 3.026}
 demo:
   aga_ros: {found %: 100.0, network calls: 86, megapixels: 2.536}
   aga_ros, one detect: {found %: 100.0, network calls: 35, megapixels: 0.891}
@@ -222,14 +222,14 @@ grocery:
 grocery, share 0.15:
   aga_ros: {right nearest %: 92.6, right label %: 37, strangers named %: 18.5}
 handheld:
-  CSRT: {found %: 12.088, false frames: 0}
-  CSRT at 10 Hz: {found %: 48.76, false frames: 14}
-  aga_ros: {found %: 76.374, false frames: 0, network calls: 604, megapixels: 15.81}
-  aga_ros at 10 Hz: {found %: 76.033, false frames: 0, network calls: 545, megapixels: 14.766}
-  aga_ros, shifted boxes: {found %: 75.742, false frames: 0.4, network calls: 632.7, megapixels: 16.51}
-  CSRT, shifted boxes: {found %: 67.527, false frames: 0.0}
-  aga_ros at 10 Hz, shifted boxes: {found %: 63.802, false frames: 0.0, network calls: 591.4, megapixels: 16.162}
-  CSRT at 10 Hz, shifted boxes: {found %: 43.306, false frames: 29.0}
+  aga_ros: {found %: 76.099, false frames: 0, ms a frame: 11.305, network calls: 728, megapixels: 18.057}
+  CSRT: {found %: 12.088, false frames: 0, ms a frame: 16.075}
+  aga_ros, shifted boxes: {found %: 73.352, false frames: 0.4, ms a frame: 10.704, network calls: 658.4, megapixels: 17.309}
+  CSRT, shifted boxes: {found %: 67.527, false frames: 0.0, ms a frame: 15.892}
+  aga_ros at 10 Hz: {found %: 73.554, false frames: 0, ms a frame: 26.204, network calls: 584, megapixels: 16.215}
+  CSRT at 10 Hz: {found %: 48.76, false frames: 14, ms a frame: 13.746}
+  aga_ros at 10 Hz, shifted boxes: {found %: 66.777, false frames: 0.0, ms a frame: 27.423, network calls: 599.7, megapixels: 16.125}
+  CSRT at 10 Hz, shifted boxes: {found %: 43.306, false frames: 29.0, ms a frame: 13.617}
 harsh:
   aga_ros:
     right label %: 37.036
@@ -311,7 +311,7 @@ held, share 0.25:
   aga_ros: {mean IoU: 0.81}
   aga_ros with no prompt: {mean IoU: 0.91}
 kitchen:
-  aga_ros: {sightings: 272, found %: 95.221, placed %: 95.221, false labels: 0, upright %: 100.0, 'spread cm, median': 0.996, 'spread cm, 95th percentile': 2.304, network calls: 374, megapixels: 9.426, pose right %: 92.279, pose wrong %: 0.0, median degrees: 1.814, median cm: 1.359, ambiguous %: 0.0, in 95% ellipsoid %: 26.482}
+  aga_ros: {sightings: 272, found %: 93.015, placed %: 93.015, false labels: 0, upright %: 100.0, 'spread cm, median': 1.056, 'spread cm, 95th percentile': 2.339, network calls: 362, megapixels: 9.269, pose right %: 92.279, pose wrong %: 0.0, median degrees: 2.231, median cm: 1.299, ambiguous %: 50.198, in 95% ellipsoid %: 93.676}
   SIFT and RANSAC: {pose right %: 44.5, pose wrong %: 0}
   ICP alone: {pose right %: 91.5, pose wrong %: 0.4}
 lmo:
@@ -378,7 +378,7 @@ musl:
 musl, share 0.2:
   'known: MuSL': {K = 1: 56.6, K = 3: 63.4}
 panning:
-  aga_ros: {found %: 76.164, mean IoU: 0.64, false frames %: 6.198}
+  aga_ros: {found %: 82.309, mean IoU: 0.674, false frames %: 5.156}
   detect, in every fifth frame: {found %: 84.1, mean IoU: 0.69, false frames %: 6.6}
 panning, share 0.1:
   aga_ros: {found %: 91.1, mean IoU: 0.77, false frames %: 0}
@@ -406,17 +406,21 @@ phrases:
 phrases, share 0.3:
   aga_ros: {best answer right %: 66.7, 'absent, found %': 0}
 pose:
-  aga_ros: {pose right %: 74.6, pose wrong %: 0, median degrees: 1.2, median cm: 0.15, in 95% ellipsoid %: 97}
+  aga_ros: {pose right %: 79.231, pose wrong %: 0.943, median degrees: 1.843, median cm: 0.173, ambiguous %: 21.698, in 95% ellipsoid %: 98.113}
   SIFT and RANSAC: {pose right %: 32.3, pose wrong %: 2.2}
   ICP alone: {pose right %: 36.9, pose wrong %: 37.2}
-  aga_ros, one camera: {pose right %: 46.9, pose wrong %: 5.3, median degrees: 1.8, median cm: 0.7, in 95% ellipsoid %: 97}
+  aga_ros, one camera: {pose right %: 50.769, pose wrong %: 2.632, median degrees: 1.737, median cm: 0.676, ambiguous %: 18.421, in 95% ellipsoid %: 100.0}
 pose, share 0.15:
   aga_ros: {pose right %: 60, pose wrong %: 0, median degrees: 1.2}
+pose_plain:
+  aga_ros: {sightings: 331, named %: 90.332, poses: 263, 'right, of those named %': 82.274, ambiguous %: 76.046, sure and wrong %: 3.042, wrong beyond its symmetries %: 4.943}
+pose_plain, share 0.15:
+  aga_ros: {sightings: 53, named %: 84.906, poses: 28, 'right, of those named %': 57.778, ambiguous %: 64.286, sure and wrong %: 3.571, wrong beyond its symmetries %: 7.143}
 pose_turned:
-  aga_ros: {pose right %: 80.0, pose wrong %: 1.887, median degrees: 1.592, median cm: 0.202, ambiguous %: 0.0, in 95% ellipsoid %: 92.453}
+  aga_ros: {pose right %: 80.0, pose wrong %: 3.571, median degrees: 2.075, median cm: 0.219, ambiguous %: 14.286, in 95% ellipsoid %: 92.857}
   SIFT and RANSAC: {pose right %: 24.6, pose wrong %: 5.6}
   ICP alone: {pose right %: 15.4, pose wrong %: 56.9}
-  aga_ros, one camera: {pose right %: 56.923, pose wrong %: 10.0, median degrees: 1.918, median cm: 0.607, ambiguous %: 14.0, in 95% ellipsoid %: 88.0}
+  aga_ros, one camera: {pose right %: 60.0, pose wrong %: 0.0, median degrees: 1.926, median cm: 0.565, ambiguous %: 13.333, in 95% ellipsoid %: 95.556}
 pose_turned, share 0.15:
   aga_ros: {pose right %: 40, pose wrong %: 0}
 ranking:
@@ -453,7 +457,7 @@ selection:
   selected features: {colour: 0.974, shape: 0.937, material: 0.861, parts: 0.935, wheel against metal things without one: 0.78}
   all features: {colour: 0.975, shape: 0.943, material: 0.851, parts: 0.937, wheel against metal things without one: 0.78}
 shelf:
-  aga_ros: {sightings: 56, found %: 85.714, placed %: 80.357, false labels: 1, upright %: 100.0, 'spread cm, median': 0.739, 'spread cm, 95th percentile': 3.459, network calls: 803, megapixels: 17.918, pose right %: 71.429, pose wrong %: 0.0, median degrees: 2.673, median cm: 0.648, ambiguous %: 0.0, in 95% ellipsoid %: 48.78}
+  aga_ros: {sightings: 56, found %: 85.714, placed %: 80.357, false labels: 1, upright %: 100.0, 'spread cm, median': 0.65, 'spread cm, 95th percentile': 2.552, network calls: 803, megapixels: 17.918, pose right %: 76.786, pose wrong %: 2.222, median degrees: 3.104, median cm: 0.679, ambiguous %: 0.0, in 95% ellipsoid %: 95.556}
   SIFT and RANSAC: {pose right %: 51.8, pose wrong %: 3.2}
   ICP alone: {pose right %: 67.9, pose wrong %: 0}
 solids:
@@ -493,7 +497,7 @@ toys:
   SIFT and homography: {right nearest %: 0, right label %: 0, strangers named %: 0}
   DINOv2-S: {right nearest %: 97.3}
 tracking:
-  aga_ros: {IDF1: 88.333, right label %: 100.0}
+  aga_ros: {IDF1: 89.721, right label %: 99.689}
 tracking, share 0.15:
   aga_ros: {IDF1: 99.8, right label %: 100}
 twins:

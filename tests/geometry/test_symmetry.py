@@ -92,10 +92,11 @@ def test_a_copy_of_another_size_or_a_photo_gets_no_pose_and_no_name(perceiver, s
     teach(perceiver)
     frame, mask = shown(40, stamp=1)
     fake = replace(frame, depth=frame.depth * scale if scale else np.where(mask, 0.55, frame.depth))
-    for found in (*perceiver.track(fake, masks=[mask]), *perceiver.identify(fake, [mask])):
+    for perceive in (perceiver.track, perceiver.detect):
+        (found,) = perceive(fake, masks=[mask])
         assert found.pose is None and found.label is None and found.nearest == "box"
-    (problem,) = perceiver.scene.problems
-    assert problem.effect is Effect.NO_NAME and cause in problem.cause
+        (problem,) = perceiver.scene.problems
+        assert problem.effect is Effect.NO_NAME and cause in problem.cause
     assert perceiver.identify(frame, [mask])[0].pose is not None
 
 

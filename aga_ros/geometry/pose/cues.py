@@ -122,7 +122,8 @@ def _scene_in_model(shape: WholeShape, poses: Array, patch: Patch) -> list[Array
 def _shares(found: Visibility) -> Array:
     """The root spreads out the small shares, among which right and wrong poses differ."""
     closeness = found.closeness / (found.seen + 0.02)
-    return np.sqrt([*found[:5], closeness])
+    shares = found.seen_through, found.beyond_outline, found.occluded, found.shadowed, found.seen
+    return np.sqrt([*shares, closeness])
 
 
 def _standing(poses: Array, setting: Setting) -> list[Array]:

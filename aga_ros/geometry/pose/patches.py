@@ -135,6 +135,10 @@ class Patch:
             self._fields[level] = cv2.merge([values, *slopes, outside])
         return self._fields[level]
 
+    def forget_blurs(self) -> None:
+        """Frees the memory of the blurred fields, for a patch that is kept for long."""
+        self._fields = {0: self.fields(0)}
+
     def surfels(self) -> Surfels | None:
         """None if too little of the mask has a depth."""
         is_known = self.mask & np.isfinite(self.depth)
