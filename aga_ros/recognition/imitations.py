@@ -7,6 +7,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from aga_ros.arrays import Array
 from aga_ros.camera.scene import Scene
 from aga_ros.geometry.clouds import points_of
 from aga_ros.problems import Effect, Problem
@@ -19,6 +22,7 @@ from aga_ros.records import Detection
 class ImitationConfig:
     other_size: float = 1.3  # times the taught size, or its inverse, from which it is only a copy
     max_scatter: float = 0.06  # of that factor over its surface; with more, the depth is at fault
+    least_range: float = 1e-4  # metres, in a depth image that was measured
     # A photo is flat where the object is not. Both are shares of the object's own relief:
     flat: float = 0.3  # the most that is measured of a photo,
     max_depth_error: float = 0.6  # and the most error of a depth that could tell
@@ -34,6 +38,8 @@ def imitation(scene: Scene, found: Detection, model: ObjectModel, excess: float)
     """
     surface = scene.depth.measure(found.region) if scene.depth and found.position else None
     if not (surface and model.is_patterned) or found.region.reaches_edge:
+        return None
+    if _is_constant(scene.picture.depth):
         return None
     # Fitting the picture is costly, so a look at the length and the flatness comes first.
     is_planar = relief_of(points_of(scene, found.region)) < surface.error
@@ -51,6 +57,12 @@ def imitation(scene: Scene, found: Detection, model: ObjectModel, excess: float)
         return None
     name = found.label
     return Problem(Effect.NO_NAME, f"what looks like {name} {cause}", f"if it is {name}, {remedy}")
+
+
+def _is_constant(depth: Array | None) -> bool:
+    """Tells whether a whole depth image has one value. That is a stand-in, and no measurement."""
+    known = np.empty(0) if depth is None else depth[np.isfinite(depth)]
+    return not (known.size and np.ptp(known) > CONFIG.least_range)
 
 
 def _differs(ratio: float, limit: float) -> bool:

@@ -100,6 +100,13 @@ def test_a_copy_of_another_size_or_a_photo_gets_no_pose_and_no_name(perceiver, s
     assert perceiver.identify(frame, [mask])[0].pose is not None
 
 
+def test_a_depth_image_of_one_value_is_no_sign_of_a_photo(perceiver):
+    teach(perceiver)
+    frame, mask = shown(40, stamp=1)
+    (found,) = perceiver.identify(replace(frame, depth=np.full(mask.shape, 0.55)), [mask])
+    assert found.label == "box" and found.pose is None
+
+
 def test_real_bowls_and_a_mug_whose_handle_is_hidden_claim_no_yaw(perceiver, data):
     camera = Camera.pinhole(612.9, 613.2, 322.5, 248.2)
     first, later = (

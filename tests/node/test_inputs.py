@@ -133,8 +133,8 @@ def test_a_disparity_image_and_camera_info_that_follows_its_image(
         (mug,) = (found for found in array.objects if found.label == "mug")
         assert mug.depth == pytest.approx(0.8, abs=0.01)
         focal = focals[str(array.header.stamp)]
-        # The focal length fixes the direction. The distance also depends on the taught size.
-        assert mug.position.x / mug.position.z == pytest.approx(0.291 * 600 / focal, abs=0.005)
+        # A flat mug has no pose, so its centre is that of its mask, in column 502.
+        assert mug.position.x / mug.position.z == pytest.approx(182.5 / focal, abs=0.005)
 
 
 def test_an_rgbd_bundle(launch, client, frames, demo_gallery, tmp_path, monkeypatch):
