@@ -61,7 +61,7 @@ test-ros: development
 test-ros2: setup-ros2
 	$(IN_WORKSPACE2) pytest -p no:cacheprovider tests/node tests/ros2
 
-# On Noetic's Python and OpenCV.
+# On Noetic's Python, and the oldest OpenCV that has SIFT and MAGSAC.
 test-python38: setup .venv38/run-time
 	env -u PYTHONPATH .venv38/bin/python -m pytest -p no:cacheprovider tests/test_perceiver.py \
 	    tests/{attributes,camera,doctor,io,replay/test_{anomalies,results}.py,service,gallery/test_archive.py}
@@ -95,7 +95,7 @@ system:
 .venv38/run-time: .venv/development
 	"$(BIN)/python" scripts/create_python38.py .venv38
 	env -u PYTHONPATH .venv38/bin/python -m pip install --quiet --no-compile --editable '.[test]' \
-	    opencv-python-headless==4.2.0.34
+	    opencv-python-headless==4.5.1.48
 	touch $@
 
 .ws/built: CMakeLists.txt package.xml scripts/aga_node $(wildcard action/* cfg/* msg/* srv/*) .venv/run-time

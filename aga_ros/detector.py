@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
 from aga_ros.attention import pieces
-from aga_ros.attention.search import without_overlaps
 from aga_ros.camera.depth import CONFIG as DEPTH
 from aga_ros.camera.scene import Scene
 from aga_ros.geometry.lengths import ends, length_in
 from aga_ros.imaging import unit
 from aga_ros.networks.runtime import Networks
-from aga_ros.recognition.embedding import described
+from aga_ros.recognition.config import VERIFICATION
 from aga_ros.recognition.index import GalleryIndex
+from aga_ros.recognition.rival_masks import contested, one_for_each_place
+from aga_ros.recognition.sightings import sightings_of
 from aga_ros.recognition.taught_size import TaughtSize
 from aga_ros.records import Candidate, Region, Sighting
 
@@ -25,13 +26,6 @@ from aga_ros.records import Candidate, Region, Sighting
 class DetectorConfig:
     sure_objectness: float = 0.67  # a stranger is reported from here on
     min_objectness: float = 0.5  # and keeps its track down to here
-    # Of two masks of one place, that with more objectness plus these wins:
-    score_merit: float = 1.0
-    area_merit: float = 0.03  # in the log
-    named_area_merit: float = 0.15  # the same, times the score,
-    usual_area: int = 2000  # from these pixels
-    partial_scores: tuple[float, float] = (0.1, 0.95)  # of a match that may be only a part
-    rest_heat: float = 0.15  # of a neighbour that may be the rest
     max_joins: int = 4
     pieces_likeness: float = 0.3  # the cosine of two masks that may be one object
     too_long: float = 1.35  # times the taught length; such a mask is trimmed,
@@ -45,39 +39,45 @@ class Detector:
     def __init__(self, networks: Networks, index: GalleryIndex, threshold: float) -> None:
         self._networks, self._index, self.threshold = networks, index, threshold
 
+    def detect(self, scene: Scene) -> list[Sighting]:
+        """Returns one verified sighting for each object."""
+        return self._index.verifier.verified(scene.picture, self.find(scene))
+
     def find(self, scene: Scene) -> list[Sighting]:
-        """Returns one sighting for each object, not yet verified."""
+        """Returns one sighting for each object, whose keypoints are not yet verified."""
+
+        def choose(sightings: Sequence[Sighting]) -> list[Sighting]:
+            return self.chosen(scene, self.compared(scene, self.judged(scene, sightings)))
+
         return self._index.prints.sightings(
             scene.picture,
             self._index.propose(scene.picture, with_prints=False),
             lambda candidates: self.describe(scene, candidates),
-            lambda sightings: self.chosen(scene, self.judged(scene, sightings)),
+            choose,
         )
-
-    def detect(self, scene: Scene) -> list[Sighting]:
-        """The same, with the beliefs that a close look leaves."""
-        found = self.find(scene)
-        return self._index.verifier.verified(scene.picture, found, len(found))
 
     def describe(self, scene: Scene, candidates: Sequence[Candidate]) -> list[Sighting]:
         """Returns embeddings for these masks, not yet matched."""
-        regions = [candidate.region for candidate in candidates]
-        features, attributes = described(self._networks, scene.picture.rgb, regions)
-        rows = zip(candidates, features, self._index.metric.seen(features), attributes)
-        return [
-            Sighting(*candidate, feature_row, seen, words, {})
-            for candidate, feature_row, seen, words in rows
-        ]
+        return sightings_of(self._networks, scene.picture.rgb, candidates)
 
     def judged(
         self, scene: Scene, sightings: Sequence[Sighting], were_given: bool = False
     ) -> list[Sighting]:
         """Masks that `were_given` are known to be objects, and do not compete with each other."""
-        if not sightings:
-            return []
         lengths = np.array([length_in(scene, sighting.region) for sighting in sightings])
-        beliefs = self._index.beliefs(sightings, lengths, were_given)
-        return [sighting._replace(beliefs=belief) for sighting, belief in zip(sightings, beliefs)]
+        return self._index.matched(sightings, lengths, were_given) if sightings else []
+
+    def compared(
+        self, scene: Scene, sightings: Sequence[Sighting], least: float = VERIFICATION.min_belief
+    ) -> list[Sighting]:
+        """Rescores, by DINOv2's patches, the matches from a score of `least` that overlap another.
+
+        A part of an object, or a mask that takes in its neighbour, then loses to the whole.
+        """
+        rows = contested(sightings, least)
+        rescored = self._index.verifier.compared(scene.picture, [sightings[row] for row in rows])
+        new = dict(zip(rows, rescored))
+        return [new.get(row, sighting) for row, sighting in enumerate(sightings)]
 
     def chosen(
         self,
@@ -96,7 +96,7 @@ class Detector:
             for sighting in sightings
             if sighting.objectness >= CONFIG.min_objectness or self.is_sure(sighting)
         ]
-        joined = self._joined(scene, _one_for_each_place(likely), apart)
+        joined = self._joined(scene, one_for_each_place(likely, self.threshold), apart)
         return [one if one.region in kept else self._trimmed(scene, one) for one in joined]
 
     def taught_size(self, sighting: Sighting) -> TaughtSize:
@@ -115,44 +115,26 @@ class Detector:
     def _joined(
         self, scene: Scene, sightings: list[Sighting], old: Container[Region]
     ) -> list[Sighting]:
-        """Two pieces become one if they match better so, or if depth shows a stranger's ends."""
-        splits = [
+        """Joins two unknown pieces that depth shows to be one object's ends behind another."""
+        pairs = [
             (first, second)
             for first, second in combinations(sightings if scene.depth else (), 2)
             if not (first.region in old and second.region in old)
             and max(first.score, second.score) < self.threshold
             and first.embedding @ second.embedding > CONFIG.pieces_likeness
             and pieces.continue_behind(scene.picture, first.region, second.region)
-        ]
-        parts = self._partial_matches(sightings)
-        pairs = [*splits, *(pair for pair in parts if any(x.region not in old for x in pair))]
-        pairs = pairs[: CONFIG.max_joins]
+        ][: CONFIG.max_joins]
         if not pairs:
             return sightings
         unions = self.describe(scene, [pieces.union(*pair) for pair in pairs])
         # Judged together, since a mask's score depends on its rivals.
         wholes = self.judged(scene, [*sightings, *unions])[len(sightings) :]
         kept = {sighting.region: sighting for sighting in sightings}
-        for place, ((first, second), whole) in enumerate(zip(pairs, wholes)):
-            is_one = place < len(splits) or whole.score > max(first.score, self.threshold)
-            if is_one and first.region in kept and second.region in kept:
+        for (first, second), whole in zip(pairs, wholes):
+            if first.region in kept and second.region in kept:
                 del kept[first.region], kept[second.region]
                 kept[whole.region] = whole
         return list(kept.values())
-
-    def _partial_matches(
-        self, sightings: Sequence[Sighting]
-    ) -> Iterator[tuple[Sighting, Sighting]]:
-        """Yields each unsure match with each neighbour that its view's filter answers too."""
-        least, most = CONFIG.partial_scores
-        for match in (sighting for sighting in sightings if least < sighting.score < most):
-            filter = self._index.filter_for(match.nearest or "", match)
-            for other in sightings:
-                if filter is None or other.evidence is None or other.score >= match.score:
-                    continue
-                is_warm = other.evidence.inside @ filter > CONFIG.rest_heat
-                if is_warm and match.region.touches(other.region):
-                    yield match, other
 
     def _trimmed(self, scene: Scene, whole: Sighting) -> Sighting:
         """A mask that is much too long may hold a neighbour or a reflection. One end is the object.
@@ -168,8 +150,8 @@ class Detector:
         parts = self.describe(
             scene, [Candidate(end, whole.objectness, whole.evidence) for end in halves]
         )
-        beliefs = self._index.beliefs([whole, *parts], np.full(1 + len(parts), np.nan), True)
-        as_whole, *likeness = (belief.get(whole.nearest or "", 0.0) for belief in beliefs)
+        alone = self._index.matched([whole, *parts], np.full(1 + len(parts), np.nan), True)
+        as_whole, *likeness = (one.beliefs.get(whole.nearest or "", 0.0) for one in alone)
         better = [
             (belief, part)
             for belief, part in zip(likeness, self.judged(scene, parts))
@@ -180,17 +162,3 @@ class Detector:
             if abs(rise) > 0.5:
                 return better[int(rise < 0)][1]
         return max(better, key=lambda option: option[0])[1] if better else whole
-
-
-def _one_for_each_place(sightings: Sequence[Sighting]) -> list[Sighting]:
-    """A whole is preferred to its part, and a known object to an unknown one."""
-    merits = [
-        sighting.objectness
-        + CONFIG.score_merit * sighting.score
-        + (CONFIG.area_merit + CONFIG.named_area_merit * sighting.score)
-        * np.log(sighting.region.area / CONFIG.usual_area)
-        for sighting in sightings
-    ]
-    return [
-        sightings[i] for i in without_overlaps([sighting.region for sighting in sightings], merits)
-    ]

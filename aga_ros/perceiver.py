@@ -25,13 +25,13 @@ from aga_ros.gallery.store import Gallery, GalleryObject, clean_name
 from aga_ros.gallery.views import View
 from aga_ros.geometry.locating import Location, locate
 from aga_ros.networks.runtime import Networks, load_networks
-from aga_ros.networks.superseded import require_current_heads
+from aga_ros.networks.superseded import require_current_heads, require_fitting_conditions
 from aga_ros.networks.threads import one_blas_thread
 from aga_ros.problems import Effect, Problem
+from aga_ros.recognition.correspondences import require_sift
 from aga_ros.recognition.descriptions import matches, redescribed
 from aga_ros.recognition.embedding import masked_crop
 from aga_ros.recognition.index import GalleryIndex
-from aga_ros.recognition.matching import require_calibration
 from aga_ros.recognition.plausibility import SizeCheck
 from aga_ros.recognition.posing import Poser
 from aga_ros.recognition.registration import registrar_for_teaching
@@ -72,13 +72,14 @@ class Perceiver:
         wait_for_features: bool = True,
         is_live: bool = False,
     ) -> None:
+        require_sift()
         self.settings = settings or Settings()
         self.gallery = Gallery(gallery)
         self.networks = networks or load_networks(
             self.settings, may_download=not self.settings.models
         )
         require_current_heads(self.settings.trained_folder)
-        require_calibration(self.networks.weights, self.settings)
+        require_fitting_conditions(self.settings.trained_folder, self.settings.backbone)
         self.rankers = relative.Rankers(self.settings)
         self._index = GalleryIndex(
             self.gallery, self.networks, self.settings.matcher, wait_for_features
@@ -386,7 +387,7 @@ class Perceiver:
 
     def _given(self, scene: Scene, candidates: Sequence[Candidate]) -> list[Sighting]:
         judged = self._detector.judged(scene, self._detector.describe(scene, candidates), True)
-        return self._index.verifier.verified(scene.picture, judged, found_masks=0)
+        return self._index.verifier.verified(scene.picture, judged)
 
     def _identified(self, scene: Scene, regions: Sequence[Region]) -> list[Detection]:
         sightings = self._given(scene, [Candidate(region) for region in regions])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -177,7 +178,11 @@ class Candidate(NamedTuple):
 
 
 class Sighting(NamedTuple):
-    """A described candidate. `beliefs` are the probabilities of the likeliest objects, by id."""
+    """A described candidate. `beliefs` are the probabilities of the likeliest objects, by id.
+
+    `conditions` are the attributes that tell its light, blur and occlusion. `cues` are those that
+    the probabilities came from, by id, to which verification adds its own.
+    """
 
     region: Region
     objectness: float
@@ -186,6 +191,8 @@ class Sighting(NamedTuple):
     embedding: Array
     attributes: Array
     beliefs: dict[str, float]
+    conditions: Array = np.empty(0)
+    cues: Mapping[str, Array] = {}
 
     @property
     def nearest(self) -> str | None:

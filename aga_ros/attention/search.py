@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -109,14 +109,20 @@ def is_duplicate(region: Region, others: Sequence[Region]) -> bool:
     return any(region.iou(other) >= CONFIG.duplicate for other in others)
 
 
-def without_overlaps(regions: Sequence[Region], merits: Sequence[float]) -> list[int]:
+def are_rivals(first: Region, second: Region) -> bool:
+    """Tells whether two masks share so much that usually only one of them is an object."""
+    return first.overlap(second) >= CONFIG.overlap * min(first.area, second.area)
+
+
+def without_overlaps(
+    regions: Sequence[Region],
+    merits: Sequence[float],
+    may_overlap: Callable[[int, int], bool] = lambda *_: False,
+) -> list[int]:
     """Returns the indices, best first, of the regions that share little with any better one."""
     kept: list[int] = []
-    for index in sorted(range(len(regions)), key=lambda index: -merits[index]):
-        region, others = regions[index], (regions[row] for row in kept)
-        if all(
-            region.overlap(other) < CONFIG.overlap * min(region.area, other.area)
-            for other in others
-        ):
-            kept.append(index)
+    for row in sorted(range(len(regions)), key=lambda row: -merits[row]):
+        rivals = (other for other in kept if are_rivals(regions[row], regions[other]))
+        if all(may_overlap(row, other) for other in rivals):
+            kept.append(row)
     return kept

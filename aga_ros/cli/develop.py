@@ -165,8 +165,8 @@ def train(
     """Rebuild the files of models/, or adapt them. Use the result as the `trained` setting.
 
     STAGES are render, teachers, dense, finder, cutter, chooser, poser, words, rankers, shape,
-    masking, metric, synthesizer, attributes, musl, calibration and verifier. With none, all run,
-    for both backbones unless one is named; that takes hours on a CPU.
+    patches, pose, masking, metric, synthesizer, conditions, attributes, musl and score. With none,
+    all run, for both backbones unless one is named; that takes hours on a CPU.
     """
     if bool(attribute) != bool(pairs) or sum(map(bool, (stages, adapt, pairs))) > 1:
         raise InputError("give either STAGES, or --adapt, or --attribute with --pairs")

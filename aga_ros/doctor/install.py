@@ -19,8 +19,8 @@ from aga_ros.errors import BackendError, GalleryError, ModelError
 from aga_ros.gallery.store import Gallery
 from aga_ros.networks.manifest import Manifest
 from aga_ros.networks.runtime import load_networks
-from aga_ros.networks.superseded import require_current_heads
-from aga_ros.recognition.matching import require_calibration
+from aga_ros.networks.superseded import require_current_heads, require_fitting_conditions
+from aga_ros.recognition.correspondences import require_sift
 from aga_ros.settings import Settings
 
 _BUILD_COMMANDS = {
@@ -105,9 +105,10 @@ def _last_line(trial: subprocess.CompletedProcess[str]) -> str:
 
 def _networks(settings: Settings) -> Iterator[Finding]:
     try:
+        require_sift()
         networks = load_networks(settings)
         require_current_heads(settings.trained_folder)
-        require_calibration(networks.weights, settings)
+        require_fitting_conditions(settings.trained_folder, settings.backbone)
         Manifest(settings).published_weights("segmenter_encoder")
     except BackendError as error:
         fix = "install the `tensorrt` extra and a driver, or set runtime to auto"

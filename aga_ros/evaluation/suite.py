@@ -17,6 +17,7 @@ from aga_ros.arrays import Array
 from aga_ros.errors import InputError
 from aga_ros.evaluation import manual, measured
 from aga_ros.evaluation.protocols import (
+    augmentation,
     described,
     following,
     grouping,
@@ -29,7 +30,6 @@ from aga_ros.evaluation.protocols import (
     ranging,
     ranked,
     search,
-    search_variants,
     segmentation,
     streams,
     viewpoints,
@@ -45,10 +45,10 @@ PROTOCOLS: dict[str, Callable[[Trial], Outcome]] = {
     "conveyor": streams.conveyor,
     "search": search.search,
     "more_views": search.more_views,
-    "search_synthesis": search_variants.search_synthesis,
     "twins": search.twins,
     "photos": search.photos,
     "grocery": look_alikes.grocery,
+    "grocery_photo": look_alikes.grocery_photo,
     "toys": look_alikes.toys,
     "discovery": segmentation.discovery,
     "click": segmentation.click,
@@ -70,6 +70,7 @@ PROTOCOLS: dict[str, Callable[[Trial], Outcome]] = {
     "lmo": identification.lmo,
     "strangers": identification.strangers,
     "harsh": identification.harsh,
+    "augmentation": augmentation.augmentation,
     "galleries": identification.galleries,
     "viewpoint": viewpoints.viewpoint,
     "synthesis": viewpoints.synthesis,

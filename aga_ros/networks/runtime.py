@@ -27,6 +27,7 @@ from aga_ros.networks.tasks import (
     MaskDecoder,
     ProposalNetwork,
     Segmenter,
+    ShapeEmbedder,
     Teacher,
     ViewpointHead,
 )
@@ -53,7 +54,7 @@ class Networks:
     mask_decoder: MaskDecoder
     viewpoint_head: ViewpointHead
     embedder: Embedder
-    shape_embedder: Embedder
+    shape_embedder: ShapeEmbedder
     segmenter: Segmenter
     describer: Embedder
     weights: Mapping[str, Array]
@@ -101,8 +102,10 @@ def load_networks(
     if may_download:
         Manifest(settings).fetch(*_per_frame_tasks(settings))
     manifest, folder = Manifest(settings), settings.trained_folder / settings.backbone
-    paths = [existing(folder / f"{name}.safetensors") for name in needed]
-    files = [*(f"{settings.backbone}/{path.name}" for path in paths), *SHARED_WEIGHT_FILES]
+    for name in needed:
+        if name != "conditions":  # an earlier release's folder takes the shipped one
+            existing(folder / f"{name}.safetensors")
+    files = [*(f"{settings.backbone}/{name}.safetensors" for name in needed), *SHARED_WEIGHT_FILES]
     paths = [manifest.path_of(file) for file in files]
     fingerprint, weights = _fingerprint(settings, paths), named_weights(paths)
     backend = start_backend(load_graphs(settings, weights), settings, progress)

@@ -1,4 +1,4 @@
-"""What a `trained` folder of release 0.2.0 holds that no longer fits."""
+"""What a `trained` folder of an earlier release holds that no longer fits."""
 
 from __future__ import annotations
 
@@ -12,8 +12,6 @@ from aga_ros.paths import TRAINED_MODELS
 _COPIES = {
     "finder.onnx": "6b350bb9d449b4bf",
     "cutter.onnx": "349e9db7ee93eeb8",
-    "convnext/calibration.safetensors": "7542506c436beb26",
-    "mobilenet/calibration.safetensors": "968e2767688a946b",
     "convnext/attributes.safetensors": "7a279535c96a97d4",
     "mobilenet/attributes.safetensors": "7f6b6fb1d392599c",
     "rankers/boxy.safetensors": "01816479d1770d70",
@@ -35,9 +33,21 @@ def require_current_heads(folder: Path) -> None:
         if is_custom and _digest(folder / successor) in ("", _digest(TRAINED_MODELS / successor)):
             raise ModelError(
                 f"{folder / stage}.onnx was trained for an earlier search",
-                f"run `aga train {stage} calibration --out {folder}`, or move that "
+                f"run `aga train {stage} score --out {folder}`, or move that "
                 "file away to use the shipped one",
             )
+
+
+def require_fitting_conditions(folder: Path, backbone: str) -> None:
+    """Refuses a folder whose features are the user's own, unless it has their synthesizer too."""
+    if (folder / backbone / "conditions.safetensors").is_file():
+        return
+    basis = f"{backbone}/basis.safetensors"
+    if _digest(folder / basis) not in ("", _digest(TRAINED_MODELS / basis)):
+        raise ModelError(
+            f"{folder / basis} was trained before harsh conditions were synthesized",
+            f"run `aga train conditions score --backbone {backbone} --out {folder}`",
+        )
 
 
 def _digest(path: Path) -> str:

@@ -68,6 +68,13 @@ class Segments(NamedTuple):
     quality: Array
 
 
+class PatchFeatures(NamedTuple):
+    """Each crop's pooled features, (N, F), and those of its patches row by row, (N, patches, D)."""
+
+    features: Array
+    patches: Array
+
+
 class ViewAngles(NamedTuple):
     """Each crop's elevation in radians, (N,), and logits for its roll, (N, ANGLE_BINS)."""
 
@@ -99,6 +106,11 @@ class Teacher(Protocol):
 class Embedder(Protocol):
     def __call__(self, crops: Sequence[MaskedCrop]) -> Array:
         """Returns (N, F) responses to what lies under each mask."""
+
+
+class ShapeEmbedder(Protocol):
+    def __call__(self, crops: Sequence[MaskedCrop]) -> PatchFeatures:
+        """Returns DINOv2's responses to what lies under each mask."""
 
 
 class ViewpointHead(Protocol):
@@ -179,11 +191,16 @@ class GraphEmbedder(GraphTask):
         return self.runner(crop_inputs(crops))["features"]
 
 
-class GraphShapeEmbedder(GraphEmbedder):
+class GraphShapeEmbedder(GraphTask):
     INPUTS: ClassVar = {
         "image": _one_shape(3, CROP_SIDE, CROP_SIDE),
         "mask": _one_shape(1, CROP_SIDE, CROP_SIDE),
     }
+    OUTPUTS = PatchFeatures._fields
+
+    def __call__(self, crops: Sequence[MaskedCrop]) -> PatchFeatures:
+        outputs = self.runner(crop_inputs(crops))
+        return PatchFeatures(*(outputs[name] for name in self.OUTPUTS))
 
 
 class GraphDescriber(GraphEmbedder):

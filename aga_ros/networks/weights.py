@@ -14,17 +14,17 @@ from aga_ros.errors import ModelError
 
 # In an embedder's folder, in the order in which they are trained.
 WEIGHT_FILES = (
-    "masking", "describer", "basis", "regressors", "metric", "synthesizer", "attributes", "musl",
-    "calibration",
+    "masking", "describer", "basis", "regressors", "metric", "synthesizer", "conditions",
+    "attributes", "musl",
 )  # fmt: skip
 # Beside the heads, for any embedder.
 SHARED_WEIGHT_FILES = (
     "reference.safetensors",
-    "dense_synthesizer.safetensors",
     "chooser.safetensors",
     "teacher.safetensors",
     "shape.safetensors",
-    "verifier.safetensors",
+    "patches.safetensors",
+    "score.safetensors",
     "words.safetensors",
     "pose.safetensors",
 )

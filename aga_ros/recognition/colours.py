@@ -17,12 +17,17 @@ HISTOGRAM_BINS = int(np.prod(_ABSOLUTE_BINS) + np.prod(_RELATIVE_BINS))
 COLOUR_FEATURES = 3 * len(_LEVELS) + HISTOGRAM_BINS
 
 
+def log_colours(pixels: Array) -> Array:
+    """Returns the lightness, warmth and tint of (..., 3) RGB pixels."""
+    return np.log(pixels.astype(np.float32) + _FLARE) @ _OPPONENT
+
+
 def colour_features(rgb: Array, mask: Array) -> Array:
     """Quantiles, a histogram, and one about the object's own mean, which no light moves."""
     rgb, mask = (
         cv2.resize(image, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA) for image in (rgb, mask)
     )
-    colours = np.log(rgb[mask >= min(230, mask.max())].astype(np.float32) + _FLARE) @ _OPPONENT
+    colours = log_colours(rgb[mask >= min(230, mask.max())])
     # Squeezed, so that the bins are finest where most things are: near grey, and near the mean.
     absolute = np.arctan(colours / np.array([1, 0.5, 0.3], np.float32)) / 2.6
     absolute[:, 0] = (colours[:, 0] - 4.3) / 2.6

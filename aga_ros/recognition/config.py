@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class RecognitionConfig:
-    """After a change to any but the last group, train the calibration again."""
+    """After a change to any but the last group, train the score again."""
 
-    # The calibration takes the same share of what is seen for known, however many objects there
+    # The score takes the same share of what is seen for known, however many objects there
     # are. Past this many, more objects mean more known things, so they do not dilute each other.
     full_gallery: int = 40
     shortlist: int = 10  # objects for each mask, in a gallery several times as large
@@ -18,12 +18,17 @@ class RecognitionConfig:
     twin_similarity: float = 0.72  # a neighbour this alike may be a second object of the same kind
     apart: float = 0.25  # of the smaller mask, below which two masks are of different places
     lead_range: tuple[float, float] = (-0.3, 0.5)  # of another place's match over a mask's own
+    many_masks: int = 6  # among which the best match means no more than among fewer
+    distinct_view: float = (
+        0.15  # the distance of embeddings at which two views begin to count as two
+    )
     # In the log of the taught length. Capped, so that a wrong depth cannot overrule a likeness.
     length_slack: float = 0.1
     max_too_long: float = 0.6
     max_too_short: float = 0.8
 
     beliefs_kept: int = 3  # objects for each mask
+    cues_kept: int = 16  # objects for each mask, among which keypoints may find a match
 
     max_roll_doubt: float = 20.0  # degrees; elevation shows only where top and bottom are clear
     lock_timeout: float = 0.02  # seconds that a frame waits for a gallery that another writes
@@ -35,28 +40,23 @@ CONFIG = RecognitionConfig()
 
 @dataclass(frozen=True)
 class VerificationConfig:
-    """Lengths are pixels of a close-up. After a change, train the verifier again."""
+    """Lengths are pixels of a close-up. After a change, train the score again."""
 
     close_up_side: int = 288
     close_up_area: int = 48_000
     max_zoom: float = 2.0
     contrast: float = 60.0  # grey levels, to which a close-up's spread is brought
-    keypoint_margin: int = 24
-    keypoint_response: float = 2e-4
+    keypoint_response: float = 0.025  # SIFT's contrast threshold
     max_keypoints: int = 400
     ratio: float = 0.85  # of the distances to the nearest descriptor and the next
-    min_matches: int = 4
-    min_inliers: int = 20  # fewer may be chance, or another side that is not flat
-    reaches: tuple[int, ...] = (24, 12)  # of a match from where the fit so far expects it
-    min_cosine: float = 0.8  # of its descriptors
+    min_inliers: int = 7  # fewer may be chance
     error: float = 4.0  # of an inlier
 
     # The search for prints.
     picture_side: int = 384
     picture_keypoints: int = 900
     printed_keypoints: int = 60  # of a view that is looked for
-    min_part_matches: int = 6  # that fit one motion, for a mask to be a part of that view,
-    max_part_share: float = 0.85  # if at most this share of the view's keypoints lands on the mask
+    max_part_share: float = 0.85  # of a view's keypoints that land on a mask of only a part of it
     clearly_printed: float = 0.8  # masks of this printedness call for the search anyway,
     min_printed_share: float = 0.12  # if they cover this share of the picture
     search_score: float = 0.9  # of its proposals
@@ -68,19 +68,12 @@ class VerificationConfig:
     min_side: int = 56  # pixels of the picture
     shortlist: int = 16  # views whose keypoints are matched
     believed: int = 3  # objects that are verified for their beliefs,
-    matched: int = 3  # and for their matches,
-    min_putative: int = 7  # if they have so many
+    matched: int = 3  # and for their matches
 
-    rival_share: float = 0.25  # of the most matches, below which a view is not laid over the mask
     # One of the two looks, at the keypoints or at DINOv2's features, is enough beyond these.
     surely_right: float = 0.95
     surely_wrong: float = 0.1
 
-    belief_range: tuple[float, float] = (0.02, 0.999)  # as a cue
-    print_belief: float = 0.9  # at most, since pooled features cannot read a word
-    many_masks: int = 6
-    same_kind: float = 0.6  # the cosine of class tokens, below which one object's views are rare
-    least_agreement: float = -5.0  # in log odds; a product may have been redesigned
     noise: float = 0.003  # metres, in the spread of a mask's points
     most_belief: float = 0.995  # a perfect copy cannot be told by any picture
 
@@ -98,6 +91,7 @@ class WordingConfig:
     )
     corroboration: float = 1.5  # the power of a phrase's length by which each word is doubted less
     most_odds: float = 50.0
+    clear_fit: float = 0.85  # in a comparison, what fits this well goes before what does not
     min_belief: float = 1e-3  # by the features alone, for a close look
     min_objectness: float = 0.5  # below it, no description fits
     objectness_span: float = 0.25  # and this far above it, one counts in full

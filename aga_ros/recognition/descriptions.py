@@ -114,7 +114,9 @@ class Descriptions:
         ]
         if not rows:
             return result
-        regions, objectness, _, _, _, attributes, beliefs = zip(*(sightings[row] for row in rows))
+        regions, objectness, _, _, _, attributes, beliefs, *_ = zip(
+            *(sightings[row] for row in rows)
+        )
         viewed = [{key: old[key] for key in old if key not in keys} for old in beliefs]
         reading = Reading.close(self._networks, rgb, regions, np.array(attributes))
         left = 1 - np.array([sum(old.values()) for old in viewed])
@@ -137,7 +139,11 @@ def matches(
     scores = (odds / (1 + odds)).round(4).tolist()
     fitting = [Ranked(found, x) for found, x in zip(detections, scores) if x >= threshold]
     fitting.sort(key=Ranked.order)
-    return phrase.order.applied(fitting) if phrase.order else fitting
+    if not phrase.order:
+        return fitting
+    # A bowl that may pass for a mug must not be "the biggest mug" while there are clear ones.
+    ordered = phrase.order.applied(fitting)
+    return sorted(ordered, key=lambda match: (match.score or 0) < CONFIG.clear_fit)
 
 
 def redescribed(networks: Networks, rgb: Array, detection: Detection) -> Detection:

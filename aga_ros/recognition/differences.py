@@ -114,12 +114,12 @@ def agreement(weights: Mapping[str, Array], laid: Overlay) -> Array:
 
     So one word can say no, while glare and a hand are learned to be no difference.
     """
-    hidden = np.maximum(layer(weights, "verifier.place", laid.cues), 0)
-    kinds = np.tanh(layer(weights, "verifier.kinds", hidden)) * laid.shared[..., None]
+    hidden = np.maximum(layer(weights, "score.place", laid.cues), 0)
+    kinds = np.tanh(layer(weights, "score.kinds", hidden)) * laid.shared[..., None]
     kinds = cv2.blur(kinds, (3, 3), borderType=cv2.BORDER_CONSTANT).reshape(laid.shared.size, -1)
     shares = laid.shared.ravel() / laid.shared.sum()
     worst = np.log(shares @ np.exp(SHARPNESS * kinds)) / SHARPNESS
-    return layer(weights, "verifier.agreement", np.concatenate([shares @ kinds, worst]))
+    return layer(weights, "score.agreement", np.concatenate([shares @ kinds, worst]))
 
 
 def lead(ours: Overlay, rival: Overlay) -> float:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -19,12 +20,16 @@ CONTEXT = 1.15  # the crop's side, in lengths of the object's longer side
 
 def described(networks: Networks, rgb: Array, regions: Sequence[Region]) -> tuple[Array, Array]:
     """Returns features, which say what an object is and how it is seen, and attributes."""
+    return described_crops(networks, rgb, [masked_crop(rgb, region) for region in regions])
 
-    def responses(batch: Sequence[Region]) -> Array:
-        return raw_features(networks.embedder, [masked_crop(rgb, region) for region in batch])
 
-    weights, rows = networks.weights, networks.workers.map_batches(responses, regions)
-    raw = np.array(rows, np.float32).reshape(len(regions), len(weights["basis.mean"]))
+def described_crops(
+    networks: Networks, rgb: Array, crops: Sequence[MaskedCrop]
+) -> tuple[Array, Array]:
+    """Returns the features and the attributes of objects that are already cut from a picture."""
+    weights = networks.weights
+    rows = networks.workers.map_batches(partial(raw_features, networks.embedder), crops)
+    raw = np.array(rows, np.float32).reshape(len(crops), len(weights["basis.mean"]))
     return reduced(weights, raw), semantic.probabilities(weights, raw, is_grey(rgb))
 
 

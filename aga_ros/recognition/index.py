@@ -30,9 +30,10 @@ from aga_ros.geometry.pose.networks import PoseNetworks
 from aga_ros.networks.runtime import Networks
 from aga_ros.networks.tasks import DENSE_FEATURES
 from aga_ros.networks.threads import one_blas_thread
+from aga_ros.recognition import score
 from aga_ros.recognition.config import CONFIG
 from aga_ros.recognition.descriptions import Descriptions, Reading
-from aga_ros.recognition.matching import Found, Matcher
+from aga_ros.recognition.matching import Matcher
 from aga_ros.recognition.musl import metric_for
 from aga_ros.recognition.print_search import PrintSearch
 from aga_ros.recognition.registration import ObjectModels
@@ -144,35 +145,35 @@ class GalleryIndex:
         elif not self._pending or time.monotonic() >= self._next_rebuild:
             self.objects[:] = self._rebuild()
 
-    def beliefs(
+    def matched(
         self, sightings: Sequence[Sighting], lengths: Array, were_given: bool
-    ) -> list[dict[str, float]]:
-        """For each, the probabilities of its likeliest objects. A view goes before any words."""
-        _, objectness, _, _, seen, attributes, _ = (list(column) for column in zip(*sightings))
-        weights, merit = self._networks.weights, np.array(objectness)
-        found = None if were_given else Found.of(sightings)
-        rows = self._matcher.probabilities(weights, np.array(seen), lengths, found)
+    ) -> list[Sighting]:
+        """Returns the sightings with their likeliest objects. Views go before descriptions."""
+        matched = self._matcher.matched(sightings, lengths, were_given)
+        if not self._described:
+            return matched
         worded = self.descriptions.beliefs(
-            Reading(np.array(attributes)), merit, 1 - rows.sum(axis=1)
+            Reading(np.array([one.attributes for one in matched])),
+            np.array([one.objectness for one in matched]),
+            1 - np.array([sum(one.beliefs.values()) for one in matched]),
         )
-        rows = np.hstack([rows, worded])
-        return [
-            {self._columns[i]: float(row[i]) for i in np.argsort(-row)[: CONFIG.beliefs_kept]}
-            for row in rows
-        ]
+        result = []
+        for one, row in zip(matched, worded.tolist()):
+            pairs = sorted([*one.beliefs.items(), *zip(self._described, row)], key=lambda x: -x[1])
+            result.append(one._replace(beliefs=dict(pairs[: CONFIG.beliefs_kept])))
+        return result
 
     def rivals(self) -> list[tuple[float, str, str, str]]:
-        rows, names = [], [self.by_id[key].name for key in self._views]
-        for column, object_id in enumerate(self._views if len(names) > 1 else ()):
-            for view_id, view in zip(self.by_id[object_id].view_ids, self._views[object_id]):
-                odds = self._matcher.odds(
-                    self._networks.weights, view.embeddings[:1], view.length, None
-                )[0]
-                odds[column] = 0
-                rival = int(odds.argmax())
-                rows.append(
-                    (float(odds[rival] / (1 + odds.sum())), names[column], names[rival], view_id)
-                )
+        """Returns, for each view: its score as the likest other object, both names, and its id."""
+        rows = []
+        for object_id, views in self._views.items() if len(self._views) > 1 else ():
+            for view_id, view in zip(self.by_id[object_id].view_ids, views):
+                (own,) = self._matcher.matched([view.as_sighting()], view.length, True)
+                others = [key for key in own.cues if key != object_id]
+                cues = np.array([own.cues[key] for key in others])
+                chances = score.probabilities(score.log_odds(self._networks.weights, cues))
+                names = self.by_id[object_id].name, self.by_id[others[chances.argmax()]].name
+                rows.append((float(chances.max()), *names, view_id))
         return rows
 
     def expectations(self, object_id: str) -> Array:
@@ -255,17 +256,18 @@ class GalleryIndex:
             for object_id, entry in self.by_id.items()
             if entry.view_ids
         }
-        self._matcher = Matcher(self.metric, list(self._views.values()))
         counterexamples = {
             object_id: [self._templates[view_id] for view_id in entry.counterexample_ids]
             for object_id, entry in self.by_id.items()
+            if entry.counterexample_ids
         }
-        unseen = {key: words for key, words in self._phrases.items() if key not in self._views}
-        self._columns, self.descriptions = (
-            [*self._views, *unseen],
-            Descriptions(self._networks, unseen),
+        self._matcher, rejected = (
+            Matcher(self._networks.weights, self.metric, templates)
+            for templates in (self._views, counterexamples)
         )
-        self.verifier = Verifier(self._networks, self._views, counterexamples, self.descriptions)
+        self._described = {key: x for key, x in self._phrases.items() if key not in self._views}
+        self.descriptions = Descriptions(self._networks, self._described)
+        self.verifier = Verifier(self._networks, self._matcher, rejected, self.descriptions)
         self._expectations: dict[str, Array] = {}
         taught = [view for views in self._views.values() for view in views]
         filters = [view.filter for view in taught]

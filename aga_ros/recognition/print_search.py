@@ -16,6 +16,7 @@ from aga_ros.networks.runtime import Networks
 from aga_ros.networks.tasks import DENSE_FEATURES
 from aga_ros.recognition.config import VERIFICATION as CONFIG
 from aga_ros.recognition.correspondences import CloseUp, Correspondences, Query
+from aga_ros.recognition.keypoint_cues import covered_share
 from aga_ros.recognition.templates import Template
 from aga_ros.recognition.verification import is_legible, is_printed
 from aga_ros.records import Box, Candidate, Region, Sighting
@@ -25,10 +26,9 @@ class PrintSearch:
     def __init__(self, views: Sequence[Template], networks: Networks) -> None:
         self._networks = networks
         printed = [
-            (view.portrait.close_up, view.filter[:DENSE_FEATURES])
+            (view.close_up, view.filter[:DENSE_FEATURES])
             for view in views
-            if view.portrait
-            and len(view.portrait.close_up.points) >= CONFIG.printed_keypoints
+            if view.close_up.untilted.item() >= CONFIG.printed_keypoints
             and is_printed(view.attributes)
         ]
         self._close_ups = [close_up for close_up, _ in printed]
@@ -113,13 +113,10 @@ def _printed_share(picture: Picture, sightings: Iterable[Sighting]) -> float:
 
 def _is_part(query: Query, taught: CloseUp) -> bool:
     """Tells whether a mask's keypoints match a taught view that reaches well beyond the mask."""
-    if len(query.putative(taught)[0]) < CONFIG.min_part_matches:
-        return False
-    motion, inliers = query.rough_fit(taught)
-    places = cv2.perspectiveTransform(taught.points[None], motion)[0].astype(int)
-    columns, rows = places[np.all((places >= 0) & (places < query.seen.size), axis=1)].T
-    share = np.count_nonzero(query.seen.mask[rows, columns]) / len(places)
-    return inliers >= CONFIG.min_part_matches and share <= CONFIG.max_part_share
+    found = query.correspond(taught)
+    return bool(
+        found and covered_share(taught, query.seen, found.homography) <= CONFIG.max_part_share
+    )
 
 
 def _placed(taught: CloseUp, whole: CloseUp, found: Correspondences) -> tuple[Array, Array]:

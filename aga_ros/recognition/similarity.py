@@ -9,7 +9,7 @@ import numpy as np
 from aga_ros.arrays import Array
 from aga_ros.recognition.config import CONFIG
 from aga_ros.recognition.embedding import embed
-from aga_ros.recognition.synthesis import with_unseen_views
+from aga_ros.recognition.synthesis import in_conditions, with_unseen_views
 
 
 class Metric:
@@ -24,6 +24,10 @@ class Metric:
     def enrolled(self, features: Array) -> Array:
         """(..., 1 + targets, D) from (..., F)."""
         return self.seen(with_unseen_views(self._weights, features))
+
+    def in_conditions(self, features: Array) -> Array:
+        """(..., conditions, D) from (..., F)."""
+        return self.seen(in_conditions(self._weights, features, "conditions"))
 
     def packed(self, enrolled: Array) -> Array:
         """What `similarities` needs of (views, 1 + targets, D)."""

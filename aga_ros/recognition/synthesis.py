@@ -42,11 +42,24 @@ def encode_changes(changes: Array) -> Array:
     return np.concatenate([np.sin(turns), np.cos(turns) - 1, others], axis=-1).astype(np.float32)
 
 
-def synthesize(
-    weights: Mapping[str, Array], features: Array, changes: Array, name: str = "synthesizer"
-) -> Array:
-    """(..., changes, F) from (..., F). A change scales, shifts and mixes the features."""
-    wish = np.maximum(layer(weights, f"{name}.change", encode_changes(changes)), 0)
+def synthesize(weights: Mapping[str, Array], features: Array, changes: Array) -> Array:
+    """Returns (..., changes, F) features from (..., F), after each row of ATTRIBUTES."""
+    return _changed(weights, "synthesizer", features, encode_changes(changes))
+
+
+def in_conditions(weights: Mapping[str, Array], features: Array, name: str) -> Array:
+    """Returns (..., conditions, F) features from (..., F), in each of `conditions.CONDITIONS`.
+
+    `name` is that of the synthesizer, as each network's features have their own.
+    """
+    others = np.eye(weights[f"{name}.change.weight"].shape[1], dtype=np.float32)
+    made = _changed(weights, name, features, others)
+    return np.concatenate([features[..., None, :], made], axis=-2)
+
+
+def _changed(weights: Mapping[str, Array], name: str, features: Array, encoded: Array) -> Array:
+    """Each encoded change scales, shifts and mixes the features."""
+    wish = np.maximum(layer(weights, f"{name}.change", encoded), 0)
     gain, shift, gate = (
         layer(weights, f"{name}.{part}", wish) for part in ("gain", "shift", "gate")
     )

@@ -47,7 +47,7 @@ class TaughtSide:
         """The view's close-up, and its keypoints' positions from the surfels' centre, or NaN."""
         view = self._view
         assert view.depth is not None and view.intrinsics
-        close_up = CloseUp.of(view.rgb, view.region).packed()
+        close_up = CloseUp.of_taught(view.rgb, view.region)
         x, y = close_up.in_picture().T
         depths = view.depth[np.round(y).astype(int), np.round(x).astype(int)]
         return close_up, view.intrinsics.points(x, y, depths) - self.reference.surfels.centre

@@ -18,73 +18,97 @@ from aga_ros.gallery.views import View
 from aga_ros.geometry.boxes import diameter_of, surface_points
 from aga_ros.geometry.lengths import length_of
 from aga_ros.networks.runtime import Networks
+from aga_ros.recognition import conditions
 from aga_ros.recognition.config import CONFIG
 from aga_ros.recognition.correspondences import CloseUp
-from aga_ros.recognition.embedding import describe, described, embed
-from aga_ros.recognition.portraits import Portrait
+from aga_ros.recognition.embedding import describe, described, embed, masked_crop
+from aga_ros.recognition.patches import PatchDescriptor
 from aga_ros.recognition.similarity import Metric
 from aga_ros.recognition.view_filters import filter_of
-from aga_ros.records import Box, Sighting
+from aga_ros.records import Box, Region, Sighting
 
 # Raise this when the code that makes templates changes, so that cached ones are recomputed.
-RECIPE = 7
+RECIPE = 8
+_ONE_PIXEL = Region(Box(0, 0, 1, 1), np.ones((1, 1), bool), (1, 1))
 
 
 class Template(NamedTuple):
-    """`filter` guides the search. `embeddings` are the view's own, then those of unseen views.
+    """`embeddings` are the view's own, and then those synthesized for other poses and ranges.
 
-    `length` and `diameter` hold one number each, in metres or NaN, and `crowding` another. `rivals`
-    are the embeddings of the most similar other things in the enrolled frame, padded with zeros.
+    For each of `conditions.CONDITIONS`, `conditions` has a synthesized embedding, `expected` the
+    attributes of a query in it, and `crowding` how alike reference objects are to it.
+
+    `filter` guides the search. `length` and `diameter` hold one number each, in metres or NaN.
+    `rivals` are the embeddings of the most similar other things in the enrolled frame, padded with
+    zeros. `patches` and `close_up` are for verification.
     """
 
-    filter: Array
     embeddings: Array
+    conditions: Array
+    expected: Array
     crowding: Array
+    attributes: Array
+    filter: Array
     length: Array
     diameter: Array
     rivals: Array
-    attributes: Array
-    portrait: Portrait | None = None
+    patches: PatchDescriptor
+    close_up: CloseUp
 
     @classmethod
     def of(cls, networks: Networks, metric: Metric, view: View) -> Template:
-        region = view.region
-        (features,), (attributes,) = described(networks, view.rgb, [region])
-        bare = cls.from_features(metric, features)._replace(attributes=attributes)
+        picture = Picture(view.rgb, view.depth, view.intrinsics.fx if view.intrinsics else 0)
+        bare = cls.bare(networks, metric, picture, view.region, view.frame)
         filter = filter_of(networks, view)
         rivals = _rivals(networks, view, filter, bare.embeddings)
         length, diameter = np.array(_sizes(view))[:, None]
-        picture = Picture(view.rgb, view.depth, view.intrinsics.fx if view.intrinsics else 0)
-        return bare._replace(
-            filter=filter,
-            length=length,
-            diameter=diameter,
-            rivals=rivals,
-            portrait=Portrait.of(networks, picture, region),
-        )
+        return bare._replace(filter=filter, length=length, diameter=diameter, rivals=rivals)
 
     @classmethod
-    def from_features(cls, metric: Metric, features: Array) -> Template:
-        """Enough to name a given mask, with nothing known of its size or surroundings."""
-        embeddings = metric.enrolled(features)
-        rivals = np.zeros((CONFIG.rivals, embeddings.shape[1]), np.float32)
-        crowding = metric.crowding(embeddings[:1])
+    def bare(
+        cls, networks: Networks, metric: Metric, picture: Picture, region: Region, frame: Array
+    ) -> Template:
+        """Returns one that can name a given mask, with no filter, size or surroundings.
+
+        `frame` is the whole picture, of which `picture` may be a crop.
+        """
+        (features,), (attributes,) = described(networks, picture.rgb, [region])
+        embeddings, synthesized = metric.enrolled(features), metric.in_conditions(features)
         unknown = np.array([np.nan])
-        return cls(NO_FILTER, embeddings, crowding, unknown, unknown, rivals, np.empty(0))
+        return cls(
+            embeddings,
+            synthesized,
+            conditions.expected(masked_crop(picture.rgb, region), frame),
+            metric.crowding(synthesized),
+            attributes,
+            NO_FILTER,
+            unknown,
+            unknown,
+            np.zeros((CONFIG.rivals, embeddings.shape[1]), np.float32),
+            PatchDescriptor.of(networks, picture, region, is_taught=True),
+            CloseUp.of_taught(picture.rgb, region),
+        )
+
+    def as_sighting(self) -> Sighting:
+        """Returns the view as if it were seen, with its close-up's mask for a region."""
+        region = Region.from_mask(self.close_up.unpacked_mask()) or _ONE_PIXEL
+        embedding, no_features = self.embeddings[0], np.empty(0)
+        return Sighting(
+            region, 1.0, None, no_features, embedding, self.attributes, {}, self.expected[0]
+        )
 
     def to_bytes(self) -> bytes:
-        *columns, portrait = self
-        assert portrait
-        *looks, close_up = portrait
-        arrays = {str(n): array for n, array in enumerate([*columns, *looks, *close_up])}
-        return bytes(safetensors.numpy.save(arrays))
+        *columns, patches, close_up = self
+        arrays = map(np.ascontiguousarray, [*columns, *patches, *close_up])
+        return bytes(safetensors.numpy.save({str(n): array for n, array in enumerate(arrays)}))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Template:
         stored = safetensors.numpy.load(data)
         arrays = (stored[str(number)] for number in range(len(stored)))
-        columns, looks = (list(islice(arrays, len(kind._fields) - 1)) for kind in (cls, Portrait))
-        return cls._make([*columns, Portrait._make([*looks, CloseUp._make(arrays)])])
+        columns = list(islice(arrays, len(cls._fields) - 2))
+        patches = PatchDescriptor._make(islice(arrays, len(PatchDescriptor._fields)))
+        return cls._make([*columns, patches, CloseUp._make(arrays)])
 
 
 def most_similar(views: Sequence[Template], sighting: Sighting) -> Template:

@@ -1,8 +1,12 @@
-"""A second, costly look at a match: its shape, its size and each place of its print."""
+"""Measures a match's costly cues, from DINOv2's patches and from keypoints, and rescores it."""
 
 from __future__ import annotations
 
-from typing import Mapping, NamedTuple, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,170 +14,202 @@ from aga_ros.arrays import Array
 from aga_ros.attributes.semantic import printedness
 from aga_ros.camera.picture import Picture
 from aga_ros.networks.runtime import Networks
+from aga_ros.recognition import score
 from aga_ros.recognition.config import VERIFICATION as CONFIG
 from aga_ros.recognition.correspondences import Query
 from aga_ros.recognition.descriptions import Descriptions
-from aga_ros.recognition.hypotheses import Comparison, Hypothesis, all_cues, log_odds
-from aga_ros.recognition.portraits import Appearance
+from aga_ros.recognition.hypotheses import Hypothesis, cue_table
+from aga_ros.recognition.keypoint_cues import Alignment
+from aga_ros.recognition.matching import Matcher, Templates, condition_fits
+from aga_ros.recognition.patches import PatchDescriptor, patch_cues
 from aga_ros.recognition.templates import Template, most_similar
-from aga_ros.records import Sighting
-
-Templates = Mapping[str, Sequence[Template]]  # by their objects' ids
+from aga_ros.records import Region, Sighting
 
 
 class Examination(NamedTuple):
-    """What a mask may show, and its `Appearance.shape`."""
+    """What a mask may show, and DINOv2's embedding of it if that was computed."""
 
     hypotheses: list[Hypothesis]
-    shape: Array
+    shape: Array | None = None
+
+
+@dataclass
+class _Measured:
+    """What has been computed for one mask. The alignments are by the taught keypoints."""
+
+    descriptor: PatchDescriptor | None = None
+    alignments: dict[bytes, Alignment] = field(default_factory=dict)
+
+
+# These last as long as their picture does, so that no mask is measured twice.
+_MEASURED: WeakKeyDictionary[Picture, dict[Region, _Measured]] = WeakKeyDictionary()
 
 
 class Verifier:
-    """`counterexamples` show what users have said an object is not."""
+    """The matchers hold the objects' views, and the views of what users have said each is not."""
 
     def __init__(
         self,
         networks: Networks,
-        views: Templates,
-        counterexamples: Templates,
+        objects: Matcher,
+        counterexamples: Matcher,
         descriptions: Descriptions,
     ) -> None:
         self._networks, self._descriptions = networks, descriptions
-        self._views, self._counterexamples = views, counterexamples
-        self._rows = [(key, view) for key, templates in views.items() for view in templates]
-        self._embeddings = np.array([view.embeddings[0] for _, view in self._rows])
+        self._views: Templates = objects.templates
+        self._counterexamples = counterexamples
 
-    def verified(
-        self, picture: Picture, sightings: Sequence[Sighting], found_masks: int
-    ) -> list[Sighting]:
-        """Returns the sightings with new beliefs. Those that resemble nothing keep theirs.
+    def compared(self, picture: Picture, sightings: Sequence[Sighting]) -> list[Sighting]:
+        """Returns the sightings with the scores that DINOv2's patches give them."""
 
-        `found_masks` is how many the search found in the picture, or 0 if these were given.
-        """
+        def rescored(sighting: Sighting) -> Sighting:
+            hypotheses = self._hypotheses(sighting, self._likely(sighting))
+            if not hypotheses:
+                return sighting
+            examination = self._with_patches(picture, sighting, Examination(hypotheses))
+            return sighting._replace(beliefs=self.beliefs(sighting, examination))
+
+        return list(self._networks.workers.map(rescored, sightings))
+
+    def verified(self, picture: Picture, sightings: Sequence[Sighting]) -> list[Sighting]:
+        """Returns the sightings with their final scores. One that resembles nothing stays as is."""
         result = list(sightings)
-        examined = self.examined(picture, sightings, found_masks, stops_early=True)
-        for row, examination in examined.items():
+        for row, examination in self.examined(picture, sightings, stops_early=True).items():
             result[row] = result[row]._replace(beliefs=self.beliefs(result[row], examination))
         return self._descriptions.checked(picture.rgb, result)
 
     def examined(
-        self,
-        picture: Picture,
-        sightings: Sequence[Sighting],
-        found_masks: int,
-        stops_early: bool = False,
+        self, picture: Picture, sightings: Sequence[Sighting], stops_early: bool = False
     ) -> dict[int, Examination]:
-        """Returns, by row, those that are believed, or whose keypoints match a taught object's.
+        """Returns, by row, the likely matches, and the masks whose keypoints match a taught view.
 
-        There are two costly looks at each, at its keypoints and at DINOv2's features. With
-        `stops_early`, the second is left out where the first has decided.
+        With `stops_early`, patches or keypoints are left out where the others have decided.
         """
         rows = [
             row
             for row, sighting in enumerate(sightings)
-            if self._believed(sighting) or (self._rows and is_legible(sighting))
+            if self._likely(sighting) or (sighting.cues and is_legible(sighting))
         ]
         rows.sort(key=lambda row: -sightings[row].score)  # the longest work first
-
-        def examine(row: int) -> Examination | None:
-            return self._examination(picture, sightings[row], found_masks, stops_early)
-
-        examinations = zip(rows, self._networks.workers.map(examine, rows))
-        return {row: examination for row, examination in examinations if examination}
+        examine = partial(self._examination, picture, stops_early)
+        examinations = self._networks.workers.map(examine, [sightings[row] for row in rows])
+        return {row: found for row, found in zip(rows, examinations) if found}
 
     def beliefs(self, sighting: Sighting, examination: Examination) -> dict[str, float]:
-        """A counterexample takes belief from its own object alone. Words get what is left."""
+        """Returns each object's probability. Objects enrolled by description share the rest.
+
+        A counterexample lowers its own object's probability, and only if it fits the mask better.
+        """
         weights, (rivals, shape) = self._networks.weights, examination
-        own = [rival for rival in rivals if not rival.is_counterexample]
-        odds = np.exp(log_odds(weights, all_cues(weights, own, shape)))
-        beliefs = {
-            rival.object_id: float(CONFIG.most_belief * x / (1 + odds.sum()))
-            for rival, x in zip(own, odds)
-        }
+        own = {rival.object_id: rival for rival in rivals if not rival.is_counterexample}
+        logits = score.log_odds(weights, cue_table(weights, [*own.values()], shape))
+        beliefs = dict(zip(own, (CONFIG.most_belief * score.probabilities(logits)).tolist()))
         for other in (rival for rival in rivals if rival.is_counterexample):
-            pair = [next(rival for rival in own if rival.object_id == other.object_id), other]
-            it, not_it = np.exp(log_odds(weights, all_cues(weights, pair, shape)))
-            beliefs[other.object_id] *= float((1 + it) / (1 + it + not_it))
+            pair = cue_table(weights, [own[other.object_id], other], shape)
+            it, not_it = score.log_odds(weights, pair).tolist()
+            beliefs[other.object_id] *= np.exp(min(it - not_it, 0)).item()
         left = 1 - sum(beliefs.values())
         words = {key: min(x, left) for key, x in sighting.beliefs.items() if key not in self._views}
         return {**beliefs, **words}
 
     def _examination(
-        self, picture: Picture, sighting: Sighting, found_masks: int, stops_early: bool
+        self, picture: Picture, stops_early: bool, sighting: Sighting
     ) -> Examination | None:
-        """A plain object is told best by DINOv2, and a printed one by its keypoints."""
-        networks, region, believed = self._networks, sighting.region, self._believed(sighting)
+        """A plain object is told best by its patches, and a printed one by its keypoints."""
+        likely, measured = self._likely(sighting), _measured(picture, sighting.region)
 
-        def rated(comparisons: list[Comparison], seen: Appearance) -> tuple[Examination, float]:
-            rivals = [Hypothesis.of(one, sighting, seen, found_masks) for one in comparisons]
-            examination = Examination(rivals, seen.shape)
-            return examination, max(self.beliefs(sighting, examination).values())
+        def best_of(examination: Examination) -> float:
+            return max(self.beliefs(sighting, examination).values())
 
-        seen = None
-        if stops_early and believed and not is_printed(sighting.attributes):
-            seen = Appearance.of(networks, picture, region)
-            examination, belief = rated(self._comparisons(sighting, None), seen)
-            if belief < CONFIG.surely_wrong:
-                return examination
-            if belief > CONFIG.surely_right and not any(map(self._needs_keypoints, believed)):
-                return examination
-        comparisons = self._comparisons(sighting, Query.of(picture, region))
-        if not (
-            believed or any(one.corresponds and not one.is_counterexample for one in comparisons)
-        ):
+        if stops_early and likely and not is_printed(sighting.attributes):
+            first = Examination(self._hypotheses(sighting, likely))
+            first = self._with_patches(picture, sighting, first)
+            belief, needs_keypoints = best_of(first), any(map(self._needs_keypoints, likely))
+            if belief < CONFIG.surely_wrong or (
+                belief > CONFIG.surely_right and not needs_keypoints
+            ):
+                return first
+        rivals = self._with_keypoints(picture, sighting, likely)
+        overlaid = [rival for rival in rivals if rival.overlay]
+        if not (likely or any(not rival.is_counterexample for rival in overlaid)):
             return None
-        has_counterexample = any(one.is_counterexample for one in comparisons)
-        is_laid_once = sum(one.overlay is not None for one in comparisons) == 1
-        if stops_early and not seen and is_laid_once and not has_counterexample:
-            unseen = Appearance.without_network(networks.weights, picture, region)
-            examination, belief = rated(comparisons, unseen)
-            if belief > CONFIG.surely_right:
-                return examination
-        return rated(comparisons, seen or Appearance.of(networks, picture, region))[0]
+        is_simple = len(overlaid) == 1 and not any(rival.is_counterexample for rival in rivals)
+        may_stop = stops_early and is_simple and not measured.descriptor
+        if may_stop and best_of(Examination(rivals)) > CONFIG.surely_right:
+            return Examination(rivals)
+        return self._with_patches(picture, sighting, Examination(rivals))
+
+    def _hypotheses(self, sighting: Sighting, object_ids: Sequence[str]) -> list[Hypothesis]:
+        """Returns those of the objects, and then those of their counterexamples."""
+        own = {key: dict(zip(score.MATCH_CUES, sighting.cues[key].tolist())) for key in object_ids}
+        rejected = [key for key in own if key in self._counterexamples.templates]
+        theirs = self._counterexamples.view_cues(sighting, rejected)
+        return [
+            *(Hypothesis(key, False, cues) for key, cues in own.items()),
+            *(Hypothesis(key, True, {**own[key], **theirs[key]}) for key in rejected),
+        ]
+
+    def _with_patches(
+        self, picture: Picture, sighting: Sighting, examination: Examination
+    ) -> Examination:
+        weights, measured = self._networks.weights, _measured(picture, sighting.region)
+        seen = measured.descriptor or PatchDescriptor.of(self._networks, picture, sighting.region)
+        measured.descriptor, rivals = seen, []
+        for rival in examination.hypotheses:
+            views = self._templates(rival)
+            fits = condition_fits(weights, sighting, views)
+            cues, shape = patch_cues(weights, seen, [view.patches for view in views], fits)
+            rivals.append(rival._replace(cues={**rival.cues, **cues}, shape=shape))
+        return Examination(rivals, seen.shapes[0])
+
+    def _with_keypoints(
+        self, picture: Picture, sighting: Sighting, likely: Sequence[str]
+    ) -> list[Hypothesis]:
+        """Returns hypotheses for the likely objects, and for those whose keypoints match."""
+        query, measured = Query.of(picture, sighting.region), _measured(picture, sighting.region)
+
+        def matches(view: Template) -> int:
+            return len(query.putative(view.close_up)[0])
+
+        pairs = [(key, view) for key in sighting.cues for view in self._views[key]]
+        pairs.sort(key=lambda pair: -pair[1].embeddings[0] @ sighting.embedding)
+        matched: dict[str, Template] = {}
+        for key, view in sorted(pairs[: CONFIG.shortlist], key=lambda pair: -matches(pair[1])):
+            if matches(view) >= CONFIG.min_inliers:
+                matched.setdefault(key, view)
+        object_ids = dict.fromkeys([*likely, *list(matched)[: CONFIG.matched]])
+        rivals = []
+        for rival in self._hypotheses(sighting, list(object_ids)):
+            best = None if rival.is_counterexample else matched.get(rival.object_id)
+            taught = (best or most_similar(self._templates(rival), sighting)).close_up
+            if taught.key not in measured.alignments:
+                measured.alignments[taught.key] = Alignment.of(query, taught)
+            cues, overlay = measured.alignments[taught.key]
+            # The more sides are taught, the less an unmatched texture can be an untaught side.
+            of_all = {"unmatched_of_all_sides": cues["unmatched_texture"] * rival.cues["log_views"]}
+            rivals.append(rival._replace(cues={**rival.cues, **cues, **of_all}, overlay=overlay))
+        return rivals
+
+    def _templates(self, rival: Hypothesis) -> Sequence[Template]:
+        groups = self._counterexamples.templates if rival.is_counterexample else self._views
+        return groups[rival.object_id]
 
     def _needs_keypoints(self, object_id: str) -> bool:
         """Tells whether one differing detail could show that a mask is not this object."""
         has_print = any(is_printed(view.attributes) for view in self._views[object_id])
-        return has_print or bool(self._counterexamples.get(object_id))
+        return has_print or object_id in self._counterexamples.templates
 
-    def _comparisons(self, sighting: Sighting, query: Query | None) -> list[Comparison]:
-        """Compares it with the objects that are believed, or whose keypoints match the query's."""
-        matched = self._matched(sighting, query) if query else {}
-        chosen = dict.fromkeys([*self._believed(sighting), *list(matched)[: CONFIG.matched]])
-        groups = [(key, False, self._views[key]) for key in chosen]
-        groups += [
-            (key, True, self._counterexamples[key])
-            for key in chosen
-            if self._counterexamples.get(key)
-        ]
-        aligned = [
-            (not is_counterexample and matched.get(key)) or most_similar(views, sighting)
-            for key, is_counterexample, views in groups
-        ]
-        counts = [_match_count(view, query) for view in aligned]
-        least = CONFIG.rival_share * max(counts, default=0)
-        return [
-            Comparison.of(*group, view, query if count >= least else None)
-            for group, view, count in zip(groups, aligned, counts)
-        ]
-
-    def _believed(self, sighting: Sighting) -> list[str]:
-        """Once one is worth verifying, so are its rivals that come near."""
-        beliefs = {key: belief for key, belief in sighting.beliefs.items() if key in self._views}
+    def _likely(self, sighting: Sighting) -> list[str]:
+        """Returns the objects to verify. Once one is worth it, so are its rivals that come near."""
+        beliefs = {key: belief for key, belief in sighting.beliefs.items() if key in sighting.cues}
         if max(beliefs.values(), default=0) < CONFIG.min_belief:
             return []
         likely = [key for key, belief in beliefs.items() if belief >= CONFIG.min_belief / 10]
         return sorted(likely, key=lambda key: -beliefs[key])[: CONFIG.believed]
 
-    def _matched(self, sighting: Sighting, query: Query) -> dict[str, Template]:
-        """Returns each object's view with the most matches, if it has enough, the best first."""
-        shortlist = np.argsort(-self._embeddings @ sighting.embedding)[: CONFIG.shortlist]
-        counts = {row: _match_count(self._rows[row][1], query) for row in shortlist}
-        best: dict[str, Template] = {}
-        for row in sorted(counts, key=lambda row: -counts[row]):
-            if counts[row] >= CONFIG.min_putative:
-                best.setdefault(*self._rows[row])
-        return best
+
+def _measured(picture: Picture, region: Region) -> _Measured:
+    return _MEASURED.setdefault(picture, {}).setdefault(region, _Measured())
 
 
 def is_legible(sighting: Sighting) -> bool:
@@ -187,7 +223,3 @@ def is_legible(sighting: Sighting) -> bool:
 
 def is_printed(attributes: Array) -> bool:
     return printedness(attributes) >= CONFIG.min_printedness
-
-
-def _match_count(view: Template, query: Query | None) -> int:
-    return len(query.putative(view.portrait.close_up)[0]) if query and view.portrait else 0

@@ -119,8 +119,7 @@ class Job:
             described, unchanged = self._detector.describe(scene, given), []
             sightings = self._detector.judged(scene, described, were_given=True)
         free = [track for track in tracks if track not in unchanged]
-        found_masks = len(sightings) + len(unchanged) if given is None else 0
-        observations = self._observed(self._identified(sightings, free, found_masks), unchanged)
+        observations = self._observed(self._identified(sightings, free), unchanged)
         kept = [observation.track for observation in observations]
         displaced = [track for track in free if track.region and track not in kept]
         masks = self._masks
@@ -129,7 +128,7 @@ class Job:
         return Result(observations, displaced, masks.tried, masks.cut_off, cost, time.monotonic())
 
     def _identified(
-        self, sightings: Sequence[Sighting], tracks: Sequence[Track], found_masks: int
+        self, sightings: Sequence[Sighting], tracks: Sequence[Track]
     ) -> list[_Identified]:
         """Gives each sighting the track that it continues, and that track's identity after it."""
         now, owners = self._keyframe.time, continued(sightings, tracks)
@@ -138,7 +137,7 @@ class Job:
             for row, (sighting, owner) in enumerate(zip(sightings, owners))
             if not owner or self._plan.is_whole or owner.identity.needs_verification(sighting)
         }
-        verified = dict(zip(due, self._verified([*due.values()], found_masks)))
+        verified = dict(zip(due, self._verified([*due.values()])))
 
         # A young track may be the first sliver of a lost one that is coming out again.
         lost = [x for x in tracks if x not in owners and x.state is not State.TENTATIVE]
@@ -163,11 +162,11 @@ class Job:
             identified.append(_Identified(sighting, owner, identity))
         return identified
 
-    def _verified(self, sightings: Sequence[Sighting], found_masks: int) -> list[Verification]:
+    def _verified(self, sightings: Sequence[Sighting]) -> list[Verification]:
         """Outside a whole search, a weak match is verified only if its keypoints match too."""
         least = 0 if self._plan.is_whole else CONFIG.possible_probability
         asked = [one if one.score >= least else one._replace(beliefs={}) for one in sightings]
-        answers = self._index.verifier.verified(self._scene.picture, asked, found_masks)
+        answers = self._index.verifier.verified(self._scene.picture, asked)
         looked_at = [after.beliefs != before.beliefs for before, after in zip(asked, answers)]
         self._cost += VERIFICATION_COST * sum(looked_at)
         return [

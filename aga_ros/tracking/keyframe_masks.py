@@ -14,9 +14,11 @@ from aga_ros.attention.proposals import Proposals
 from aga_ros.camera.scene import Scene
 from aga_ros.detector import Detector
 from aga_ros.networks.runtime import Networks
+from aga_ros.recognition.config import VERIFICATION
 from aga_ros.recognition.index import GalleryIndex
 from aga_ros.records import Box, Candidate, Region, Sighting
 from aga_ros.tracking.association import aligned_under
+from aga_ros.tracking.config import CONFIG
 from aga_ros.tracking.proposal_filter import cut_by, likeliest, unbacked, worth_a_mask
 from aga_ros.tracking.renewal import carried, renewal_of
 from aga_ros.tracking.scheduler import NETWORK_COST, PRINT_SEARCH_COST, SEARCH_COST, Plan
@@ -60,7 +62,8 @@ class KeyframeMasks:
         old = [x.recognition.sighting._replace(region=mask) for x, mask in held.items()]
         judged = detector.judged(scene, [*old, *detector.describe(scene, fresh)])
         owners = {one.region: aligned_under(one.region, [*aligned]) for one in judged}
-        new = self._winners(judged, owners, [*held.values()], now)
+        least = VERIFICATION.min_belief if plan.is_whole else CONFIG.possible_probability
+        new = self._winners(judged, owners, [*held.values()], now, least)
 
         unchanged = []
         for track, sighting in zip(held, judged):
@@ -104,13 +107,22 @@ class KeyframeMasks:
         owners: Mapping[Region, Track | None],
         held: Sequence[Region],
         now: float,
+        least: float,
     ) -> list[Sighting]:
         """Returns the new masks that keep their places where masks overlap.
 
         The best mask of a named track competes with the probability that its track has gathered.
+        Other new masks are compared by their patches, from a score of `least`.
         """
+        unnamed = [
+            one
+            for one, owner in zip(judged, owners.values())
+            if one.region not in held and not (owner and owner.object_id)
+        ]
+        compared = {x.region: x for x in self._detector.compared(self._scene, unnamed, least)}
         weighed = []
         for one, owner in zip(judged, owners.values()):
+            one = compared.get(one.region, one)
             if owner and (name := owner.object_id):
                 best = max(x.beliefs.get(name, 0) for x in judged if owners[x.region] is owner)
                 score = one.beliefs.get(name, 0) + max(owner.identity.score - best, 0)

@@ -122,21 +122,23 @@ class PatchTeacher(nn.Module):
 
 
 class DinoEmbedder(nn.Module):
-    """Gives DINOv2's class token of one masked crop, and its object's mean patch at four depths."""
+    """Gives DINOv2's class token of one masked crop and its object's mean patch at four depths,
+    and the patches themselves."""
 
-    OUTPUTS = ("features",)
+    OUTPUTS = ("features", "patches")
 
     def __init__(self) -> None:
         super().__init__()
         self.timm = timm_model("vit_small_patch14_dinov2", img_size=SHAPE_SIDE)
 
-    def forward(self, image: Tensor, mask: Tensor) -> Tensor:
+    def forward(self, image: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         image, mask = (crop[..., 1 : 1 + SHAPE_SIDE, 1 : 1 + SHAPE_SIDE] for crop in (image, mask))
         cover = F.avg_pool2d(mask, DINO_PATCH).reshape(1, -1) + 1e-4
         depths = list(_dino_tokens(self.timm, 120 + (image - 120) * F.max_pool2d(mask, 3, 1, 1)))
         normed = [self.timm.norm(tokens) for tokens in depths[2::3]]
         means = [cover / cover.sum() @ tokens[1:] for tokens in normed]
-        return torch.cat([normed[-1][:1], *means], 1)
+        patches = torch.cat([tokens[1:] for tokens in normed], 1)
+        return torch.cat([normed[-1][:1], *means], 1), patches[None]
 
 
 def _dino_tokens(dino: Any, image: Tensor) -> Iterator[Tensor]:

@@ -26,10 +26,10 @@ class LearnedMetric(nn.Module):
         self.output.weight.data *= 0.3
 
     @classmethod
-    def of(cls, weights: Weights) -> LearnedMetric:
-        features, dimensions = weights["metric.linear"].shape
-        hidden = len(weights["metric.hidden.bias"])
-        return restored(cls(features, hidden, dimensions), "metric", weights)
+    def of(cls, weights: Weights, name: str = "metric") -> LearnedMetric:
+        features, dimensions = weights[f"{name}.linear"].shape
+        hidden = len(weights[f"{name}.hidden.bias"])
+        return restored(cls(features, hidden, dimensions), name, weights)
 
     def forward(self, features: Tensor) -> Tensor:
         curved = self.output(F.relu(self.hidden(features)))

@@ -14,7 +14,7 @@ from aga_ros.training.data.examples import Examples
 from aga_ros.training.fitting import Weights
 
 STEPS = {"regressors": 1200, "metric": 1200, "synthesizer": 500}
-_STRANGERS = 1500
+_STRANGERS = 800
 
 
 def fit_metric(raw: Examples, is_learned: bool = True) -> Weights:

@@ -21,25 +21,25 @@ from aga_ros.recognition.embedding import reduced
 from aga_ros.recognition.similarity import Metric
 from aga_ros.settings import BACKBONES, Settings
 from aga_ros.training import (
-    calibration,
     chooser,
+    conditions,
     dense_features,
-    dense_synthesizer,
     mask_decoder,
     masking,
     musl,
+    patches,
     pose,
     proposal_network,
     ranker,
     recogniser,
+    score,
     semantic,
     shape_metric,
     teachers,
-    verifier,
     viewpoint_head,
     words,
 )
-from aga_ros.training.data import look_alikes, specimens
+from aga_ros.training.data import condition_pairs, look_alikes, specimens
 from aga_ros.training.data.collages import Collages
 from aga_ros.training.data.dataset import Dataset
 from aga_ros.training.data.examples import CLUTTERED_SCENES, CropStore, Examples
@@ -58,10 +58,11 @@ SHARED_STAGES = (
     "words",
     "rankers",
     "shape",
+    "patches",
     "pose",
 )
-BACKBONE_STAGES = ("masking", "metric", "synthesizer", "attributes", "musl", "calibration")
-STAGES = (*SHARED_STAGES, *BACKBONE_STAGES, "verifier")  # that is shared, but needs a backbone
+BACKBONE_STAGES = ("masking", "metric", "synthesizer", "conditions", "attributes", "musl")
+STAGES = (*SHARED_STAGES, *BACKBONE_STAGES, "score")  # that is shared, but needs a backbone
 
 
 def run(
@@ -149,12 +150,6 @@ class Trainer:
         save_weights(
             self.settings.trained_folder, dense_features.reference_cells(self.collages(0), network)
         )
-        networks = self._networks(before="basis")
-        examples = dense_synthesizer.examples(self.collages(0), networks, dense_synthesizer.LESSONS)
-        fitted = dense_synthesizer.fit(
-            examples, networks.weights["reference.cells"], dense_synthesizer.STEPS
-        )
-        save_weights(self.settings.trained_folder, fitted)
 
     def finder(self) -> None:
         proposal_network.train(self.collages(0), self.settings)
@@ -179,11 +174,16 @@ class Trainer:
         fitted = pose.train(self._data, self._cache, self._networks(before="basis"))
         save_weights(self.settings.trained_folder, fitted)
 
-    def verifier(self) -> None:
-        sets = [*map(look_alikes.scenes_in, sorted(self.photos[0].folder.glob("objects/*")))]
-        networks = self._networks(before=None)
-        cases = verifier.cases(self.collages(1), sets, networks, verifier.ROUNDS)
-        save_weights(self.settings.trained_folder, verifier.fit(list(cases)))
+    def patches(self) -> None:
+        pairs = condition_pairs.pairs(self.collages(0), conditions.PAIRS * 2 // 3)
+        fitted = patches.train(pairs, self._networks(before="basis"))
+        save_weights(self.settings.trained_folder, fitted)
+
+    def score(self) -> None:
+        folders = sorted(self.photos[0].folder.glob("objects/*"))
+        sets = {folder.name: look_alikes.scenes_in(folder) for folder in folders}
+        fitted = score.train(self.collages(1), sets, self.collages(0), self._networks(before=None))
+        save_weights(self.settings.trained_folder, fitted)
 
     def masking(self) -> None:
         gates = masking.fixed_gates(self.store(0), self.settings)
@@ -219,10 +219,9 @@ class Trainer:
     def musl(self) -> None:
         save_weights(self._folder, musl.train(self._held_out(), Metric(self.weights)))
 
-    def calibration(self) -> None:
-        networks, every = self._networks(before="calibration"), 4 if self._is_slow else 1
-        fitted = calibration.train(self.collages(1), networks, self._held_out(), every)
-        save_weights(self._folder, fitted)
+    def conditions(self) -> None:
+        pairs = condition_pairs.pairs(self.collages(0), conditions.PAIRS // (1 + 2 * self._is_slow))
+        save_weights(self._folder, conditions.train(pairs, self._networks(before="synthesizer")))
 
     def _held_out(self) -> Examples:
         weights = self.weights

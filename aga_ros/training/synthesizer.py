@@ -18,7 +18,7 @@ from aga_ros.training.episodes import Episodes, identity_loss, thinned
 from aga_ros.training.fitting import Weights, named_weights, optimise
 from aga_ros.training.metric import LearnedMetric
 
-_WISH, _HIDDEN = 64, 256
+_ENCODED, _WISH, _HIDDEN = encode_changes(TARGETS).shape[1], 64, 256
 _PAIRED, _RECOGNISED = 192, 48  # objects in a step
 _EPISODES_FOR_PRIORS, _GALLERY = 40, 64
 
@@ -26,18 +26,21 @@ _EPISODES_FOR_PRIORS, _GALLERY = 40, 64
 class Synthesizer(nn.Module):
     """`synthesis.synthesize` mirrors it in NumPy."""
 
-    def __init__(self, features: int) -> None:
+    def __init__(self, features: int, encoded: int = _ENCODED, wish: int = _WISH) -> None:
         super().__init__()
-        self.change = nn.Linear(encode_changes(TARGETS).shape[1], _WISH)
-        self.gain, self.shift = nn.Linear(_WISH, features), nn.Linear(_WISH, features)
-        self.gate = nn.Linear(_WISH, _HIDDEN)
+        self.change = nn.Linear(encoded, wish)
+        self.gain, self.shift = nn.Linear(wish, features), nn.Linear(wish, features)
+        self.gate = nn.Linear(wish, _HIDDEN)
         self.encode, self.decode = nn.Linear(features, _HIDDEN), nn.Linear(_HIDDEN, features)
         for quiet in (self.gain, self.shift, self.decode):  # it starts as no change
             quiet.weight.data *= 0.1
             quiet.bias.data.zero_()
 
     def forward(self, features: Tensor, changes: Array) -> Tensor:
-        wish, source = F.relu(self.change(torch.tensor(encode_changes(changes)))), features[:, None]
+        return self.changed(features, torch.tensor(encode_changes(changes)))
+
+    def changed(self, features: Tensor, encoded: Tensor) -> Tensor:
+        wish, source = F.relu(self.change(encoded)), features[:, None]
         hidden = F.relu(self.encode(source)) * torch.tanh(self.gate(wish))
         return source * (1 + self.gain(wish)) + self.shift(wish) + self.decode(hidden)
 

@@ -129,15 +129,16 @@ harsh:
   share: 0.1
   percent: {aga_ros: [right label %]}
   percent error: {aga_ros: [strangers named %]}
+grocery_photo:
+  optional: true
+  share: 0.15
+  percent: {aga_ros: [right nearest %, right label %]}
+  percent error: {aga_ros: [strangers named %]}
 more_views:
   optional: true
   share: 0.1
   percent: {"aga_ros, 1 view": [F1], "aga_ros, 6 views": [F1, precision, recall]}
   error: {"aga_ros, 6 views": [ghosts a frame]}
-search_synthesis:
-  optional: true
-  share: 0.15
-  percent: {aga_ros: [AP]}
 galleries:
   optional: true
   share: 0.1

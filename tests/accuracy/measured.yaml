@@ -434,25 +434,6 @@ search:
   SIFT and homography: {F1: 2.2, ghosts a frame: 0.01}
 search, share 0.15:
   aga_ros: {F1: 66.4, precision: 74.1, recall: 60.2, ghosts a frame: 0}
-search_synthesis:
-  aga_ros:
-    AP: 63.6
-    AP, 95%: [59.8, 67.1]
-    storing a view, ms: 251
-  no synthesis:
-    AP: 64.6
-    AP, 95%: [60.8, 68.2]
-    synthesis's gain: -1.0
-    synthesis's gain, 95%: [-3.2, 1.3]
-    storing a view, ms: 256
-  copies of the picture:
-    AP: 65.2
-    AP, 95%: [61.2, 69.0]
-    synthesis's gain: -1.7
-    synthesis's gain, 95%: [-3.7, 0.8]
-    storing a view, ms: 319
-search_synthesis, share 0.15:
-  aga_ros: {AP: 54.4}
 selection:
   selected features: {colour: 0.974, shape: 0.937, material: 0.861, parts: 0.935, wheel against metal things without one: 0.78}
   all features: {colour: 0.975, shape: 0.943, material: 0.851, parts: 0.937, wheel against metal things without one: 0.78}

@@ -16,7 +16,7 @@ def test_dinov2_in_int8_is_near_fp32_and_cannot_overflow(networks, frames):
     model = dino.graph(Manifest(Settings()), "shape_embedder").model
     crops = [masked_crop(frames[0].rgb, box_region(box)) for box in PROMPTS.values()]
     exact = unit(GraphEmbedder(OnnxRunner(model, 1))(crops))
-    assert np.sum(unit(networks.shape_embedder(crops)) * exact, axis=1).min() > 0.995
+    assert np.sum(unit(networks.shape_embedder(crops).features) * exact, axis=1).min() > 0.995
 
     weights = map(numpy_helper.to_array, in_int8(model, exact=4, is_fine=True).graph.initializer)
     kernels = [kernel.astype(int) for kernel in weights if kernel.dtype == np.int8]

@@ -20,7 +20,9 @@ def old(tmp_path, monkeypatch):
         shutil.copytree(TRAINED_MODELS / part, folder / part)
     shutil.copy(folder / "rankers/shiny.safetensors", folder / "rankers/riper.safetensors")
     short = safetensors.numpy.save(dict.fromkeys(("found", "given"), np.zeros(12, np.float16)))
-    for name, data in {"finder.onnx": b"1", "cutter.onnx": b"2", CALIBRATION: short}.items():
+    (folder / CALIBRATION).write_bytes(short)
+    (folder / "mobilenet/conditions.safetensors").unlink()
+    for name, data in {"finder.onnx": b"1", "cutter.onnx": b"2"}.items():
         (folder / name).write_bytes(data)
         monkeypatch.setitem(superseded._COPIES, name, hashlib.sha256(data).hexdigest()[:16])
     return folder
@@ -36,9 +38,11 @@ def test_untouched_copies_are_passed_over_and_a_users_ranker_works(old, networks
 
 
 @pytest.mark.parametrize(
-    ("file", "stages"), [("cutter.onnx", "cutter calibration"), (CALIBRATION, "calibration")]
+    ("file", "stages"),
+    [("cutter.onnx", "cutter score"), ("mobilenet/basis.safetensors", "conditions score")],
 )
 def test_a_part_that_the_user_trained_is_refused_with_its_command(old, file, stages):
-    (old / file).write_bytes(safetensors.numpy.save({"found": np.ones(12, np.float16)}))
+    basis = safetensors.numpy.load_file(TRAINED_MODELS / "mobilenet/basis.safetensors")
+    (old / file).write_bytes(safetensors.numpy.save({**basis, "mean": basis["mean"] + 1}))
     with pytest.raises(ModelError, match=f"aga train {stages} .*--out {old}"):
         Perceiver(old / "gallery", Settings(trained=old))

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from support import PROMPTS, box_mask, box_region, labels
 
-from aga_ros import Frame, Gallery, GalleryError, InputError, Perceiver
+from aga_ros import Frame, Gallery, GalleryError, InputError, ModelError, Perceiver
 from aga_ros.attention.proposals import Proposals
 from aga_ros.camera.picture import Picture
 from aga_ros.gallery.archive import export_objects, import_objects
@@ -59,7 +59,7 @@ def answers(perceiver, face):
 @pytest.mark.parametrize("degrees", [15, 100])
 def test_correspondences_give_the_true_motion(degrees):
     (first, _, _), (second, mask, warp) = shown(carton()), shown(carton(), degrees, 0.7)
-    taught = CloseUp.of(first.rgb, box_region(BOX, SHAPE)).packed()
+    taught = CloseUp.of_taught(first.rgb, box_region(BOX, SHAPE))
     seen = CloseUp.of(second.rgb, box_region(BOX, SHAPE).from_mask(mask))
     found = Query(seen).correspond(taught)
     before, after = (
@@ -67,6 +67,23 @@ def test_correspondences_give_the_true_motion(degrees):
     )
     errors = np.linalg.norm(before @ warp[:, :2].T + warp[:, 2] - after, axis=1)
     assert len(errors) > 40 and np.median(errors) < 1.5
+
+
+def test_synthesized_tilts_match_a_face_that_is_turned_far_away():
+    first, region = shown(carton())[0].rgb, box_region(BOX, SHAPE)
+    squeezed = cv2.resize(first, None, fx=0.42, fy=1, interpolation=cv2.INTER_AREA)
+    query = Query(CloseUp.of(squeezed, box_region((46, 40, 55, 260), squeezed.shape[:2])))
+    plain, tilted = (
+        len(query.putative(taught)[0])
+        for taught in (CloseUp.of(first, region)._packed(), CloseUp.of_taught(first, region))
+    )
+    assert tilted > 1.5 * plain and query.correspond(CloseUp.of_taught(first, region))
+
+
+def test_an_opencv_without_sift_is_named(monkeypatch, tmp_path):
+    monkeypatch.delattr(cv2, "SIFT")
+    with pytest.raises(ModelError, match=r"has no SIFT.*create_robot_venv"):
+        Perceiver(tmp_path)
 
 
 @pytest.mark.parametrize("change", [{"word": "SKIM"}, {"stripe": (40, 80, 200)}])
@@ -121,8 +138,8 @@ def test_stopping_early_saves_work_and_changes_no_answer(taught, frames):
     taught.detect(frames[10])
     picture, verifier = taught.scene.picture, taught.index.verifier
     sightings = taught._detector.find(taught.scene)
-    fully = verifier.examined(picture, sightings, len(sightings))
-    early = verifier.examined(picture, sightings, len(sightings), stops_early=True)
+    fully = verifier.examined(picture, sightings)
+    early = verifier.examined(picture, sightings, stops_early=True)
     assert early.keys() == fully.keys()
     for row, examination in fully.items():
         beliefs = verifier.beliefs(sightings[row], early[row])

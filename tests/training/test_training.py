@@ -15,14 +15,14 @@ from aga_ros.networks.runtime import load_graphs
 from aga_ros.networks.weights import load_weights
 from aga_ros.paths import TRAINED_MODELS
 from aga_ros.recognition.embedding import embed
-from aga_ros.recognition.matching import CUES
+from aga_ros.recognition.score import CUES, log_odds
 from aga_ros.recognition.synthesis import TARGETS, synthesize
 from aga_ros.training import (
     basis,
-    calibration,
+    agreement,
     chooser,
+    conditions,
     dense_features,
-    dense_synthesizer,
     mask_decoder,
     masking,
     paper_aga,
@@ -35,11 +35,11 @@ from aga_ros.training import (
     siglip,
     stages,
     synthesizer,
-    verifier,
+    score,
     viewpoint_head,
     words,
 )
-from aga_ros.training.data import crops, dataset, real_photos, specimens
+from aga_ros.training.data import crops, dataset, real_photos, score_cases, specimens
 from aga_ros.training.data.examples import Examples
 from aga_ros.training.fitting import as_array, restored
 from aga_ros.training.metric import LearnedMetric
@@ -103,14 +103,20 @@ def test_the_papers_synthesizers_reach_their_targets_without_pairs(monkeypatch):
     assert np.all(np.diff(made[..., 1].mean(axis=0)) > 0.15)
 
 
-def test_calibration_recovers_the_weights_that_made_its_data():
-    rng = np.random.default_rng(0)
-    weights, episodes = rng.normal(size=len(CUES)), []
-    for objects in rng.integers(1, 6, 400):
-        cues = rng.normal(size=(10, objects, len(CUES)))
-        noisy = np.pad(cues @ weights, ((0, 0), (0, 1))) + rng.gumbel(size=(10, objects + 1))
-        episodes.append((cues, noisy.argmax(axis=1)[:, None] == np.arange(objects)))
-    assert calibration.fit(episodes) == pytest.approx(weights, abs=0.15)
+def test_the_score_recovers_the_odds_that_made_its_data_and_keeps_each_cues_direction(monkeypatch):
+    monkeypatch.setattr(score, "STEPS", 500)
+    rng, names = np.random.default_rng(0), list(CUES)
+    cues = rng.normal(size=(6000, 2, len(CUES))).astype(np.float32)
+    similarity, too_long = names.index("similarity"), names.index("too_long")
+    truth = 2 * cues[..., similarity] - 1
+    noisy = np.pad(truth, ((0, 0), (0, 1))) + rng.gumbel(size=(6000, 3))
+    is_right = (noisy.argmax(axis=1)[:, None] == np.arange(2)).astype(int)
+    cues[..., too_long] += is_right  # an accident, which contradicts that cue's direction
+    ones, no_rankings = np.ones(6000), np.empty((0, 2), int)
+    weights = score.fit(score.Table(cues, is_right, ones > 0, ones, no_rankings))
+    assert np.abs(log_odds(weights, cues) - truth).mean() < 0.35
+    longer = cues + np.eye(len(CUES), dtype=np.float32)[too_long]
+    assert np.all(log_odds(weights, longer) <= log_odds(weights, cues) + 1e-5)
 
 
 def test_every_stage_runs_and_leaves_models_that_load(data, frames, tmp_path, monkeypatch):
@@ -159,11 +165,14 @@ def test_every_stage_runs_and_leaves_models_that_load(data, frames, tmp_path, mo
         (pose, "BATCHES", 1),
         (pose, "OBJECTS", 3),
         (pose, "STEPS", 2),
-        (verifier, "ROUNDS", 1),
-        (verifier, "STEPS", 2),
-        (verifier, "_ASKED", 6),
-        (dense_synthesizer, "LESSONS", 2),
-        (dense_synthesizer, "STEPS", 2),
+        (conditions, "PAIRS", 12),
+        (conditions, "STEPS", 2),
+        (score, "ROUNDS", 1),
+        (score, "STEPS", 2),
+        (agreement, "STEPS", 2),
+        (score_cases, "ASKED", 3),
+        (score_cases, "FILLERS", 10),
+        (score_cases, "_VIEWS", (1, 2)),
         (dense_features, "REFERENCE_SCENES", 3),
         (real_photos, "_HELD_OUT", 2),
         (basis, "IDENTITY_FEATURES", 24),
@@ -186,7 +195,7 @@ def test_every_stage_runs_and_leaves_models_that_load(data, frames, tmp_path, mo
         ["render", "teachers", "dense"],
         ["finder", "cutter"],
         ["chooser", "poser", "words", "rankers"],
-        ["shape", "pose", "verifier"],
+        ["shape", "patches", "pose", "score"],
     ):
         before = {path.name: path.read_bytes() for path in TRAINED_MODELS.glob("*.*")}
         stages.run(names, small, cache, models, ["mobilenet"], photos)

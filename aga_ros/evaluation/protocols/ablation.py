@@ -14,7 +14,7 @@ from aga_ros.arrays import Array
 from aga_ros.evaluation.baselines import augmenters
 from aga_ros.evaluation.one_view import Exam, coil_exam, lmo_exam, mean_of
 from aga_ros.evaluation.protocols.identification import nearest_view
-from aga_ros.evaluation.protocols.search_variants import Searched, searched_episodes
+from aga_ros.evaluation.searched_masks import Searched, searched_episodes
 from aga_ros.evaluation.trial import Outcome, Trial, region_of
 from aga_ros.recognition.embedding import embed, masked_crop, raw_features, reduced
 from aga_ros.recognition.similarity import Metric

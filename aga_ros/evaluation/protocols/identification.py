@@ -5,15 +5,14 @@ It is what `Perceiver.identify` computes, with each picture described once for a
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from aga_ros import records
 from aga_ros.arrays import Array
-from aga_ros.attributes.vocabulary import WORDS
 from aga_ros.camera.picture import Picture
 from aga_ros.evaluation.baselines import methods
 from aga_ros.evaluation.fillers import filler
@@ -21,78 +20,79 @@ from aga_ros.evaluation.one_view import HARSH_CONDITIONS, Exam, coil_exam, lmo_e
 from aga_ros.evaluation.trial import PRODUCT, Outcome, Trial, region_of
 from aga_ros.gallery.views import View
 from aga_ros.io.pictures import read_picture
-from aga_ros.networks.tasks import MaskedCrop
-from aga_ros.recognition.config import CONFIG
 from aga_ros.recognition.descriptions import Descriptions
-from aga_ros.recognition.embedding import described
 from aga_ros.recognition.matching import Matcher
 from aga_ros.recognition.musl import metric_for
+from aga_ros.recognition.sightings import sightings_of
 from aga_ros.recognition.templates import Template
 from aga_ros.recognition.verification import Verifier
-from aga_ros.records import Sighting
+from aga_ros.records import Region, Sighting
 
 _GALLERY_SIZES = (1, 10, 100, 1000)
 _SCORE_BINS = 10
+_BATCH = 32  # masks that are matched at once
 
 
 class Candidate:
-    """The product, sitting an exam."""
+    """The product, sitting an exam. `variant` changes each template, for an ablation."""
 
     def __init__(self, trial: Trial, exam: Exam) -> None:
         self._networks, self._exam = trial.networks, exam
         self.metric = metric_for(trial.settings.matcher, trial.networks.weights)
-        self._templates: dict[int, Template] = {}
-        self._shapes: dict[int, Array] = {}
-        rows = exam.described(
-            lambda rgb, region: np.hstack(described(trial.networks, rgb, [region]))[0]
-        )
-        features, self._attributes = np.split(rows, [-len(WORDS)], axis=-1)
-        self._seen = self.metric.seen(features)
+        self.variant: Callable[[Template, Array, Region], Template] = lambda template, *_: template
+        self._templates: dict[int, tuple[Template, Array, Region]] = {}
+        # Verification remembers what it has measured for as long as a picture lasts.
+        self._asked = [
+            (Picture(rgb), sightings_of(trial.networks, rgb, [records.Candidate(region)])[0])
+            for condition in exam.conditions
+            for rgb, region in exam.pictures(condition)
+        ]
 
     def matched(self, gallery: Array, others: Sequence[Template] = ()) -> Array:
         """Returns (conditions, instances, objects) probabilities, before verification."""
-        matcher = Matcher(self.metric, self._objects(gallery, others))
-        weights, lengths = self._networks.weights, np.full(len(self._exam.instances), np.nan)
-        return np.array(
-            [matcher.probabilities(weights, seen, lengths, None) for seen in self._seen]
-        )
+        matcher = self._matcher(gallery, others)
+        return self._table(matcher, self._matched(matcher))
 
     def probabilities(self, gallery: Array, others: Sequence[Template] = ()) -> Array:
-        """Returns the same after it."""
-        views = {str(column): views for column, views in enumerate(self._objects(gallery, others))}
-        networks = replace(self._networks, shape_embedder=self._shape_features)
-        verifier, table = (
-            Verifier(networks, views, {}, Descriptions(networks, {})),
-            self.matched(gallery, others),
+        """Returns (conditions, instances, objects) probabilities, after verification."""
+        networks, matcher = self._networks, self._matcher(gallery, others)
+        nothing = Matcher(networks.weights, self.metric, {}), Descriptions(networks, {})
+        verifier, pictures = Verifier(networks, matcher, *nothing), [x for x, _ in self._asked]
+        verified = networks.workers.map(
+            lambda pair: verifier.verified(pair[0], [pair[1]])[0],
+            [*zip(pictures, self._matched(matcher))],
         )
-        for condition, *columns in zip(self._exam.conditions, table, self._seen, self._attributes):
-            for (rgb, region), row, seen, words in zip(self._exam.pictures(condition), *columns):
-                beliefs = {str(n): row[n] for n in np.argsort(-row)[: CONFIG.beliefs_kept]}
-                sighting = Sighting(region, 1.0, None, seen, seen, words, beliefs)
-                (sighting,) = verifier.verified(Picture(rgb), [sighting], found_masks=0)
-                row[:] = 0
-                row[list(map(int, sighting.beliefs))] = list(sighting.beliefs.values())
-        return table
+        return self._table(matcher, verified)
 
-    def _shape_features(self, crops: Sequence[MaskedCrop]) -> Array:
-        """Of one crop, which every episode asks about."""
-        if (key := hash(np.dstack(crops[0]).tobytes())) not in self._shapes:
-            self._shapes[key] = self._networks.shape_embedder(crops)
-        return self._shapes[key]
+    def _matched(self, matcher: Matcher) -> list[Sighting]:
+        sightings = [sighting for _, sighting in self._asked]
+        parts = (sightings[start : start + _BATCH] for start in range(0, len(sightings), _BATCH))
+        return [
+            x for part in parts for x in matcher.matched(part, np.full(len(part), np.nan), True)
+        ]
 
-    def _objects(self, gallery: Array, others: Sequence[Template]) -> list[list[Template]]:
+    def _table(self, matcher: Matcher, sightings: Sequence[Sighting]) -> Array:
+        table = np.zeros((len(sightings), len(matcher.templates)))
+        for row, sighting in zip(table, sightings):
+            row[list(map(int, sighting.beliefs))] = list(sighting.beliefs.values())
+        return table.reshape(len(self._exam.conditions), len(self._exam.instances), -1)
+
+    def _matcher(self, gallery: Array, others: Sequence[Template]) -> Matcher:
         objects = [[self._template(row) for row in views] for views in gallery]
-        return [*objects, *([template] for template in others)]
+        objects += [[template] for template in others]
+        templates = {str(column): views for column, views in enumerate(objects)}
+        return Matcher(self._networks.weights, self.metric, templates)
 
     def _template(self, row: int) -> Template:
         if row not in self._templates:
             instance = self._exam.instances[row]
-            view = View.capture(instance.frame().rgb, region_of(instance.mask()), None, None, None)
-            self._templates[row] = Template.of(self._networks, self.metric, view)
-        return self._templates[row]
+            rgb, region = instance.frame().rgb, region_of(instance.mask())
+            view = View.capture(rgb, region, None, None, None)
+            self._templates[row] = Template.of(self._networks, self.metric, view), rgb, region
+        return self.variant(*self._templates[row])
 
 
-class _Answers(NamedTuple):
+class Answers(NamedTuple):
     """Each field has the shape (galleries, conditions, instances), with NaN where it is not asked.
 
     `right` is 100 for an enrolled object's right label, `named` is 100 for any label on an unknown
@@ -114,6 +114,12 @@ class _Answers(NamedTuple):
             "calibration error": float(np.abs(gaps).sum() / len(score)),
         }
 
+    def right_at(self, percent_named: float, conditions: slice) -> Array:
+        """Returns `right` at the threshold that names this share of the unknown objects."""
+        right, named, score, is_nearest = (table[:, conditions] for table in self)
+        threshold = np.percentile(score[np.isfinite(named)], 100 - percent_named)
+        return np.where(np.isfinite(right), 100 * (score > threshold) * is_nearest, np.nan)
+
 
 def coil(trial: Trial) -> Outcome:
     return _identified(trial, coil_exam(trial)._replace(episodes=trial.count(3)), "COIL")
@@ -126,7 +132,7 @@ def lmo(trial: Trial) -> Outcome:
 def strangers(trial: Trial) -> Outcome:
     outcome, exam = Outcome("Strangers, COIL, half enrolled"), _unaltered_coil(trial, 4)
     half = len(set(exam.names)) // 2
-    answers = _open_set(trial, exam, Candidate(trial, exam), half, [], outcome)
+    answers = open_set(trial, exam, Candidate(trial, exam), half, [], outcome)
     outcome.figures[PRODUCT] = answers.figures()
     return outcome
 
@@ -136,7 +142,7 @@ def harsh(trial: Trial) -> Outcome:
     outcome = Outcome("Harsh conditions, COIL, half enrolled")
     exam = coil_exam(trial)._replace(conditions=HARSH_CONDITIONS, episodes=trial.count(2))
     half = len(set(exam.names)) // 2
-    answers = _open_set(trial, exam, Candidate(trial, exam), half, [], outcome)
+    answers = open_set(trial, exam, Candidate(trial, exam), half, [], outcome)
     outcome.figures[PRODUCT] = answers.figures()
     for place, condition in enumerate(exam.conditions):
         outcome.figures[condition] = answers.figures(slice(place, place + 1))
@@ -153,7 +159,7 @@ def galleries(trial: Trial) -> Outcome:
     for size in _GALLERY_SIZES:
         known = min(size, len(set(exam.names)) // 2)
         filling = others[: size - known]
-        outcome.figures[f"{known + len(filling)} enrolled"] = _open_set(
+        outcome.figures[f"{known + len(filling)} enrolled"] = open_set(
             trial, exam, candidate, known, filling, Outcome("")
         ).figures()
     return outcome
@@ -187,14 +193,14 @@ def _identified(trial: Trial, exam: Exam, title: str) -> Outcome:
     return outcome
 
 
-def _open_set(
+def open_set(
     trial: Trial,
     exam: Exam,
     candidate: Candidate,
     known: int,
     others: Sequence[Template],
     outcome: Outcome,
-) -> _Answers:
+) -> Answers:
     """Each episode's objects are dealt into galleries, so that all are enrolled in turn."""
     rng, names, rows = np.random.default_rng(0), exam.names, []
     for episode in exam.galleries():
@@ -218,4 +224,4 @@ def _open_set(
                 condition, instance = exam.conditions[worst[0]], exam.instances[worst[1]]
                 caption = f"{instance.name}, {condition}: called {nearest[worst]}"
                 outcome.note_failure(score[worst], caption, instance.frame().rgb, [])
-    return _Answers(*map(np.array, zip(*rows)))
+    return Answers(*map(np.array, zip(*rows)))

@@ -20,6 +20,10 @@ def grocery(trial: Trial) -> Outcome:
     return _measure(trial, "Look-alike cartons", "grocery", "catalogue.jpg", is_central=True)
 
 
+def grocery_photo(trial: Trial) -> Outcome:
+    return _measure(trial, "Look-alike cartons, from a shop photo", "grocery", "00.jpg", True)
+
+
 def toys(trial: Trial) -> Outcome:
     return _measure(trial, "Plain toys", "toys", "00.jpg", is_central=False)
 

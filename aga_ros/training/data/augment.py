@@ -10,7 +10,8 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.camera.picture import Picture
-from aga_ros.imaging import resized, scaled_size
+from aga_ros.imaging import is_grey
+from aga_ros.recognition.conditions import Condition
 from aga_ros.training.data.photos import Scene
 from aga_ros.training.simulation import textures
 from aga_ros.training.simulation.textures import PAINTS
@@ -30,25 +31,6 @@ def relit(rng: np.random.Generator, rgb: Array, gains: Array, strength: float) -
     rgb = cv2.LUT(rgb, np.clip(curve * 255, 0, 255).astype(np.uint8)[None])
     saturation = rng.lognormal(-0.05, 0.18 * strength)
     return cv2.transform(rgb, saturation * np.eye(3) + (1 - saturation) / 3)
-
-
-def changed(rgb: Array, change: Array, side: int) -> tuple[Array, Array]:
-    """Returns a square picture of the middle after a row of `synthesis.ATTRIBUTES`, and its warp.
-
-    A tilt shortens a flat picture, and a negative one stretches it.
-    """
-    azimuth, elevation, roll, log_range, exposure = change[:5]
-    tilts, scale = np.array([azimuth, elevation]), np.exp(-log_range)
-    turn = cv2.getRotationMatrix2D((0, 0), np.degrees(roll), scale)[:, :2] * np.cos(
-        tilts
-    ) ** np.sign(tilts)
-    warp = np.column_stack([turn, side / 2 - turn @ rgb.shape[1::-1] / 2])
-    if scale < 0.7:  # or it would alias
-        rgb = resized(
-            resized(rgb, scaled_size(rgb.shape, 1.4 * scale)), (rgb.shape[1], rgb.shape[0])
-        )
-    moved = cv2.warpAffine(rgb, warp, (side, side), borderMode=cv2.BORDER_REFLECT)
-    return cv2.convertScaleAbs(moved, alpha=np.exp(exposure)), warp
 
 
 def painted(rgb: Array, mask: Array, colour: Array) -> Array:
@@ -100,6 +82,21 @@ def in_few_colours(scene: Scene, count: int) -> Scene:
 def any_light(rng: np.random.Generator, rgb: Array, strength: float = 1.0) -> Array:
     rgb = unevenly_lit(rng, np.ascontiguousarray(rgb))
     return degraded(rng, relit(rng, rgb, any_gains(rng, strength), strength))
+
+
+def with_noise(rng: np.random.Generator, rgb: Array) -> Array:
+    """Adds a sensor's noise, which is the same in every channel of a picture without colour."""
+    noise = rng.uniform(0.5, 3) * rng.standard_normal(rgb.shape, np.float32)
+    return np.clip(rgb + (noise[..., :1] if is_grey(rgb) else noise) + 0.5, 0, 255).astype(np.uint8)
+
+
+def roughly(rng: np.random.Generator, condition: Condition) -> Condition:
+    """Returns a condition that is somewhat stronger or weaker, or hides another half."""
+    _, mixing, blur, hidden = condition
+    if condition.kind != "grey":
+        mixing = np.diag(np.diag(mixing) ** rng.uniform(0.75, 1.25))
+    hidden = None if hidden is None else hidden + rng.uniform(-45, 45)
+    return Condition(condition.kind, mixing, blur * rng.uniform(0.6, 1.4), hidden)
 
 
 def colourless(rgb: Array) -> Array:

@@ -49,15 +49,22 @@ class Collages:
         known = set(views)
         for scene in self.photos:
             _add_cut_outs(views, scene, 400)
-        self._photographed = sorted(
-            name for name in set(views) - known if _is_large(views[name][0])
-        )
+        self.photographed = sorted(name for name in set(views) - known if _is_large(views[name][0]))
         self.cut_outs = dict(views)
         self.hands = [
             _cut_out(scene.rgb, scene.people)
             for scene in self.photos
             if scene.people is not None and _is_hand(scene.rgb, scene.people)
         ]
+
+    def add_objects(self, scenes: Sequence[Scene]) -> None:
+        """Adds the cut-outs of real objects that several of these scenes show."""
+        views: dict[str, list[Array]] = defaultdict(list)
+        for scene in scenes:
+            _add_cut_outs(views, scene, 1000)
+        views = {name: x for name, x in views.items() if len(x) > 1 and name not in self.cut_outs}
+        self.cut_outs.update(views)
+        self.turned += list(views)
 
     def any_scene(self, rng: np.random.Generator) -> Scene:
         """Returns a rendered scene, a real photo, or cut-outs pasted on either."""
@@ -85,12 +92,15 @@ class Collages:
             self.paste(rng, scene, name, centre, usual * rng.lognormal(0, 0.35))
         return self.with_hand(rng, scene) if rng.random() < 0.4 else scene
 
-    def revisited(self, rng: np.random.Generator) -> tuple[Scene, Scene]:
-        """Returns one cluttered place twice, with each object seen from another side."""
+    def revisited(self, rng: np.random.Generator, spreads: Sequence[float]) -> list[Scene]:
+        """Returns one cluttered place several times, with each object seen from another side.
+
+        Each visit has its objects scattered by one of the `spreads`, in pixels.
+        """
         photo, names = self.photos[rng.integers(len(self.photos))], self.any_names(rng, 24, 0.4)
         names = [name for name in names if len(self.cut_outs[name.partition("#")[0]]) > 1]
         visits = []
-        for least_spread in (150, 90):
+        for spread in spreads:
             warp = cv2.getRotationMatrix2D((320, 240), rng.normal(0, 20), rng.uniform(1, 1.4))
             rgb = cv2.warpAffine(
                 resized(photo.rgb, (640, 480)), warp, (640, 480), borderMode=cv2.BORDER_REFLECT
@@ -98,9 +108,9 @@ class Collages:
             visits.append(Scene(rgb, np.zeros(rgb.shape[:2], np.uint8), []))
             usual = rng.uniform(45, 90)
             for name in names:
-                centre = rng.normal([320, 240], least_spread).clip(30, [610, 450])
+                centre = rng.normal([320, 240], spread).clip(30, [610, 450])
                 self.paste(rng, visits[-1], name, centre, usual * rng.lognormal(0, 0.25))
-        return visits[0], visits[1]
+        return visits
 
     def with_prints(self, rng: np.random.Generator, scene: Scene) -> Scene:
         """Returns the scene with a badge, a label or a band on some objects, as a part of them."""
@@ -167,7 +177,7 @@ class Collages:
 
     def any_names(self, rng: np.random.Generator, count: int, painted: float = 0.22) -> list[str]:
         """A name may end in a paint, which most objects of one picture then share."""
-        pools = [pool for pool in (self.rendered, self.turned, self._photographed) if pool]
+        pools = [pool for pool in (self.rendered, self.turned, self.photographed) if pool]
         paints = rng.integers(len(PAINTS), size=3)
         names = []
         for _ in range(count):

@@ -12,6 +12,7 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.imaging import resized, sampled, scaled_size, window
+from aga_ros.recognition.conditions import CONDITIONS, KINDS, Condition, changed_picture
 from aga_ros.records import Region
 from aga_ros.training.data import augment
 from aga_ros.training.data.collages import Collages
@@ -20,6 +21,8 @@ from aga_ros.training.data.photos import Scene
 from aga_ros.training.simulation import cartons, textures
 
 _SIDE = 352
+_MOST_TAUGHT = 40  # views in a lesson
+_HARSH_SHARE = 0.25
 
 
 class LookAlikes(NamedTuple):
@@ -45,22 +48,29 @@ def scenes_in(folder: Path) -> list[Scene]:
 def turntable(collages: Collages) -> list[Scene]:
     return [
         Scene(view.rgb, view.mask.view(np.uint8), [name])
-        for name in collages.turned
+        for name in collages.dataset.real_objects()
         for view in collages.dataset.sprites(name)
     ]
 
 
-def photographed(rng: np.random.Generator, scenes: Sequence[Scene], asked: int) -> LookAlikes:
+def photographed(
+    rng: np.random.Generator, scenes: Sequence[Scene], asked: int, views: int
+) -> LookAlikes:
     """Real objects as they were photographed, near or far."""
     scenes = [scenes[row] for row in rng.permutation(len(scenes))]
-    firsts = {name: row for row, scene in enumerate(scenes) for name in scene.names}
-    count = min(rng.choice([1, 2, 3, 6, 12]), max(len(firsts) - 1, 1))
-    known = rng.permutation(list(firsts))[:count].tolist()
-    taught = [_alone(scenes[firsts[n]], scenes[firsts[n]].names.index(n) + 1) for n in known]
-    others = [scene for row, scene in enumerate(scenes) if row not in map(firsts.get, known)]
+    names = sorted({name for scene in scenes for name in scene.names})
+    count = min(rng.choice([1, 2, 3, 6, 12]), max(len(names) - 1, 1), _MOST_TAUGHT // views)
+    known, taught, used = rng.permutation(names)[:count].tolist(), [], set()
+    for name in known:
+        rows = [row for row, scene in enumerate(scenes) if name in scene.names]
+        clear = [row for row in rows if not _region(scenes[row], name).reaches_edge] or rows
+        for row in clear[: min(views, max(len(rows) - 3, 1))]:
+            taught.append(_alone(scenes[row], scenes[row].names.index(name) + 1))
+            used.add(row)
+    others = [scene for row, scene in enumerate(scenes) if row not in used]
     showing = [scene for scene in others if set(scene.names) & set(known)][: asked * 2 // 5]
     side = np.sqrt(min(np.count_nonzero(scene.labels) for scene in taught))
-    scale = np.clip(rng.choice([1, 1, 0.5, 0.3]), 36 / side, 1)
+    scale = np.clip(rng.choice([1, 1, 0.5, 0.3]), min(36 / side, 1), 1)
     return LookAlikes(
         *(
             [_afar(scene, scale) for scene in some]
@@ -69,13 +79,25 @@ def photographed(rng: np.random.Generator, scenes: Sequence[Scene], asked: int) 
     )
 
 
-def partly_grey(rng: np.random.Generator, lesson: LookAlikes) -> LookAlikes:
-    """Now and then, the teaching or the asking is done by a camera without colour."""
-    return LookAlikes._make(
-        [replace(scene, rgb=augment.colourless(scene.rgb)) for scene in scenes]
-        if rng.random() < 0.04
-        else scenes
-        for scenes in lesson
+def partly_harsh(rng: np.random.Generator, lesson: LookAlikes) -> LookAlikes:
+    """Puts some asked pictures in a harsh condition, and now and then the taught ones too."""
+
+    def any_condition() -> Condition:
+        kind = rng.choice(KINDS)
+        options = [condition for condition in CONDITIONS if condition.kind == kind]
+        return augment.roughly(rng, options[rng.integers(len(options))])
+
+    taught, asked = lesson
+    if rng.random() < 0.06 and (condition := any_condition()).hidden is None:
+        taught = [_in_condition(rng, scene, condition) for scene in taught]
+        if rng.random() < 0.5:
+            return LookAlikes(taught, [_in_condition(rng, scene, condition) for scene in asked])
+    return LookAlikes(
+        taught,
+        [
+            _in_condition(rng, scene, any_condition()) if rng.random() < _HARSH_SHARE else scene
+            for scene in asked
+        ],
     )
 
 
@@ -85,7 +107,7 @@ def absent(rng: np.random.Generator, collages: Collages, lesson: LookAlikes) -> 
     return lesson._replace(asked=[replace(photo, names=[]) for photo in photos])
 
 
-def printed(rng: np.random.Generator, collages: Collages, asked: int) -> LookAlikes:
+def printed(rng: np.random.Generator, collages: Collages, asked: int, views: int) -> LookAlikes:
     """Cartons of three brands. Most sets are taught from a catalogue's pictures."""
 
     def any_picture() -> Array:
@@ -96,7 +118,12 @@ def printed(rng: np.random.Generator, collages: Collages, asked: int) -> LookAli
         for count in rng.integers(1, 5, 3)
         for carton in cartons.family(rng, any_picture, int(count))
     ]
+    if rng.random() < 0.3:  # the same box in the same inks, with a wholly different design
+        members = [
+            one._replace(palette=members[0].palette, size=members[0].size) for one in members
+        ]
     known = rng.permutation(len(members))[: rng.integers(1, len(members) * 2 // 3 + 1)]
+    known = known[: _MOST_TAUGHT // 2 // views + 1]
     harshness = rng.choice([0.2, 1], p=[0.35, 0.65])
     is_catalogue, faces, taught = (
         rng.random() < 0.6 * harshness,
@@ -105,36 +132,40 @@ def printed(rng: np.random.Generator, collages: Collages, asked: int) -> LookAli
     )
     for row in known:
         if is_catalogue:
-            artwork = cartons.textures(cartons.reprinted(rng, members[row], any_picture))
+            edition = cartons.reprinted(rng, members[row], any_picture)
+            if rng.random() < 0.5:
+                edition = cartons.redesigned(rng, edition, any_picture)
+            artwork = cartons.textures(edition)
             taught.append(_in_catalogue(rng, artwork, str(row)))
         else:
             taught.append(_in_shop(rng, collages, faces[row], str(row), harshness, is_shown=True))
+            taught += [_in_shop(rng, collages, faces[row], str(row), 0.2) for _ in range(views - 1)]
     rows = [rng.choice(known if rng.random() < 0.2 else len(members)) for _ in range(asked)]
     return LookAlikes(
         taught, [_in_shop(rng, collages, faces[row], str(row), harshness) for row in rows]
     )
 
 
-def plain(rng: np.random.Generator, collages: Collages, asked: int) -> LookAlikes:
+def plain(rng: np.random.Generator, collages: Collages, asked: int, views: int) -> LookAlikes:
     """Real or rendered objects, turned in one place. Often all of them have one colour."""
-    pool = collages.turned if rng.random() < 0.4 else collages.rendered
+    pool = collages.turned if rng.random() < 0.7 else collages.rendered
     names = rng.permutation(pool)[: rng.integers(4, 16)].tolist()
     if rng.random() < 0.55:
         paints = rng.integers(len(textures.PAINTS), size=rng.integers(1, 4))
         names = [f"{name}#{rng.choice(paints)}" for name in names]
     strength = rng.choice([0.1, 0.3, 0.7])
-    place, length = _backdrop(rng, collages), np.exp(rng.uniform(np.log(24), np.log(170)))
+    place, length = backdrop(rng, collages), np.exp(rng.uniform(np.log(24), np.log(170)))
 
     def shown(name: str, roll: float) -> Scene:
-        backdrop = place if rng.random() < 0.7 else _backdrop(rng, collages)
+        behind = place if rng.random() < 0.7 else backdrop(rng, collages)
         view = collages.view_of(rng, name)
-        rgb, mask = _laid(view, backdrop, length * rng.lognormal(0, 0.2), roll)
+        rgb, mask = laid(view, behind, length * rng.lognormal(0, 0.2), roll)
         return Scene(augment.any_light(rng, rgb, strength), mask.view(np.uint8), [name])
 
-    known = names[: rng.integers(1, len(names) // 2 + 1)]
+    known = names[: min(rng.integers(1, len(names) // 2 + 1), _MOST_TAUGHT // views)]
     rolls = np.where(rng.random(asked) < 0.2, rng.uniform(0, 360, asked), rng.normal(0, 8, asked))
     return LookAlikes(
-        [shown(name, 0) for name in known],
+        [shown(name, 0) for name in known for _ in range(views)],
         [shown(rng.choice(known if rng.random() < 0.2 else names), roll) for roll in rolls],
     )
 
@@ -142,7 +173,7 @@ def plain(rng: np.random.Generator, collages: Collages, asked: int) -> LookAlike
 def recoloured(rng: np.random.Generator, collages: Collages, asked: int) -> LookAlikes:
     """A few objects from the taught side, and the same models in other colours."""
     views = {name: collages.view_of(rng, name) for name in collages.any_names(rng, 3, 0)}
-    place, length, strength = _backdrop(rng, collages), rng.uniform(70, 200), rng.uniform(0.1, 1)
+    place, length, strength = backdrop(rng, collages), rng.uniform(70, 200), rng.uniform(0.1, 1)
 
     def shown(name: str, hue: int) -> Scene:
         view = views[name]
@@ -150,7 +181,7 @@ def recoloured(rng: np.random.Generator, collages: Collages, asked: int) -> Look
         other = np.dstack([cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB_FULL), view[..., 3]])
         if cv2.absdiff(view, other)[view[..., 3] > 200].max(axis=1).mean() > 35:
             view, name = other, f"{name} in {hue}"
-        rgb, mask = _laid(view, place, length * rng.lognormal(0, 0.15), rng.normal(0, 15))
+        rgb, mask = laid(view, place, length * rng.lognormal(0, 0.15), rng.normal(0, 15))
         return Scene(augment.any_light(rng, rgb, strength), mask.view(np.uint8), [name])
 
     hues = rng.integers(30, 226, asked) * rng.integers(2, size=asked)
@@ -170,31 +201,62 @@ def lone(rng: np.random.Generator, collages: Collages) -> Scene:
     return replace(scene, rgb=augment.any_light(rng, scene.rgb, 0.6))
 
 
-def heaped(rng: np.random.Generator, collages: Collages) -> LookAlikes:
-    """One cluttered place twice, with each object turned and partly hidden."""
-    first, second = (
+def heaped(rng: np.random.Generator, collages: Collages, asked: int, views: int) -> LookAlikes:
+    """One cluttered place several times, with each object turned and partly hidden."""
+    visits = [
         replace(scene, rgb=augment.any_light(rng, scene.rgb, 0.3))
-        for scene in collages.revisited(rng)
-    )
-    labels = range(len(first.names), 0, -1)  # the least hidden first
-    taught = [_alone(first, label) for label in labels if np.sum(first.labels == label) > 700]
-    return LookAlikes(taught[: rng.integers(4, 9)], [second])
+        for scene in collages.revisited(rng, [170] * views + [100] * asked)
+    ]
+    count = min(rng.integers(4, 9), _MOST_TAUGHT // views)
+    labels = range(len(visits[0].names), 0, -1)[:count]  # the least hidden
+    taught = [
+        _alone(scene, label)
+        for label in labels
+        for scene in visits[:views]
+        if np.sum(scene.labels == label) > 700
+    ]
+    return LookAlikes(taught, visits[views:])
 
 
-def rendered(rng: np.random.Generator, scenes: Sequence[Scene], asked: int) -> LookAlikes:
+def rendered(
+    rng: np.random.Generator, scenes: Sequence[Scene], asked: int, views: int
+) -> LookAlikes:
     """Objects on tables, with depth. Half of the sets are painted in a few colours."""
     first, *others = (scenes[row] for row in rng.permutation(len(scenes)))
-    whole = [label for label in range(1, len(first.names) + 1) if _is_whole(first, label)]
-    names = {first.names[label - 1] for label in whole}
-    others.sort(key=lambda scene: -min(len(names & set(scene.names)), 2))
-    chosen = [first, *others[:asked]]
+    names = {name for label, name in enumerate(first.names, 1) if _is_whole(first, label)}
+    others.sort(key=lambda scene: -min(len(names & set(scene.names)), 3))
+    chosen = [first, *others[: asked + 2 * (views - 1)]]
+    shown = [
+        (row, label)
+        for row, scene in enumerate(chosen)
+        for label, name in enumerate(scene.names, 1)
+        if name in names and not 0 < row <= asked and _is_whole(scene, label)
+    ]
     if rng.random() < 0.5:
         chosen = [augment.in_few_colours(scene, 6) for scene in chosen]
-    first, *others = (
-        replace(scene, rgb=augment.any_light(rng, scene.rgb, 0.5)) for scene in chosen
-    )
-    unique = {first.names[label - 1]: label for label in whole}
-    return LookAlikes([_alone(first, label) for label in unique.values()], others)
+    chosen = [replace(scene, rgb=augment.any_light(rng, scene.rgb, 0.5)) for scene in chosen]
+    taught = [_alone(chosen[row], label) for row, label in shown[:_MOST_TAUGHT]]
+    return LookAlikes(taught, chosen[1 : 1 + asked])
+
+
+def _in_condition(rng: np.random.Generator, scene: Scene, condition: Condition) -> Scene:
+    """A blur is that of an object of usual size. Half of the first object may be hidden."""
+    rgb, labels = changed_picture(scene.rgb, condition), scene.labels
+    if condition.blur:
+        rgb = cv2.GaussianBlur(rgb, (0, 0), 100 * condition.blur)
+    if condition.hidden is not None and (labels == 1).any():
+        angle, is_object = np.radians(condition.hidden), labels == 1
+        along = np.tensordot([np.sin(angle), np.cos(angle)], np.indices(labels.shape), 1)
+        edge = np.percentile(along[is_object], rng.uniform(45, 70))
+        is_hidden = (along > edge) & (along < along[is_object].max() + 10)
+        rgb[is_hidden], labels = rng.integers(30, 220, 3), labels * ~is_hidden
+    return replace(scene, rgb=augment.with_noise(rng, rgb), labels=labels)
+
+
+def _region(scene: Scene, name: str) -> Region:
+    region = Region.from_mask(scene.labels == scene.names.index(name) + 1)
+    assert region  # a labelled picture shows each of its objects
+    return region
 
 
 def _afar(scene: Scene, scale: float) -> Scene:
@@ -217,17 +279,19 @@ def _alone(scene: Scene, label: int) -> Scene:
     )
 
 
-def _laid(rgba: Array, backdrop: Array, length: float, roll: float) -> tuple[Array, Array]:
+def laid(rgba: Array, behind: Array, length: float, roll: float) -> tuple[Array, Array]:
+    """Returns a picture with a cut-out in its middle, and the cut-out's mask."""
     rgba = resized(rgba, scaled_size(rgba.shape, length / max(rgba.shape)))
     centre = np.array(rgba.shape[1::-1]) / 2
     warp: Array = cv2.getRotationMatrix2D(centre.tolist(), roll, 1)
     warp[:, 2] += _SIDE / 2 - centre
     rgba = cv2.warpAffine(rgba, warp, (_SIDE, _SIDE))
     mask = rgba[..., 3] > 200
-    return np.where(mask[..., None], rgba[..., :3], backdrop), mask
+    return np.where(mask[..., None], rgba[..., :3], behind), mask
 
 
-def _backdrop(rng: np.random.Generator, collages: Collages) -> Array:
+def backdrop(rng: np.random.Generator, collages: Collages) -> Array:
+    """Returns a part of a photo. A few pixels of it, enlarged, are a bare table or wall."""
     rgb = collages.photos[rng.integers(len(collages.photos))].rgb
     side = min(rgb.shape[:2]) * rng.choice([0.01, 0.02, 0.3, 1])
     corner = rng.random(2) * (np.array(rgb.shape[1::-1]) - side)
@@ -240,9 +304,8 @@ def _in_catalogue(rng: np.random.Generator, faces: list[Array], name: str) -> Sc
     cover = cartons.draw(
         rng, canvas, faces, angles, np.full(2, 0.52 * _SIDE), rng.uniform(170, 260)
     )
-    return Scene(
-        augment.relit(rng, canvas, rng.normal(0, 0.04, 3), 0.5), cover.view(np.uint8), [name]
-    )
+    canvas[cover] = augment.relit(rng, canvas, rng.normal(0, 0.04, 3), 0.5)[cover]
+    return Scene(canvas, cover.view(np.uint8), [name])
 
 
 def _in_shop(
@@ -254,7 +317,7 @@ def _in_shop(
     is_shown: bool = False,
 ) -> Scene:
     """Bent a little, and with glare. Unless it `is_shown`, it may be far, cut or in a hand."""
-    rgb, spread = _backdrop(rng, collages), 0.5 if is_shown else 1
+    rgb, spread = backdrop(rng, collages), 0.5 if is_shown else 1
     angles = spread * rng.normal([0, 14, 0], [26, 18, 12])
     angles[2] += (rng.random() < 0.1 and not is_shown) * rng.uniform(0, 360)
     length = rng.uniform(150, 260) if is_shown else 80 + 260 * rng.beta(2.4, 1.4)

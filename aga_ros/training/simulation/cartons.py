@@ -76,6 +76,26 @@ def reprinted(rng: np.random.Generator, carton: Carton, any_picture: Callable[[]
     return Carton((front, side, top), 255 * cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB)[0], carton.size)
 
 
+def redesigned(rng: np.random.Generator, carton: Carton, any_picture: Callable[[], Array]) -> Carton:
+    """Returns another edition of the same product, in which some texts and pictures have changed.
+
+    A catalogue's picture is often older than the packages in the shop.
+    """
+    (ground, *elements), share = carton.faces[0], rng.uniform(0.15, 0.6)
+    front = [ground]
+    for element in elements:
+        if rng.random() < share:
+            left, top, right, bottom = element.box
+            x, y = rng.normal(0, 0.04, 2)
+            element = element._replace(box=(left + x, top + y, right + x, bottom + y))
+            if element.text and rng.random() < 0.6:
+                element = element._replace(text=_any_words(rng, len(element.text)))
+            elif element.picture is not None and rng.random() < 0.3:
+                element = element._replace(picture=any_picture())
+        front.append(element)
+    return carton._replace(faces=(tuple(front), *carton.faces[1:]))
+
+
 def textures(carton: Carton) -> list[Array]:
     width, height, depth = carton.size
     shapes = (width, height), (depth, height), (width, depth)
