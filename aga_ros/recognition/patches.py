@@ -21,7 +21,7 @@ from aga_ros.recognition.embedding import embed, masked_crop
 from aga_ros.recognition.synthesis import in_conditions
 from aga_ros.records import Region
 
-CLASS_TOKEN = 384  # features, which is also the width of one layer's patches
+CLASS_TOKEN = 384  # features, which is also the width of a patch
 _GRID = SHAPE_SIDE // DINO_PATCH
 _LEAST_COVER = 0.3  # of the best covered patch, for a patch to belong to the object
 _WORST_SHARPNESS = 10.0
@@ -31,7 +31,7 @@ class PatchDescriptor(NamedTuple):
     """`shapes` are embeddings that tell objects apart: the mask's own, and for a taught view also
     those of the other conditions. `category` is DINOv2's class token.
 
-    The patches on the object have `patches` (layers, N, D), `shares` of its area, `places` in the
+    The patches on the object have `patches` (N, D), `shares` of its area, `places` in the
     crop and `colours`. `crowding` says how alike reference objects are. `spread` is that of the
     object's 3D points along their longest axis, or NaN. Both hold one number.
     """
@@ -55,13 +55,12 @@ class PatchDescriptor(NamedTuple):
         views = in_conditions(weights, shape, "patches") if is_taught else shape[None]
         shapes = embed(weights, views, "shape.metric")
         rows, cover, colours = object_patches(crop)
-        layers = patches[rows].reshape(len(rows), -1, CLASS_TOKEN).swapaxes(0, 1)
-        reduced = unit((layers - weights["patches.mean"]) @ weights["patches.directions"])
+        reduced = unit((patches[rows] - weights["patches.mean"]) @ weights["patches.directions"])
         nearest = np.sort(weights["patches.references"] @ shapes[0])[-MATCHING.neighbours :]
         return cls(
             shapes,
             unit(features[:CLASS_TOKEN]),
-            np.ascontiguousarray(reduced, np.float16 if is_taught else np.float32),
+            reduced.astype(np.float16 if is_taught else np.float32),
             cover / cover.sum(),
             np.column_stack(np.divmod(rows, _GRID)).astype(np.float32),
             colours,
@@ -99,29 +98,13 @@ def patch_cues(
     """
     shapes = np.einsum("vc,vcd->vd", fits, np.array([view.shapes for view in views]))
     nearest = int(np.argmax(shapes @ seen.shapes[0]))
-    tables = [seen.patches @ view.patches.astype(np.float32).swapaxes(1, 2) for view in views]
-    forward = np.array([table.max(axis=2) for table in tables])
-    backward = [table.max(axis=1) for table in tables]
-    best = int(
-        np.argmax(
-            [
-                ours.sum(axis=0) @ seen.shares + theirs.sum(axis=0) @ view.shares
-                for ours, theirs, view in zip(forward, backward, views)
-            ]
-        )
+    taught, table = max(
+        ((view, seen.patches @ view.patches.astype(np.float32).T) for view in views),
+        key=lambda pair: pair[1].max(axis=1) @ seen.shares + pair[1].max(axis=0) @ pair[0].shares,
     )
-    taught, table = views[best], tables[best].sum(axis=0)
+    forward, backward = table.max(axis=1), table.max(axis=0)
     to_taught, to_seen = table.argmax(axis=1), table.argmax(axis=0)
     (growth,) = np.log((seen.spread + CONFIG.noise) / (views[nearest].spread + CONFIG.noise))
-    common = (seen.patches @ weights["patches.common"]).max(axis=2) @ seen.shares
-    by_layer = {
-        "seen_matched": forward[best] @ seen.shares,
-        "taught_matched": backward[best] @ taught.shares,
-        "seen_worst": _soft_minimum(forward[best], seen.shares),
-        "taught_worst": _soft_minimum(backward[best], taught.shares),
-        "any_view": forward.max(axis=0) @ seen.shares,
-        "common": common,
-    }
     cues = {
         "has_patches": 1.0,
         "shape": shapes[nearest] @ seen.shapes[0],
@@ -129,7 +112,11 @@ def patch_cues(
         "category": max(view.category @ seen.category for view in views),
         "query_shape_crowding": seen.crowding[0],
         "view_shape_crowding": views[nearest].crowding[0],
-        **{f"{name}{n}": x for name, values in by_layer.items() for n, x in enumerate(values)},
+        "seen_matched": forward @ seen.shares,
+        "taught_matched": backward @ taught.shares,
+        "seen_worst": _soft_minimum(forward, seen.shares),
+        "taught_worst": _soft_minimum(backward, taught.shares),
+        "common": (seen.patches @ weights["patches.common"]).max(axis=1) @ seen.shares,
         "mutual": (to_seen[to_taught] == np.arange(len(to_taught))) @ seen.shares,
         "taught_reach": _reach(taught, to_taught, seen.shares),
         "seen_reach": _reach(seen, to_seen, taught.shares),
@@ -140,8 +127,8 @@ def patch_cues(
     return cues, unit(shapes[nearest])
 
 
-def _soft_minimum(cosines: Array, shares: Array) -> Array:
-    return -np.log(np.exp(-_WORST_SHARPNESS * cosines) @ shares) / _WORST_SHARPNESS
+def _soft_minimum(cosines: Array, shares: Array) -> float:
+    return -float(np.log(np.exp(-_WORST_SHARPNESS * cosines) @ shares)) / _WORST_SHARPNESS
 
 
 def _reach(whole: PatchDescriptor, matched: Array, shares: Array) -> float:

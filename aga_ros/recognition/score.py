@@ -59,12 +59,11 @@ PATCH_CUES = {
     "category": 1,
     "query_shape_crowding": -1,
     "view_shape_crowding": -1,
-    **{
-        f"{name}{n}": 1
-        for n in range(4)
-        for name in ("seen_matched", "taught_matched", "seen_worst", "taught_worst", "any_view")
-    },
-    **{f"common{n}": -1 for n in range(4)},
+    "seen_matched": 1,
+    "taught_matched": 1,
+    "seen_worst": 1,
+    "taught_worst": 1,
+    "common": -1,
     "mutual": 1,
     "taught_reach": 1,
     "seen_reach": 1,

@@ -122,8 +122,10 @@ class PatchTeacher(nn.Module):
 
 
 class DinoEmbedder(nn.Module):
-    """Gives DINOv2's class token of one masked crop and its object's mean patch at four depths,
-    and the patches themselves."""
+    """Gives DINOv2's features of one masked crop, and the patches of its last layer.
+
+    The features are the class token, and the object's mean patch at four depths.
+    """
 
     OUTPUTS = ("features", "patches")
 
@@ -137,8 +139,7 @@ class DinoEmbedder(nn.Module):
         depths = list(_dino_tokens(self.timm, 120 + (image - 120) * F.max_pool2d(mask, 3, 1, 1)))
         normed = [self.timm.norm(tokens) for tokens in depths[2::3]]
         means = [cover / cover.sum() @ tokens[1:] for tokens in normed]
-        patches = torch.cat([tokens[1:] for tokens in normed], 1)
-        return torch.cat([normed[-1][:1], *means], 1), patches[None]
+        return torch.cat([normed[-1][:1], *means], 1), normed[-1][None, 1:]
 
 
 def _dino_tokens(dino: Any, image: Tensor) -> Iterator[Tensor]:

@@ -11,7 +11,7 @@ from aga_ros.imaging import unit
 from aga_ros.networks.runtime import Networks
 from aga_ros.networks.tasks import MaskedCrop
 from aga_ros.recognition.embedding import embed
-from aga_ros.recognition.patches import CLASS_TOKEN, object_patches, reduced_shape
+from aga_ros.recognition.patches import object_patches, reduced_shape
 from aga_ros.training import conditions
 from aga_ros.training.data.condition_pairs import Pair
 from aga_ros.training.fitting import Weights
@@ -26,7 +26,7 @@ def train(pairs: Iterable[Pair], networks: Networks) -> Weights:
 
 
 def described(pairs: Iterable[Pair], networks: Networks) -> tuple[conditions.Described, Array]:
-    """Returns the pairs' features, and some (N, layers, D) patches of the taught crops."""
+    """Returns the pairs' features, and some (N, D) patches of the taught crops."""
     rng, patches = np.random.default_rng(0), []
 
     def describe(crops: Sequence[MaskedCrop]) -> Array:
@@ -36,19 +36,18 @@ def described(pairs: Iterable[Pair], networks: Networks) -> tuple[conditions.Des
         return reduced_shape(networks.weights, np.vstack([features[:1], features]))
 
     known = conditions.described(pairs, describe)
-    return known, np.reshape(patches, (len(patches), -1, CLASS_TOKEN))
+    return known, np.array(patches)
 
 
 def fit(known: conditions.Described, patches: Array, weights: Weights) -> Weights:
-    rng, layers = np.random.default_rng(0), patches.swapaxes(0, 1)
-    mean = layers.mean(axis=1, keepdims=True)
-    centred = layers - mean
-    directions = np.linalg.eigh(centred.swapaxes(1, 2) @ centred)[1][..., -_DIRECTIONS:]
-    common = unit(rng.choice(centred, _COMMON_PATCHES, axis=1) @ directions)
+    rng, mean = np.random.default_rng(0), patches.mean(axis=0)
+    centred = patches - mean
+    directions = np.linalg.eigh(centred.T @ centred)[1][:, -_DIRECTIONS:]
+    common = unit(rng.choice(centred, _COMMON_PATCHES) @ directions)
     return {
         **conditions.fit_synthesizer(known, LearnedMetric.of(weights, "shape.metric"), "patches"),
         "patches.mean": mean,
         "patches.directions": directions,
-        "patches.common": common.swapaxes(1, 2),
+        "patches.common": common.T,
         "patches.references": embed(weights, rng.choice(known.taught, _REFERENCES), "shape.metric"),
     }
