@@ -18,7 +18,7 @@ class RecognitionConfig:
     twin_similarity: float = 0.72  # a neighbour this alike may be a second object of the same kind
     apart: float = 0.25  # of the smaller mask, below which two masks are of different places
     lead_range: tuple[float, float] = (-0.3, 0.5)  # of another place's match over a mask's own
-    many_masks: int = 6  # among which the best match means no more than among fewer
+    many_masks: int = 20  # beyond which a frame counts as no more crowded
     distinct_view: float = (
         0.15  # the distance of embeddings at which two views begin to count as two
     )

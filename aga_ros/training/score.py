@@ -24,14 +24,16 @@ from aga_ros.training.data.photos import Scene
 from aga_ros.training.data.score_cases import Trial
 from aga_ros.training.fitting import Weights, as_array, optimise
 
-ROUNDS, STEPS = 60, 3000
+ROUNDS, STEPS = 48, 5000
 _OBJECTS, _HIDDEN, _BATCH = 4, 48, 512
 # The cues get this noise, in their own standard deviations, so that none of them is trusted finely.
 _NOISE = 0.1
 # Real pictures count most, since to DINOv2 renders are all alike.
-_SOURCE_WEIGHTS = {"printed": 0.6, "recoloured": 0.5, "plain": 0.3, "rendered": 0.5, "heaped": 0.5}
-# The lessons show their objects more often than a robot's camera does, most of all as given masks.
-_TRUE_WEIGHTS = {"found": 1.0, "given": 0.4}
+_SOURCE_WEIGHTS = {"printed": 0.7, "recoloured": 0.7, "plain": 0.5, "rendered": 0.5, "heaped": 0.5}
+# How much a mask of an enrolled object counts, beside one of anything else. Lessons of one object
+# show an enrolled one more often than a robot's camera does. In a crowd it is the other way round:
+# each object has many rival masks, so its own would be rated too low.
+_TRUE_WEIGHTS = {"given": 0.4, "alone": 0.7, "in a crowd": 2.5}
 _NAMES = list(score.CUES)
 # The columns that are not yet measured: before verification, after the patches alone, after the
 # keypoints alone, and after both.
@@ -76,6 +78,7 @@ def table_of(trials: Iterable[Trial], weights: Weights) -> Table:
     rankings = []
     for trial in trials:
         masks_of: dict[str, list[tuple[float, int, Region]]] = defaultdict(list)
+        found = "in a crowd" if trial.is_crowded else "alone"
         for case in trial.cases:
             cues, is_right = np.full((_OBJECTS, len(_NAMES)), np.nan, "f"), np.full(_OBJECTS, -1)
             if case.examination:
@@ -87,7 +90,7 @@ def table_of(trials: Iterable[Trial], weights: Weights) -> Table:
             is_right[: len(names)] = [name == case.name for name in names]
             weight = _SOURCE_WEIGHTS.get(trial.kind, 1.0)
             if case.name in names:
-                weight *= _TRUE_WEIGHTS["found" if trial.is_searched else "given"]
+                weight *= _TRUE_WEIGHTS[found if trial.is_searched else "given"]
                 masks_of[case.name] += [(case.iou, len(rows), case.region)] * bool(case.examination)
             rows.append((cues, is_right, bool(case.examination), weight))
         for masks in masks_of.values():

@@ -72,6 +72,7 @@ class Trial(NamedTuple):
     fillers: int
     truths: list[tuple[str, Region]]
     cases: list[Case]
+    is_crowded: bool = False
 
 
 def lessons(
@@ -157,7 +158,9 @@ def trials(
             own = {name: len(views) for name, views in matcher.templates.items() if name in taught}
             present = [(name, region) for name, region in truths if name in own]
             extra = len(matcher.templates) - len(own)
-            yield Trial(lesson.kind, lesson.is_searched, own, extra, present, cases)
+            yield Trial(
+                lesson.kind, lesson.is_searched, own, extra, present, cases, len(truths) > 2
+            )
 
 
 def _found(
@@ -188,7 +191,9 @@ def _wrong_box(rng: np.random.Generator, region: Region) -> Array:
     outwards = np.array([-1, -1, 1, 1]) * np.tile(region.box[2:], 2)
     moves = np.zeros(4)
     sides = rng.integers(2, size=2) * 2 + [0, 1]
-    moves[rng.permutation(sides)[: rng.integers(1, 3)]] = rng.choice([-0.5, 0.9]) * rng.uniform(0.7, 1.3)
+    moves[rng.permutation(sides)[: rng.integers(1, 3)]] = rng.choice([-0.5, 0.9]) * rng.uniform(
+        0.7, 1.3
+    )
     return region.box.corners + moves * outwards
 
 
