@@ -9,6 +9,7 @@ import numpy as np
 from aga_ros.arrays import Array
 from aga_ros.attention.guesses import Guesses, Segmentation
 from aga_ros.attention.mask_decoding import without_specks
+from aga_ros.attention.whole_objects import whole_object_at
 from aga_ros.camera.depth import values_under
 from aga_ros.camera.picture import Picture
 from aga_ros.imaging import sigmoid
@@ -33,8 +34,12 @@ def in_box(networks: Networks, picture: Picture, box: Box) -> Region | None:
 
 
 def at_point(networks: Networks, picture: Picture, point: Array) -> Region | None:
+    """The adapted segmenter knows best what the whole object is, and the guesses its outline."""
     guesses = Guesses.at_point(networks, picture, point)
-    return _best(guesses, _ratings(networks, guesses, "click"))
+    merits = _ratings(networks, guesses, "click")
+    if whole := whole_object_at(networks, picture, point):
+        merits = merits + np.array([whole.iou(region) for region in guesses.regions])
+    return _best(guesses, merits)
 
 
 def main_object(networks: Networks, picture: Picture) -> Region | None:

@@ -106,6 +106,11 @@ def load_networks(
         if name != "conditions":  # an earlier release's folder takes the shipped one
             existing(folder / f"{name}.safetensors")
     files = [*(f"{settings.backbone}/{name}.safetensors" for name in needed), *SHARED_WEIGHT_FILES]
+    if (
+        manifest.files("segmenter_encoder").published
+        != Manifest(Settings()).files("segmenter_encoder").published
+    ):
+        files.remove("clicks.safetensors")  # it adapts SAM's own features, and no others
     paths = [manifest.path_of(file) for file in files]
     fingerprint, weights = _fingerprint(settings, paths), named_weights(paths)
     backend = start_backend(load_graphs(settings, weights), settings, progress)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -29,13 +29,21 @@ class GraphSegmenter:
         self._lock = threading.Lock()
 
     def __call__(self, image: Array, prompts: Sequence[Array]) -> list[Segments]:
+        return self.decode(self.encode(image), prompts)
+
+    def encode(self, image: Array) -> dict[str, Array]:
+        """Returns the image's feature maps by name. They are cached, so do not change them."""
         with self._lock:
-            encoder, decoder = self._loaded()
-            key = hashlib.sha1(image.tobytes()).digest()
+            encoder, key = self._loaded()[0], hashlib.sha1(image.tobytes()).digest()
             maps = self._encodings.pop(key, None) or encoder({"image": network_input(image[None])})
             self._encodings[key] = maps
             if len(self._encodings) > _ENCODINGS_KEPT:
                 self._encodings.popitem(last=False)
+        return maps
+
+    def decode(self, maps: Mapping[str, Array], prompts: Sequence[Array]) -> list[Segments]:
+        with self._lock:
+            decoder = self._loaded()[1]
         rows = (np.asarray(prompt, np.float32)[None] for prompt in prompts)
         outputs = (decoder({**maps, "points": row[..., :2], "labels": row[..., 2]}) for row in rows)
         return [Segments(output["logits"][0], output["quality"][0]) for output in outputs]

@@ -97,6 +97,12 @@ class Segmenter(Protocol):
     def __call__(self, image: Array, prompts: Sequence[Array]) -> list[Segments]:
         """Takes a square of SEGMENTER_SIDE pixels, and prompts with rows of x, y and a label."""
 
+    def encode(self, image: Array) -> dict[str, Array]:
+        """Returns the feature maps of such a square, by name."""
+
+    def decode(self, maps: Mapping[str, Array], prompts: Sequence[Array]) -> list[Segments]:
+        """Answers the prompts from those maps, which may have been changed."""
+
 
 class Teacher(Protocol):
     def __call__(self, image: Array) -> Array:

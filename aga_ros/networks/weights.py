@@ -21,6 +21,7 @@ WEIGHT_FILES = (
 SHARED_WEIGHT_FILES = (
     "reference.safetensors",
     "chooser.safetensors",
+    "clicks.safetensors",
     "teacher.safetensors",
     "shape.safetensors",
     "patches.safetensors",

@@ -22,6 +22,7 @@ from aga_ros.recognition.similarity import Metric
 from aga_ros.settings import BACKBONES, Settings
 from aga_ros.training import (
     chooser,
+    click_adapter,
     conditions,
     dense_features,
     mask_decoder,
@@ -54,6 +55,7 @@ SHARED_STAGES = (
     "finder",
     "cutter",
     "chooser",
+    "clicks",
     "poser",
     "words",
     "rankers",
@@ -162,6 +164,12 @@ class Trainer:
         networks = replace(self._networks(before="basis"), segmenter=segmenter)
         examples = list(chooser.choices(self.collages(1), networks, chooser.SCENES))
         save_weights(self.settings.trained_folder, chooser.fit(examples))
+
+    def clicks(self) -> None:
+        networks = self._networks(before="basis")
+        lessons = list(click_adapter.lessons(self.collages(0), networks, click_adapter.PICTURES))
+        fitted = click_adapter.fit(lessons, self.settings, click_adapter.STEPS)
+        save_weights(self.settings.trained_folder, fitted)
 
     def poser(self) -> None:
         viewpoint_head.train(self.store(0).examples, self.settings)

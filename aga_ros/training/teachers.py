@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import cv2
@@ -46,17 +46,25 @@ class TorchSegmenter:
         weights = manifest.published_weights("segmenter_encoder")
         self._encoder = with_weights(SamEncoder("sdpa"), weights)
         self._decoder = with_weights(SamDecoder("sdpa"), weights)
-        self._image, self._maps = np.empty(0), ()
+        self._image = np.empty(0)
+        self._maps: dict[str, Array] = {}
 
     def __call__(self, image: Array, prompts: Sequence[Array]) -> list[Segments]:
+        return self.decode(self.encode(image), prompts)
+
+    def encode(self, image: Array) -> dict[str, Array]:
+        if not np.array_equal(image, self._image):
+            with torch.inference_mode(), low_precision():
+                maps = self._encoder(torch.tensor(network_input(image[None])))
+            self._image = image
+            self._maps = {key: as_array(x.float()) for key, x in zip(SamEncoder.OUTPUTS, maps)}
+        return self._maps
+
+    def decode(self, maps: Mapping[str, Array], prompts: Sequence[Array]) -> list[Segments]:
         with torch.inference_mode(), low_precision():
-            if not np.array_equal(image, self._image):
-                self._image, self._maps = (
-                    image,
-                    self._encoder(torch.tensor(network_input(image[None]))),
-                )
+            inputs = [torch.as_tensor(maps[name]) for name in SamEncoder.OUTPUTS]
             rows = (torch.tensor(prompt[None], dtype=torch.float32) for prompt in prompts)
-            outputs = [self._decoder(*self._maps, row[..., :2], row[..., 2]) for row in rows]
+            outputs = [self._decoder(*inputs, row[..., :2], row[..., 2]) for row in rows]
         return [Segments(*(as_array(values[0].float()) for values in output)) for output in outputs]
 
 

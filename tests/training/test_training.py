@@ -18,9 +18,10 @@ from aga_ros.recognition.embedding import embed
 from aga_ros.recognition.score import CUES, log_odds
 from aga_ros.recognition.synthesis import TARGETS, synthesize
 from aga_ros.training import (
-    basis,
     agreement,
+    basis,
     chooser,
+    click_adapter,
     conditions,
     dense_features,
     mask_decoder,
@@ -30,12 +31,12 @@ from aga_ros.training import (
     proposal_network,
     ranker,
     recogniser,
+    score,
     semantic,
     shape_metric,
     siglip,
     stages,
     synthesizer,
-    score,
     viewpoint_head,
     words,
 )
@@ -161,6 +162,8 @@ def test_every_stage_runs_and_leaves_models_that_load(data, frames, tmp_path, mo
         (semantic, "SPLITS_TRIED", 50),
         (chooser, "SCENES", 1),
         (chooser, "STEPS", 2),
+        (click_adapter, "PICTURES", 2),
+        (click_adapter, "STEPS", 2),
         (shape_metric, "STEPS", 2),
         (pose, "BATCHES", 1),
         (pose, "OBJECTS", 3),
@@ -194,7 +197,7 @@ def test_every_stage_runs_and_leaves_models_that_load(data, frames, tmp_path, mo
     for names in (
         ["render", "teachers", "dense"],
         ["finder", "cutter"],
-        ["chooser", "poser", "words", "rankers"],
+        ["chooser", "clicks", "poser", "words", "rankers"],
         ["shape", "patches", "pose", "score"],
     ):
         before = {path.name: path.read_bytes() for path in TRAINED_MODELS.glob("*.*")}
