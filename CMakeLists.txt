@@ -28,6 +28,8 @@ add_message_files(FILES
   Attribute.msg
   BoxArray.msg
   GalleryEntry.msg
+  MapObject.msg
+  MapObjectArray.msg
   Object.msg
   ObjectArray.msg
   ObjectCloud.msg
@@ -40,7 +42,9 @@ add_message_files(FILES
   Symmetry.msg
   Viewpoint.msg
 )
-add_service_files(FILES Enroll.srv EnrollTurning.srv Forget.srv List.srv Rank.srv)
+add_service_files(FILES
+  ClearMap.srv Enroll.srv EnrollTurning.srv Forget.srv List.srv Rank.srv Where.srv
+)
 add_action_files(FILES Find.action FindPose.action)
 generate_messages(DEPENDENCIES actionlib_msgs geometry_msgs sensor_msgs std_msgs)
 generate_dynamic_reconfigure_options(cfg/Aga.cfg)

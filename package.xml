@@ -22,6 +22,7 @@
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend condition="$ROS_VERSION != 2">message_filters</exec_depend>
   <exec_depend condition="$ROS_VERSION != 2">message_runtime</exec_depend>
+  <exec_depend>nav_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-pil</exec_depend>

@@ -18,6 +18,7 @@ __all__ = [
     "Gallery",
     "GalleryError",
     "InputError",
+    "MapObject",
     "ModelError",
     "Perceiver",
     "Ranked",
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from aga_ros.camera.model import Camera
     from aga_ros.errors import AgaError, GalleryError, InputError, ModelError
     from aga_ros.gallery.store import Gallery
+    from aga_ros.mapping.objects import MapObject
     from aga_ros.perceiver import Perceiver
     from aga_ros.records import Detection, Enrollment, Ranked, Symmetry
     from aga_ros.settings import Settings
@@ -41,6 +43,7 @@ else:
         "camera.model",
         "camera.frame",
         "gallery.store",
+        "mapping.objects",
         "perceiver",
     )
 

@@ -56,6 +56,11 @@ class Detector:
             choose,
         )
 
+    def identified(self, scene: Scene, given: Sequence[Candidate]) -> list[Sighting]:
+        """Returns a verified sighting for each of these masks, which are known to be objects."""
+        judged = self.judged(scene, self.describe(scene, given), were_given=True)
+        return self._index.verifier.verified(scene.picture, judged)
+
     def describe(self, scene: Scene, candidates: Sequence[Candidate]) -> list[Sighting]:
         """Returns embeddings for these masks, not yet matched."""
         return sightings_of(self._networks, scene.picture.rgb, candidates)

@@ -15,6 +15,7 @@ from typing import BinaryIO
 BUNDLED = Path(__file__).parent / "bundled"
 TRAINED_MODELS = BUNDLED / "models"
 DEMO_BAG, DEMO_PROMPTS = BUNDLED / "demo/demo.bag", BUNDLED / "demo/prompts.json"
+DEMO_TOUR = BUNDLED / "demo/tour.bag"
 
 
 def cache_folder() -> Path:

@@ -6,6 +6,7 @@ import os
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from aga_ros.arrays import Array
@@ -24,6 +25,8 @@ from aga_ros.gallery.object_frames import FrameConflictError
 from aga_ros.gallery.store import Gallery, GalleryObject, clean_name
 from aga_ros.gallery.views import View
 from aga_ros.geometry.locating import Location, locate
+from aga_ros.mapping.keeper import MapKeeper
+from aga_ros.mapping.objects import MapObject
 from aga_ros.networks.runtime import Networks, load_networks
 from aga_ros.networks.superseded import require_current_heads, require_fitting_conditions
 from aga_ros.networks.threads import one_blas_thread
@@ -59,6 +62,8 @@ class Perceiver:
     Without `wait_for_features`, views that lack features are left out until `index.learn` has
     computed them, and a locked gallery holds up no frame. With `is_live`, `track` does not wait for
     its back end, so its results depend on the computer's speed.
+
+    `map` is the map of objects that `track` keeps. With a `map_file`, it outlives this perceiver.
     """
 
     scene: Scene
@@ -71,6 +76,7 @@ class Perceiver:
         networks: Networks | None = None,
         wait_for_features: bool = True,
         is_live: bool = False,
+        map_file: str | os.PathLike[str] | None = None,
     ) -> None:
         require_sift()
         self.settings = settings or Settings()
@@ -89,6 +95,12 @@ class Perceiver:
         self._monitor = StereoMonitor()
         self._sizes = SizeCheck(self._index)
         self._tracker = Tracker(self.networks, self._index, self._detector, self._sizes, is_live)
+        file = Path(map_file) if map_file else None
+        self._keeper = MapKeeper(
+            self.gallery, self._index, self._detector, self.networks.fingerprint, file
+        )
+        self.map = self._keeper.map
+        self.map.names.keeps_unknown = self.settings.discover
 
     @property
     def index(self) -> GalleryIndex:
@@ -104,6 +116,8 @@ class Perceiver:
         """Changes `threshold`, `min_depth`, `max_depth`, `discover` or `max_rate`."""
         self.settings = self.settings.adjusted(settings)
         self._detector.threshold = self._reporter.threshold = self.settings.threshold
+        self.map.names.threshold = self.settings.threshold
+        self.map.names.keeps_unknown = self.settings.discover
         self.look_afresh()
 
     def look_afresh(self) -> None:
@@ -204,7 +218,23 @@ class Perceiver:
 
     def refresh(self) -> str:
         """Picks up changes to the gallery, as each frame does anyway, and returns its revision."""
-        return self._index.refresh()
+        revision = self._index.refresh()
+        self._keeper.follow_gallery(revision)
+        return revision
+
+    def where(self, name: str | None = None) -> list[MapObject]:
+        """Returns the map's entries of one enrolled object or of all objects, the best first."""
+        self.refresh()
+        return self._keeper.where(name)
+
+    def clear_map(self, name: str | None = None) -> int:
+        """Removes one object's entries from the map, or all. Returns how many there were."""
+        self.refresh()
+        return self._keeper.clear(name)
+
+    def close(self) -> None:
+        """Saves the map to its file, and lets another perceiver use that file."""
+        self._keeper.close()
 
     def forget(self, name: str) -> None:
         """`gallery.restore(name)` undoes it."""
@@ -221,7 +251,11 @@ class Perceiver:
         """The known and unknown objects of one frame. `masks` or `boxes` replace the search."""
         scene = self._scene(frame)
         given = prompts.given(self.networks, scene.picture, masks, boxes)
-        sightings = self._detector.detect(scene) if given is None else self._given(scene, given)
+        sightings = (
+            self._detector.detect(scene)
+            if given is None
+            else self._detector.identified(scene, given)
+        )
         sightings = [sighting for sighting in sightings if self._detector.is_sure(sighting)]
         locations = self._locate(scene, sightings)
         detections = self._reported(scene, sightings, locations)
@@ -244,6 +278,7 @@ class Perceiver:
         detections = self._sizes.checked_in_stream(
             scene, detections, [x.measurement.length for x in tracks]
         )
+        detections = self._keeper.update(scene, self._tracker, tracks, detections)
         locations = [track.measurement.location for track in tracks]
         return self._wanted(scene, detections, locations, given is not None)
 
@@ -331,7 +366,7 @@ class Perceiver:
             is_flat=location.is_flat,
             is_uncropped=frame.camera is not None,
         )
-        return self._given(scene, [Candidate(region)])[0], location
+        return self._detector.identified(scene, [Candidate(region)])[0], location
 
     def _enrolled(
         self,
@@ -379,18 +414,14 @@ class Perceiver:
         return next((entry for entry in self.gallery.objects() if entry.name == name), None)
 
     def _scene(self, frame: Frame, monitor: StereoMonitor | None = None) -> Scene:
-        self._index.refresh()
+        self.refresh()
         self.scene = observe(frame, self.settings, monitor)
         if problem := self._index.descriptions.problem():
             self.scene.problems.append(problem)
         return self.scene
 
-    def _given(self, scene: Scene, candidates: Sequence[Candidate]) -> list[Sighting]:
-        judged = self._detector.judged(scene, self._detector.describe(scene, candidates), True)
-        return self._index.verifier.verified(scene.picture, judged)
-
     def _identified(self, scene: Scene, regions: Sequence[Region]) -> list[Detection]:
-        sightings = self._given(scene, [Candidate(region) for region in regions])
+        sightings = self._detector.identified(scene, [Candidate(region) for region in regions])
         return self._reported(scene, sightings, self._locate(scene, sightings))
 
     def _reported(

@@ -16,6 +16,7 @@ class Effect(Enum):
     NO_NAME = "no name"
     NO_POSES = "no poses"
     NO_UP = "no up direction"
+    NO_MAP = "no map"
     TOO_MANY = "too many objects"
     NOTHING_REPORTED = "nothing is reported"
     NONE = ""

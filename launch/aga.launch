@@ -18,6 +18,10 @@
   <arg name="pair_by_arrival" default="false" doc="For a camera whose stamps are all 0"/>
   <arg name="target_frame" default="" doc="The frame of the poses; empty means the camera's"/>
   <arg name="up_frame" default="" doc="The frame whose z is up, or none; empty means map, odom, world or base_link"/>
+  <arg name="map_frame" default="" doc="The frame of the map of objects, or none; empty means map, odom or world"/>
+  <arg name="map_file" default="" doc="A file in which the map of objects outlives the node"/>
+  <arg name="base_frame" default="" doc="The robot's own frame, or none; empty means base_link or base_footprint"/>
+  <arg name="path" default="" doc="A nav_msgs/Path topic from SLAM, with the base's corrected poses"/>
   <arg name="workspace" default="" doc="The least x y z and the greatest x y z to report, in target_frame"/>
   <arg name="tf" default="true" doc="Publish a TF frame for each recognised object"/>
   <arg name="rviz" default="false" doc="Open RViz with a ready layout"/>
@@ -62,6 +66,10 @@
     <param name="pair_by_arrival" value="$(arg pair_by_arrival)" type="bool"/>
     <param name="target_frame" value="$(arg target_frame)" type="str"/>
     <param name="up_frame" value="$(arg up_frame)" type="str"/>
+    <param name="map_frame" value="$(arg map_frame)" type="str"/>
+    <param name="map_file" value="$(arg map_file)" type="str"/>
+    <param name="base_frame" value="$(arg base_frame)" type="str"/>
+    <param name="path" value="$(arg path)" type="str"/>
     <param name="workspace" value="$(arg workspace)" type="str"/>
     <param name="tf" value="$(arg tf)" type="bool"/>
     <param if="$(arg rviz)" name="view_frame" value="$(arg view_frame)" type="str"/>
@@ -89,6 +97,7 @@
         args="-d $(find aga_ros)/rviz/aga.rviz -f $(arg view_frame)">
     <remap from="aga/clicked_point" to="$(arg name)/clicked_point"/>
     <remap from="aga/image_annotated" to="$(arg name)/image_annotated"/>
+    <remap from="aga/map_markers" to="$(arg name)/map_markers"/>
     <remap from="aga/markers" to="$(arg name)/markers"/>
     <remap from="aga/points" to="$(arg name)/points"/>
     <remap from="aga/taught" to="$(arg name)/taught"/>

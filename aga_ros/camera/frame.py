@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,25 @@ from aga_ros.arrays import Array
 from aga_ros.camera.model import Camera
 from aga_ros.errors import InputError
 from aga_ros.records import MIN_IMAGE_SIDE, check_limits, check_size
+
+
+class RobotPoses(NamedTuple):
+    """A frame's `camera_pose`, `odometry_pose` and `base_pose`."""
+
+    camera: Array
+    odometry: Array | None = None
+    base: Array | None = None
+
+    def odometry_step(self, last: RobotPoses) -> Array | None:
+        """Returns how still points have moved in the optical frame since then, by odometry."""
+        if self.odometry is None or last.odometry is None:
+            return None
+        return np.linalg.solve(self.odometry, last.odometry)
+
+    def step(self, last: RobotPoses) -> Array:
+        """Returns that motion by odometry if there is any, and otherwise by the map frame."""
+        step = self.odometry_step(last)
+        return np.linalg.solve(self.camera, last.camera) if step is None else step
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +42,10 @@ class Frame:
     the rectified image, is set. `up` is the direction against gravity in the optical frame, and is
     kept as a unit vector. Set `is_depth_rectified` for depth that is aligned with the rectified
     image while `rgb` is still raw.
+
+    `camera_pose` is the 4x4 transform from the optical frame to the map frame, whose z is up. It
+    turns the map of objects on, and implies `up`. `odometry_pose` is the same in a frame that never
+    jumps, and `base_pose` takes the robot's base to the map frame. Both are optional.
     """
 
     rgb: Array = field(repr=False)
@@ -32,8 +56,16 @@ class Frame:
     ignore: Array | None = field(default=None, repr=False)
     up: Sequence[float] | Array | None = None
     is_depth_rectified: bool = False
+    camera_pose: Array | None = field(default=None, repr=False)
+    odometry_pose: Array | None = field(default=None, repr=False)
+    base_pose: Array | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
+        for name in ("camera_pose", "odometry_pose", "base_pose"):
+            if (pose := getattr(self, name)) is not None:
+                object.__setattr__(self, name, rigid_pose(name, pose))
+        if self.up is None and self.camera_pose is not None:
+            object.__setattr__(self, "up", self.camera_pose[2, :3])
         if self.up is not None:
             object.__setattr__(self, "up", _direction("up", self.up))
         _check_image("rgb", self.rgb)
@@ -50,6 +82,31 @@ class Frame:
                 raise InputError(
                     "depth must hold floating-point metres; divide millimetres by 1000"
                 )
+
+    @property
+    def poses(self) -> RobotPoses | None:
+        if self.camera_pose is None:
+            return None
+        return RobotPoses(self.camera_pose, self.odometry_pose, self.base_pose)
+
+
+def rigid_pose(name: str, values: Array, is_stack: bool = False) -> Array:
+    """Returns a copy of a 4x4 transform, or of a stack of them, and refuses what is not rigid."""
+    try:
+        poses = np.array(values, float)
+    except (TypeError, ValueError):
+        poses = np.empty(0)
+    if poses.shape[is_stack:] != (4, 4) or not np.isfinite(poses).all():
+        raise InputError(f"{name} must be a 4x4 array of finite numbers")
+    turns = poses[..., :3, :3]
+    skew = np.abs(turns @ turns.swapaxes(-1, -2) - np.eye(3)).max()
+    if (
+        skew > 0.02
+        or np.any(np.linalg.det(turns) < 0)
+        or np.abs(poses[..., 3, :] - [0, 0, 0, 1]).max() > 1e-6
+    ):
+        raise InputError(f"{name} must be a rotation and a translation, with a last row of 0 0 0 1")
+    return poses
 
 
 def _direction(name: str, values: Sequence[float] | Array) -> Array:

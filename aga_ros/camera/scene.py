@@ -9,7 +9,7 @@ import numpy as np
 from aga_ros.arrays import Array
 from aga_ros.camera.alignment import StereoMonitor
 from aga_ros.camera.depth import Depth, depth_of
-from aga_ros.camera.frame import Frame
+from aga_ros.camera.frame import Frame, RobotPoses
 from aga_ros.camera.model import Camera
 from aga_ros.camera.picture import Picture
 from aga_ros.camera.rectification import RectifiedFrame, rectify
@@ -39,6 +39,7 @@ class Scene:
     stereo_problem: str = ""
     problems: list[Problem] = field(default_factory=list)
     images: RectifiedFrame | None = None
+    poses: RobotPoses | None = None
 
     def withhold_depth(self, problem: Problem) -> None:
         """Nothing more is measured in this frame."""
@@ -70,4 +71,5 @@ def observe(frame: Frame, settings: Settings, monitor: StereoMonitor | None = No
         problem or "",
         [problem] if problem else [],
         rectified,
+        frame.poses,
     )

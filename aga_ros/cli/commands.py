@@ -15,6 +15,7 @@ _COMMANDS = {
     "detect": ("perceive", "detect", "Print the objects in pictures, or those that fit a phrase."),
     "replay": ("replay", "replay", "Track objects through a bag or a video."),
     "teach": ("teach", "teach", "Enroll an object through a running node."),
+    "where": ("where", "where", "Say where an object was last seen, or list the map."),
     "describe": ("attributes", "describe", "Print the attributes of a picture's main object."),
     "rank": ("attributes", "rank", "Order objects by an attribute."),
     "words": ("attributes", "list_words", "Print the words that a phrase may use."),

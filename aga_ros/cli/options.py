@@ -246,6 +246,19 @@ bag_options = _group(
         help="The TF frame whose z is up, or none. [default: map, odom, world or base_link]",
     ),
     click.option(
+        "--map-frame",
+        default="",
+        metavar="FRAME",
+        help="The TF frame of the map of objects, or none. [default: map, odom or world]",
+    ),
+    click.option(
+        "--base-frame",
+        default="",
+        metavar="FRAME",
+        help="The robot's own TF frame, or none. [default: base_link or base_footprint]",
+    ),
+    click.option("--path-topic", metavar="TOPIC", help="SLAM's corrected poses of that frame."),
+    click.option(
         "--workspace",
         type=float,
         nargs=6,

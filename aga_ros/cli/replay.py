@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import logging
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from aga_ros.cli.options import PATH
 from aga_ros.errors import InputError
 from aga_ros.io.bags import Recording
 from aga_ros.io.footage import DEFAULT_RATE
-from aga_ros.paths import DEMO_BAG, DEMO_PROMPTS
+from aga_ros.paths import DEMO_BAG, DEMO_PROMPTS, DEMO_TOUR
 from aga_ros.perceiver import Perceiver
 from aga_ros.replay import batches
 from aga_ros.replay.anomalies import tallies
@@ -43,6 +44,7 @@ _log = logging.getLogger(__name__)
 @click.option("--start", type=float, default=0.0, metavar="SECONDS", help="From the first frame.")
 @click.option("--duration", type=float, default=math.inf, metavar="SECONDS")
 @click.option("--target-frame", default="", metavar="FRAME", help="Give poses in it, through /tf.")
+@click.option("--map-file", type=PATH, metavar="FILE", help="Continue this map, or start it.")
 @click.option("--as-recorded", is_flag=True, help="Only the node's frames; report differences.")
 @click.option("--jobs", type=click.IntRange(1), help="Bags of a folder at once. [default: cores]")
 @click.option("--scheduler", default="", metavar="ADDRESS", help="A Dask cluster, for a folder.")
@@ -62,12 +64,15 @@ def replay(
 
     A video file, or a folder of pictures, may take the place of the bag.
 
-    Writes detections.jsonl, detections.bag, annotated.mp4 and report.html. ROS is not needed.
+    Writes detections.jsonl, detections.bag, annotated.mp4 and report.html, and map.json if TF has
+    the camera's poses. ROS is not needed.
     """
     run = Run(bags, selection=Selection(start, duration), **fields)
     if not any(map(batches.is_batch, bags)):
         _print(run.execute(), run.out)
         return
+    if run.map_file:
+        raise InputError("--map-file goes with one recording, and not with a folder of bags")
     if len(bags) > 1:
         raise InputError("give one folder of bags, or the parts of one recording")
     verdicts = batches.replay_folder(run, jobs, scheduler)
@@ -82,7 +87,10 @@ def replay(
 @_overwrite_option
 @options.settings_options
 def demo(out: Path, overwrite: bool, settings: Settings) -> None:
-    """Enroll four objects from the bundled stereo bag's first frame, and replay it."""
+    """Enroll four objects from the bundled stereo bag's first frame, and replay it.
+
+    A second bag shows the map: the camera turns away, the mug is moved, and the camera returns.
+    """
     require_room(out, overwrite)
     with Recording([DEMO_BAG]) as recording:
         frame = recording.synced_at(0).frame()
@@ -91,9 +99,10 @@ def demo(out: Path, overwrite: bool, settings: Settings) -> None:
     for name, box in json.loads(DEMO_PROMPTS.read_bytes()).items():
         if name not in enrolled:
             click.echo(perceiver.enroll(name, frame, box=box).summary())
-    _print(
-        Run([DEMO_BAG], out, perceiver.gallery.folder, settings, overwrite=overwrite).execute(), out
-    )
+    for bag, folder in ((DEMO_BAG, out), (DEMO_TOUR, out / "tour")):
+        run = Run([bag], folder, perceiver.gallery.folder, settings, overwrite=overwrite)
+        run = replace(run, target_frame="map") if bag == DEMO_TOUR else run
+        _print(run.execute(), folder)
 
 
 def _print(summary: dict[str, Any], out: Path) -> None:

@@ -11,6 +11,8 @@ import numpy as np
 from aga_ros.arrays import Array
 from aga_ros.camera.frame import Frame
 from aga_ros.camera.model import Camera
+from aga_ros.geometry.rigid import matrix_of
+from aga_ros.imaging import unit
 from aga_ros.io.pictures import read_depth, read_mask, read_picture
 
 
@@ -19,6 +21,13 @@ class PosedFrame(NamedTuple):
 
     frame: Frame
     camera_to_world: Array
+
+    @property
+    def camera_to_upright(self) -> Array:
+        """The camera's pose in the world, after that has been turned so that its z is up."""
+        up = self.camera_to_world[:3, :3] @ np.array(self.frame.up)
+        x = unit(np.cross(np.eye(3)[np.abs(up).round(3).argmin()], up))
+        return matrix_of(np.array([x, np.cross(up, x), up]), np.zeros(3)) @ self.camera_to_world
 
     def to_world(self, points: Array) -> Array:
         return points @ self.camera_to_world[:3, :3].T + self.camera_to_world[:3, 3]

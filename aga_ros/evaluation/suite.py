@@ -17,12 +17,12 @@ from aga_ros.arrays import Array
 from aga_ros.errors import InputError
 from aga_ros.evaluation import manual, measured
 from aga_ros.evaluation.protocols import (
-    augmentation,
     described,
     following,
     grouping,
     identification,
     look_alikes,
+    mapped,
     panning,
     plain_poses,
     posed,
@@ -66,11 +66,12 @@ PROTOCOLS: dict[str, Callable[[Trial], Outcome]] = {
     "coke": following.coke,
     "swaps": following.swaps,
     "panning": panning.panning,
+    "map_scenes": mapped.map_scenes,
+    "tours": mapped.tours,
     "coil": identification.coil,
     "lmo": identification.lmo,
     "strangers": identification.strangers,
     "harsh": identification.harsh,
-    "augmentation": augmentation.augmentation,
     "galleries": identification.galleries,
     "viewpoint": viewpoints.viewpoint,
     "synthesis": viewpoints.synthesis,
@@ -84,8 +85,11 @@ PROTOCOLS: dict[str, Callable[[Trial], Outcome]] = {
     "matchers": grouping.matchers,
 }
 _COLUMNS = 4
-# These refit the models, which needs torch and the training data, so they run only by name.
-REFITTING = {
+# These run only by name, from these modules, and no test guards them. `map_cost` measures time,
+# and `augmentation` repeats `harsh` three times. The others refit the models, which needs torch.
+BY_NAME = {
+    "map_cost": "map_cost",
+    "augmentation": "augmentation",
     "masking": "ablation",
     "ablation": "ablation",
     "selection": "selection",
@@ -106,8 +110,8 @@ def run(
     With `record`, the figures also go into the checkout's file of figures and into its manual.
     `options` are fields of Trial.
     """
-    for name in set(names) - {*PROTOCOLS, *REFITTING}:
-        known = ", ".join([*PROTOCOLS, *REFITTING])
+    for name in set(names) - {*PROTOCOLS, *BY_NAME}:
+        known = ", ".join([*PROTOCOLS, *BY_NAME])
         raise InputError(f"unknown protocol {name!r}; known: {known}")
     with tempfile.TemporaryDirectory() as scratch:
         networks = Perceiver(scratch, settings).networks
@@ -115,9 +119,9 @@ def run(
         if record:
             _check_recordable(trial)
         for name in names or PROTOCOLS:
-            if name in REFITTING:
+            if name in BY_NAME:
                 outcome = getattr(
-                    import_module(f"aga_ros.evaluation.protocols.{REFITTING[name]}"), name
+                    import_module(f"aga_ros.evaluation.protocols.{BY_NAME[name]}"), name
                 )(trial)
             else:
                 outcome = PROTOCOLS[name](trial)

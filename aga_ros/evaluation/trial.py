@@ -62,9 +62,10 @@ class Trial:
             raise InputError(f"the data set {self.data / name} is missing")
         return self.data / name
 
-    def perceiver(self) -> Perceiver:
-        """With an empty gallery."""
-        return Perceiver(tempfile.mkdtemp(dir=self.scratch), self.settings, networks=self.networks)
+    def perceiver(self, gallery: Path | None = None) -> Perceiver:
+        """Returns one on this gallery, or on a new and empty one."""
+        folder = gallery or tempfile.mkdtemp(dir=self.scratch)
+        return Perceiver(folder, self.settings, networks=self.networks)
 
     def count(self, whole: int) -> int:
         return math.ceil(whole * self.share)

@@ -1,4 +1,7 @@
-"""The SQLite file behind a gallery: its schema and transactions. docs/gallery.md has the format."""
+"""The SQLite files of galleries and maps: their transactions, and the gallery's schema.
+
+docs/gallery.md has that format.
+"""
 
 from __future__ import annotations
 
@@ -7,13 +10,13 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from aga_ros.errors import GalleryError
 
 SCHEMA_VERSION = 1
-_APPLICATION_ID = int.from_bytes(b"AGAg", "big")
 
-_SCHEMA = f"""
+_SCHEMA = """
 CREATE TABLE gallery (id TEXT NOT NULL, revision INTEGER NOT NULL);
 INSERT INTO gallery VALUES (lower(hex(randomblob(16))), 0);
 CREATE TABLE objects (
@@ -44,9 +47,7 @@ CREATE TABLE features (
     view_id TEXT NOT NULL PRIMARY KEY REFERENCES views (id),
     fingerprint TEXT NOT NULL,
     data BLOB NOT NULL
-);
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {SCHEMA_VERSION}
+)
 """
 
 
@@ -55,8 +56,13 @@ class GalleryBusyError(GalleryError):
 
 
 @dataclass(frozen=True)
-class GalleryFile:
+class SqliteFile:
     """Each call has its own connection, and waits `lock_timeout` seconds for other writers."""
+
+    NOUN: ClassVar[str]
+    APPLICATION_ID: ClassVar[int]
+    VERSION: ClassVar[int]
+    SCHEMA: ClassVar[str]
 
     path: Path
     lock_timeout: float = 10.0
@@ -70,15 +76,15 @@ class GalleryFile:
             )
 
     @contextmanager
-    def change(self, is_visible: bool = True) -> Iterator[sqlite3.Connection]:
-        """A write that creates the tables if need be. A visible one raises the revision."""
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """A write that creates the tables if need be."""
         with self.transaction(write=True) as database:
             if not self._has_schema(database):
-                for statement in _SCHEMA.split(";"):
+                for statement in self.SCHEMA.split(";"):
                     database.execute(statement)
+                database.execute(f"PRAGMA application_id = {self.APPLICATION_ID}")
+                database.execute(f"PRAGMA user_version = {self.VERSION}")
             yield database
-            if is_visible:
-                database.execute("UPDATE gallery SET revision = revision + 1")
 
     def compact(self) -> None:
         """Rewrites the file, so that its free pages keep nothing of deleted rows."""
@@ -108,18 +114,31 @@ class GalleryFile:
             # Python before 3.11 does not give SQLite's error code.
             kind = GalleryBusyError if str(error) == "database is locked" else GalleryError
             action = "write" if write else "read"
-            raise kind(f"cannot {action} the gallery {self.path}: {error}") from error
+            raise kind(f"cannot {action} the {self.NOUN} {self.path}: {error}") from error
 
     def _has_schema(self, database: sqlite3.Connection) -> bool:
-        """False for the empty file that an interrupted first enrollment leaves."""
+        """False for the empty file that an interrupted first write leaves."""
         if not database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
             return False
-        if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
-            raise GalleryError(f"{self.path} is a database, but not an aga_ros gallery")
+        if database.execute("PRAGMA application_id").fetchone()[0] != self.APPLICATION_ID:
+            raise GalleryError(f"{self.path} is a database, but not an aga_ros {self.NOUN}")
         version = database.execute("PRAGMA user_version").fetchone()[0]
-        if version > SCHEMA_VERSION:
+        if version > self.VERSION:
             raise GalleryError(
                 f"{self.path} has format {version}, and this aga_ros reads up to "
-                f"{SCHEMA_VERSION}; upgrade aga_ros"
+                f"{self.VERSION}; upgrade aga_ros"
             )
         return True
+
+
+class GalleryFile(SqliteFile):
+    NOUN, APPLICATION_ID = "gallery", int.from_bytes(b"AGAg", "big")
+    VERSION, SCHEMA = SCHEMA_VERSION, _SCHEMA
+
+    @contextmanager
+    def change(self, is_visible: bool = True) -> Iterator[sqlite3.Connection]:
+        """A write. A visible one raises the revision."""
+        with self.writing() as database:
+            yield database
+            if is_visible:
+                database.execute("UPDATE gallery SET revision = revision + 1")

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from aga_ros.errors import GalleryError, InputError
-from aga_ros.gallery import object_frames
+from aga_ros.gallery import map_files, object_frames
 from aga_ros.gallery.database import GalleryFile
 from aga_ros.gallery.object_frames import FrameConflictError, Registration
 from aga_ros.gallery.views import View
@@ -119,6 +119,10 @@ class Gallery:
         """The enrolled objects, oldest first, or else the forgotten ones."""
         return self._objects("(o.deleted IS NOT NULL) = ?", forgotten)
 
+    def object_ids(self) -> set[str]:
+        """Returns the ids of all objects that are enrolled or forgotten, and not erased."""
+        return {row["id"] for row in self._file.read("SELECT id FROM objects")}
+
     def content_hash(self) -> str:
         """The same for galleries that hold the same objects, on whichever robot."""
         content = sorted(
@@ -218,10 +222,14 @@ class Gallery:
         """Removes forgotten objects and removed views from the file for good: all, or a name's.
 
         Enrolled objects and their other views stay, and no object's number is given out again.
+        The objects' entries go from the map files that have used this gallery.
         """
         name = None if name is None else clean_name(name)
         erased = Erased(0, 0)
         if self.revision():
+            # The maps go first, so that a call that fails on one can be repeated.
+            doomed = [x.object_id for x in self.objects(forgotten=True) if name in (None, x.name)]
+            map_files.erase_from_maps(self.folder, doomed)
             with self._file.change() as database:
                 erased = _delete_hidden(database, name)
         if name and not any(erased):

@@ -16,6 +16,12 @@ def matrix_of(rotation: Array, translation: Array) -> Array:
     return matrix
 
 
+def yaw_rotation(yaw: float) -> Array:
+    """Returns the 3x3 rotation about z by so many radians."""
+    cosine, sine = math.cos(yaw), math.sin(yaw)
+    return np.array([[cosine, -sine, 0], [sine, cosine, 0], [0, 0, 1]])
+
+
 def transformed(matrix: Array, points: Array) -> Array:
     return points @ matrix[:3, :3].T + matrix[:3, 3]
 

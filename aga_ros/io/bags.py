@@ -20,12 +20,14 @@ from aga_ros.io import realsense_sdk
 from aga_ros.io.assembly import Assembler
 from aga_ros.io.bag_files import readable_paths
 from aga_ros.io.discovery import Choice, find_camera, listed
+from aga_ros.io.map_frames import NO_FRAME
 from aga_ros.io.message_types import ros2_types
 from aga_ros.io.mounting import NO_UP_FRAME
 from aga_ros.io.rig import Rig
 from aga_ros.io.source import CAMERA_TYPES, INFO_TYPE, MILLIMETRE, Source
 from aga_ros.io.synchronised import SyncedMessages
 from aga_ros.io.tf_topics import tf_namespaces, tf_namespaces_for
+from aga_ros.io.trajectories import PATH_TYPE
 from aga_ros.io.transforms import MOST_GAP_NS, Transforms
 
 _LEAD_NS = 10**9  # a frame waits this long for its CameraInfo, and for transforms not seen yet
@@ -121,12 +123,13 @@ class Bag:
 class Recording(Bag):
     """A bag's camera. `transforms` holds TF around the frame that `synced_messages` gave last.
 
-    `choice` says which topics are used.
+    `choice` says which topics are used. `path` is the latest message on the source's `path`.
     """
 
     def __init__(self, paths: Sequence[Path], source: Source | None = None) -> None:
         super().__init__(paths)
         self._now = 0
+        self.path: Any = None
         self._moving_tf: dict[str, int] = {}  # each topic's rank
         try:
             self.choice = self._surveyed(source or Source())
@@ -168,6 +171,7 @@ class Recording(Bag):
         images = {topic: role for role, topic in source.streams.items()}
         infos = [topic for topic in info_topics.values() if self.types.get(topic) == INFO_TYPE]
         needs_tf = with_transforms or source.depth or source.up_frame != NO_UP_FRAME
+        needs_tf = needs_tf or source.map_frame not in ("", NO_FRAME)
         tf = self._moving_tf if needs_tf else {}
         assembler, clock = Assembler(source, self.transforms, self.choice.infos), _Clock()
         waiting: deque[tuple[int, SyncedMessages]] = deque()  # since when
@@ -187,9 +191,13 @@ class Recording(Bag):
         self.rig = assembler.rig
         self.undecodable.clear()
         self.transforms.forget_motion()
-        for topic, time, message in self.messages(*images, *infos, *tf):
+        for topic, time, message in self.messages(
+            *images, *infos, *tf, *filter(None, [source.path])
+        ):
             self._now = time
-            if topic in tf:
+            if topic == source.path:
+                self.path = message
+            elif topic in tf:
                 self.transforms.add(message, False, tf[topic])
             elif topic in images:
                 hold(assembler.add(images[topic], message))
@@ -255,6 +263,8 @@ class Recording(Bag):
             causes = filter(None, (self.why_undecodable(), str(error)))
             raise InputError(f"{self.name}: {'; '.join(causes)}") from error
         source = choice.source
+        if source.path and self.types.get(source.path) != PATH_TYPE:
+            raise InputError(f"{self.name} has no {PATH_TYPE} on {source.path}")
         if (own := tf_namespaces_for(source.rgb, self.types)) != namespaces:
             self._start_transforms(own, descriptions)  # another robot may use the same frame ids
         if source.depth_scale == MILLIMETRE:

@@ -12,6 +12,7 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.camera.scene import Scene
+from aga_ros.mapping.objects import MapObject
 from aga_ros.recognition.embedding import masked_crop
 from aga_ros.records import Detection, Intrinsics, Region, Symmetry
 
@@ -130,7 +131,7 @@ def with_evidence(rgb: Array, region: Region, evidence: Array) -> Array:
     return np.hstack([crop, (0.3 * crop + 0.7 * colours).astype(np.uint8)])
 
 
-def colour_of(detection: Detection) -> tuple[int, int, int]:
+def colour_of(detection: Detection | MapObject) -> tuple[int, int, int]:
     label = detection.label
     return _PALETTE[zlib.crc32(label.encode()) % len(_PALETTE)] if label else _STRANGER
 

@@ -24,6 +24,7 @@ class Mounting(NamedTuple):
     up: Array | None = None
     problems: tuple[Problem, ...] = ()
     has_known_axes: bool = True
+    may_be_body_frame: bool = False
 
 
 def optical_frame(transforms: Transforms, frame: str, topic: str) -> str:
@@ -79,7 +80,7 @@ def mounting_of(
             f"by TF the camera looks upwards, so {stamped!r} seems to be a body frame",
             "stamp the image with a frame that has z along the view and `optical` in its name",
         )
-        return Mounting(None, (doubt,), not is_link)
+        return Mounting(None, (doubt,), not is_link, True)
     return Mounting(up, tuple(problems))
 
 

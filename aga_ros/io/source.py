@@ -47,6 +47,9 @@ class Source:
     topic's name. A CameraInfo topic that is not named lies beside its image. An empty `up_frame`
     is the first of the usual ones that TF connects to the camera. `depth_is_range` says that a
     depth image holds distances along each pixel's ray, and is None to go by that topic's name.
+
+    An empty `map_frame` or `base_frame` is the first usual one too. `path` is the topic on which
+    SLAM gives the base's corrected trajectory.
     """
 
     rgb: str = ""
@@ -70,6 +73,9 @@ class Source:
     up_frame: str = ""
     workspace: Workspace | None = None
     depth_is_range: bool | None = None
+    map_frame: str = ""
+    base_frame: str = ""
+    path: str = ""
 
     def __post_init__(self) -> None:
         if self.masks and self.boxes:
@@ -100,6 +106,9 @@ class Source:
             self.depth_is_range
         ]
         words += ["--up-frame", self.up_frame] if self.up_frame else []
+        words += ["--map-frame", self.map_frame] if self.map_frame else []
+        words += ["--base-frame", self.base_frame] if self.base_frame else []
+        words += ["--path-topic", self.path] if self.path else []
         if self.workspace:
             words += ["--workspace", *map(str, self.workspace.low + self.workspace.high)]
         words += ["--ignore-mask", str(self.ignore_file.absolute())] if self.ignore_file else []

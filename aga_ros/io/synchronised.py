@@ -11,6 +11,7 @@ from typing import Any
 from aga_ros.camera.frame import Frame
 from aga_ros.io.depth_alignment import camera_frames
 from aga_ros.io.images import decode_values
+from aga_ros.io.map_frames import MapFrames
 from aga_ros.io.mounting import Mounting, mounting_of, optical_frame, up_frames
 from aga_ros.io.pairing import stamp_ns
 from aga_ros.io.rig import Rig
@@ -45,6 +46,10 @@ class SyncedMessages:
         frames = self.messages["rgb"].header.frame_id, self.header.frame_id
         return mounting_of(self.rig.transforms, *frames, self.stamp_ns, self.rig.source.up_frame)
 
+    @cached_property
+    def map_frames(self) -> MapFrames:
+        return MapFrames.of(self.rig.transforms, self.header.frame_id, self.rig.source)
+
     @property
     def stamp_ns(self) -> int:
         return stamp_ns(self.messages["rgb"])
@@ -58,9 +63,10 @@ class SyncedMessages:
         """Returns the pairs of frames that its depth, its up direction and its poses depend on."""
         source, transforms, camera = self.rig.source, self.rig.transforms, self._optical_frame()
         others = [*up_frames(transforms, camera, source.up_frame), target]
+        others += MapFrames.of(transforms, camera, source)
         if "depth" in self.messages:
             others += camera_frames(self.messages, source, transforms)[:1]
-        return [(camera, other) for other in others if other]
+        return [(camera, other) for other in dict.fromkeys(others) if other]
 
     def frame(self) -> Frame:
         messages, ignore = self.messages, self.rig.source.ignore_mask

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any, NamedTuple
@@ -39,6 +40,10 @@ class Rigid(NamedTuple):
         """Takes a geometry_msgs/Transform."""
         pose = _pose(transform)
         return cls(Rotation.from_quat(pose[3:]), np.array(pose[:3]))
+
+    @property
+    def matrix(self) -> Array:
+        return matrix_of(self.turn.as_matrix(), self.shift)
 
     def apply(self, points: Array) -> Array:
         return points @ self.turn.as_matrix().T + self.shift
@@ -232,13 +237,24 @@ class Transforms:
 
 def _interpolated(spans: list[_Span]) -> Array:
     """Returns (N, 4, 4) matrices. All are made at once, since each call of SciPy's is slow."""
-    before, after, shares = (np.array(column, float) for column in zip(*spans))
-    first, second = Rotation.from_quat(before[:, 3:]), Rotation.from_quat(after[:, 3:])
-    turns = Rotation.from_rotvec(shares[:, None] * (second * first.inv()).as_rotvec()) * first
-    matrices = np.tile(np.eye(4), (len(spans), 1, 1))
-    matrices[:, :3, :3] = turns.as_matrix()
-    matrices[:, :3, 3] = before[:, :3] + shares[:, None] * (after - before)[:, :3]
+    poses, matrices = np.array([*map(_pose_within, spans)]), np.zeros((len(spans), 4, 4))
+    matrices[:, :3, :3] = Rotation.from_quat(poses[:, 3:]).as_matrix()
+    matrices[:, :3, 3], matrices[:, 3, 3] = poses[:, :3], 1
     return matrices
+
+
+def _pose_within(span: _Span) -> Sequence[float]:
+    """Interpolates the position along a line, and the quaternion along the shorter arc."""
+    before, after, share = span
+    if not share:
+        return before
+    lengths = math.hypot(*before[3:]), math.hypot(*after[3:])
+    cosine = sum(a * b for a, b in zip(before[3:], after[3:])) / math.prod(lengths)
+    angle = max(math.acos(min(abs(cosine), 1)), 1e-6)
+    first, second = (math.sin(x * angle) / n for x, n in zip((1 - share, share), lengths))
+    second = math.copysign(second, cosine)
+    position = [a + share * (b - a) for a, b in zip(before[:3], after[:3])]
+    return position + [first * a + second * b for a, b in zip(before[3:], after[3:])]
 
 
 def _pose(transform: Any) -> tuple[float, ...]:

@@ -1,4 +1,4 @@
-"""`make demo`: launches the node, shows it four objects once, and plays it a stereo bag."""
+"""`make demo`: launches the node, shows it four objects once, and plays it two stereo bags."""
 
 from __future__ import annotations
 
@@ -23,11 +23,12 @@ from aga_ros.node import binding
 from aga_ros.node.conversions import to_roi
 from aga_ros.node.middleware import Graph, Middleware
 from aga_ros.node.player import Player
-from aga_ros.paths import DEMO_BAG, DEMO_PROMPTS
-from aga_ros.srv import Enroll
+from aga_ros.paths import DEMO_BAG, DEMO_PROMPTS, DEMO_TOUR
+from aga_ros.srv import Enroll, Where
 
 CAMERA = {"stereo": "/stereo", "image": "image_rect_color", "transport": "compressed"}
 _BAG_RATE = 10  # frames a second
+_TURNED_AWAY = 14  # the frames of the second bag until the camera looks away from the objects
 _SLOW_MOTION = 0.5  # so that a small computer, too, processes most frames for the video
 
 
@@ -43,9 +44,10 @@ def run(out: Path) -> None:
                 raise AgaError(f"the node did not start; see {graph.log}")
             _enroll(ros, player)
             arrays, images = _watch(ros, player)
-    if not arrays:
-        raise AgaError(f"the node published nothing; see {graph.log}")
-    _print_sightings(arrays)
+            if not arrays:
+                raise AgaError(f"the node published nothing; see {graph.log}")
+            _print_sightings(arrays[:])
+            _tour(ros)
     video = Video(out / "annotated.mp4", _BAG_RATE)
     for image in images:
         video.add(decode_colour(image))
@@ -81,6 +83,21 @@ def _watch(ros: Middleware, player: Player) -> tuple[list[Any], list[Any]]:
     player.play(_SLOW_MOTION)
     time.sleep(1)  # the last frame is still being processed
     return arrays, images
+
+
+def _tour(ros: Middleware) -> None:
+    """TF now gives the camera's pose, so the node keeps a map."""
+    player = Player(ros, DEMO_TOUR)
+    player.connect()
+    away = _TURNED_AWAY * len({topic for topic, _ in player.records})
+    for story, records in (
+        ("The camera has turned away", player.records[:away]),
+        ("The mug has been moved meanwhile, and the camera is back", player.records[away:]),
+    ):
+        player.play(_SLOW_MOTION, records)
+        time.sleep(1)
+        reply = ros.call("/aga/where", Where, name="mug")
+        print(f"\n{story}. /aga/where says:\n  {reply.message}")
 
 
 def _print_sightings(arrays: list[Any]) -> None:

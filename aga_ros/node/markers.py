@@ -39,7 +39,7 @@ class Markers:
         array = no_markers(header)
         for found in outcome.placed:
             number = (found.track_id or 0) % 2**31
-            colour = _colour(colour_of(found), 1.0 if found.label else 0.6)
+            colour = to_colour(colour_of(found), 1.0 if found.label else 0.6)
             array.markers += [
                 Marker(header=header, id=number, color=colour, lifetime=lifetime, **fields)
                 for fields in _shapes(found)
@@ -65,7 +65,7 @@ def _shapes(found: Detection) -> Iterator[dict[str, Any]]:
                     "pose": own_pose(found.pose),
                     "scale": to_vector((width, 0, 0)),
                     "points": [to_point(end) for line in lines for end in line.ends],
-                    "colors": [_colour(line.colour, 1.0) for line in lines for _ in line.ends],
+                    "colors": [to_colour(line.colour, 1.0) for line in lines for _ in line.ends],
                 }
     if not (found.position and found.size):
         return
@@ -86,5 +86,5 @@ def _shapes(found: Detection) -> Iterator[dict[str, Any]]:
     }
 
 
-def _colour(rgb: Sequence[int], alpha: float) -> Any:
+def to_colour(rgb: Sequence[int], alpha: float) -> Any:
     return ColorRGBA(a=alpha, **{name: level / 255 for name, level in zip("rgb", rgb)})

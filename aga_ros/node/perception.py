@@ -19,6 +19,7 @@ from aga_ros.networks.runtime import load_networks
 from aga_ros.node.diagnostics import start_diagnostics
 from aga_ros.node.enrolling import Enrolling
 from aga_ros.node.listener import Listener
+from aga_ros.node.mapping import Mapping
 from aga_ros.node.middleware import Fields, Host
 from aga_ros.node.outputs import Outputs
 from aga_ros.node.queries import Queries
@@ -50,11 +51,16 @@ def run(ros: Host, parameters: Parameters) -> None:
     alignment.load_kernels()
     health.report_start("opening the gallery")
     perceiver = Perceiver(
-        parameters.gallery, settings, networks=networks, wait_for_features=False, is_live=True
+        parameters.gallery,
+        settings,
+        networks=networks,
+        wait_for_features=False,
+        is_live=True,
+        map_file=parameters.map_file,
     )
     release_unused()
-    outputs = Outputs(ros, parameters)
-    inbox.is_wanted = outputs.is_wanted
+    outputs, mapping = Outputs(ros, parameters), Mapping(ros, perceiver, inbox, parameters)
+    inbox.is_wanted = lambda: outputs.is_wanted() or mapping.is_wanted()
 
     def leave() -> None:
         outputs.pause(True)
@@ -62,7 +68,7 @@ def run(ros: Host, parameters: Parameters) -> None:
 
     def pause(is_paused: bool, *_: object) -> Fields:
         outputs.pause(is_paused)
-        health.is_paused = is_paused
+        health.is_paused = mapping.is_paused = is_paused
         return {"success": True, "message": "paused" if is_paused else "running"}
 
     ros.on_shutdown(leave)
@@ -85,6 +91,7 @@ def run(ros: Host, parameters: Parameters) -> None:
     )
     _log.info("listening to %s", ", ".join(parameters.source.streams.values()))
     worker.run(lambda: ros.is_shut_down)
+    perceiver.close()
 
 
 def log_to(handler: logging.Handler) -> None:

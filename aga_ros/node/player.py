@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from geometry_msgs.msg import TransformStamped
 
 from aga_ros.io.bags import Bag
 from aga_ros.io.pairing import nanoseconds, stamp_ns
@@ -29,7 +30,7 @@ class Player:
             self.records: list[tuple[str, Any]] = []
             for topic, _, message in bag.messages(*kinds):
                 self.records.append((topic, _native(ros, kinds[topic](), message)))
-                if stamp_ns(message) - stamp_ns(self.records[0][1]) > 1e9 * seconds:
+                if _stamp(message) - _stamp(self.records[0][1]) > 1e9 * seconds:
                     self.records.pop()
                     break
         self._publishers = {
@@ -46,17 +47,23 @@ class Player:
             time.sleep(0.05)
         return True
 
-    def play(self, rate: float = 1.0, records: Iterable[tuple[str, Any]] | None = None) -> None:
+    def play(self, rate: float = 1.0, records: Sequence[tuple[str, Any]] | None = None) -> None:
         """Plays these of its records, or all, with their own stamps."""
-        started, first = time.monotonic(), stamp_ns(self.records[0][1])
-        for topic, message in self.records if records is None else records:
-            due = started + (stamp_ns(message) - first) / 1e9 / rate
+        records = self.records if records is None else records
+        started, first = time.monotonic(), _stamp(records[0][1])
+        for topic, message in records:
+            due = started + (_stamp(message) - first) / 1e9 / rate
             time.sleep(max(due - time.monotonic(), 0))
             self._publishers[topic].publish(message)
 
     def close(self) -> None:
         for publisher in self._publishers.values():
             publisher.close()
+
+
+def _stamp(message: Any) -> int:
+    """A message of TF has no header of its own."""
+    return stamp_ns(getattr(message, "transforms", [message])[0])
 
 
 def _native(ros: Middleware, message: Any, read: Any) -> Any:
@@ -67,6 +74,8 @@ def _native(ros: Middleware, message: Any, read: Any) -> Any:
             message.stamp = ros.time(nanoseconds(value))
         elif name == "data":
             with_data(message, value.tobytes())
+        elif name == "transforms":
+            message.transforms = [_native(ros, TransformStamped(), one) for one in value]
         elif is_dataclass(value):
             _native(ros, getattr(message, name), value)
         elif hasattr(message, name):

@@ -193,7 +193,11 @@ def _fitted(taught: Array, seen: Array, size: Array) -> Correspondences | None:
         if len(taught) < least:
             continue
         warp, is_inlier = fit(
-            taught, seen, method=cv2.USAC_MAGSAC, ransacReprojThreshold=CONFIG.error, maxIters=_TRIES
+            taught,
+            seen,
+            method=cv2.USAC_MAGSAC,
+            ransacReprojThreshold=CONFIG.error,
+            maxIters=_TRIES,
         )
         if warp is None or is_inlier.sum() < least:
             continue

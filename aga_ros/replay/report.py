@@ -101,7 +101,9 @@ class Report:
             }
         self._first, self._last, self.frames = min(self._first, time), time, self.frames + 1
 
-    def html(self, enrolled: Sequence[str], summary: Mapping[str, Any]) -> str:
+    def html(
+        self, enrolled: Sequence[str], summary: Mapping[str, Any], map_section: str = ""
+    ) -> str:
         """`summary` is what summary.json holds."""
         topics = ", ".join(f"{topic} ({role})" for role, topic in summary["topics"].items())
         anomalies = [
@@ -134,7 +136,7 @@ class Report:
                 '<section id="objects"><h2>Enrolled objects</h2>',
                 *(known or ["<p>None was seen.</p>"]),
                 f"<p>Not seen: {escape(unseen)}</p>" if unseen else "",
-                '</section><section id="strangers"><h2>Strangers</h2>',
+                f'</section>{map_section}<section id="strangers"><h2>Strangers</h2>',
                 "<p>To enroll one, run its command with a name for NAME.</p>" if strangers else "",
                 *(strangers or ["<p>None.</p>"]),
                 '</section><section id="dropped"><h2>Dropped frames</h2>',

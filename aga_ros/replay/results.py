@@ -17,6 +17,7 @@ from aga_ros.service.processing import Outcome
 
 FILE_NAMES = ("detections.jsonl", "detections.bag", "annotated.mp4", "report.html", "summary.json")
 _MCAP = "detections.mcap"  # for a ROS 2 bag
+MAP = "map.json"  # for a recording that has the camera's poses
 _HEAD_BYTES = 8192  # a bag names its first topic within them
 
 
@@ -37,7 +38,7 @@ def is_result_bag(path: Path) -> bool:
 def require_room(folder: Path, overwrite: bool) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, but results go into a folder")
-    if not overwrite and any((folder / name).exists() for name in (*FILE_NAMES, _MCAP)):
+    if not overwrite and any((folder / name).exists() for name in (*FILE_NAMES, _MCAP, MAP)):
         raise InputError(f"{folder} already holds results; choose another folder or --overwrite")
 
 
@@ -65,11 +66,14 @@ class Results:
         with self._lock:
             self._files.__exit__(*failure)
             if failure[0] is None and self.frames:
-                (self._folder / _MCAP).unlink(missing_ok=True)  # an earlier replay's
+                for name in (_MCAP, MAP):  # an earlier replay's
+                    (self._folder / name).unlink(missing_ok=True)
                 for name, draft in self._drafts.items():
                     draft.replace(self._folder / name)
 
     def attach(self, name: str, text: str) -> None:
+        if name not in self._drafts:
+            self._drafts = {name: self._folder / f"partial.{name}", **self._drafts}
         self._drafts[name].write_text(text, "utf-8", "replace")
 
     def add(self, outcome: Outcome) -> None:

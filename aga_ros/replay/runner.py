@@ -13,7 +13,10 @@ from aga_ros.errors import InputError
 from aga_ros.io.bags import Recording
 from aga_ros.io.footage import Footage
 from aga_ros.perceiver import Perceiver
+from aga_ros.service.localising import follow_path
 from aga_ros.service.processing import Outcome, process
+
+_CORRECTION_PERIOD = 0.5  # seconds, since SLAM may send its whole path with every frame
 
 _log = logging.getLogger(__name__)
 
@@ -44,6 +47,7 @@ def replay(
     Each problem is explained once in the log, unless it `is_quiet`.
     """
     selection, done = selection or Selection(), 0
+    corrected_at = 0.0
     explained: set[object] = set()
     synced_messages = recording.synced_messages(with_transforms=bool(target_frame))
     for synced in tqdm(
@@ -59,7 +63,7 @@ def replay(
         if synced.offset < selection.start - 1e-6 or not is_chosen:
             continue
         try:
-            outcome = process(synced, perceiver).placed_in(target_frame, recording.transforms)
+            outcome = process(synced, perceiver, target_frame)
         except InputError as error:
             recording.dropped[str(error)] += 1
             continue
@@ -68,10 +72,21 @@ def replay(
                 _log.warning("%s: %s", recording.name, problem)
                 explained.add(problem.kind)
         done += 1
+        if synced.offset - corrected_at >= _CORRECTION_PERIOD:
+            corrected_at = synced.offset
+            _correct(perceiver, recording)
         yield outcome
+    _correct(perceiver, recording)
     dropped = +recording.dropped
     if not done:
         cause = dropped.most_common(1)[0][0] if dropped else "none is in the part that was chosen"
         raise InputError(f"no frame of {recording.name} can be used: {cause}")
     for cause, count in dropped.items():
         _log.warning("skipped %d of %d frames: %s", count, done + sum(dropped.values()), cause)
+
+
+def _correct(perceiver: Perceiver, recording: Recording | Footage) -> None:
+    """Applies the path that has been recorded since the last call, if there is one."""
+    if isinstance(recording, Recording) and (path := recording.path):
+        recording.path = None
+        follow_path(perceiver.map, path)

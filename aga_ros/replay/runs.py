@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,9 @@ from aga_ros.io.source import Source
 from aga_ros.perceiver import Perceiver
 from aga_ros.replay.anomalies import Anomalies
 from aga_ros.replay.as_recorded import Recorded, decisive
+from aga_ros.replay.map_view import MapView
 from aga_ros.replay.report import Report
-from aga_ros.replay.results import Results
+from aga_ros.replay.results import MAP, Results
 from aga_ros.replay.runner import Selection, replay
 from aga_ros.service.state import state_of
 from aga_ros.settings import Settings
@@ -37,6 +39,7 @@ class Run:
     overwrite: bool = False
     as_recorded: bool = False
     rate: float | None = None
+    map_file: Path | None = None
 
     def made_with(self, perceiver: Perceiver) -> dict[str, Any]:
         """What its results depend on."""
@@ -54,16 +57,18 @@ class Run:
             recorded = Recorded(recording) if self.as_recorded else None
             is_ros2 = isinstance(recording, Recording) and recording.is_ros2
             with Results(self.out, recording.rate, self.overwrite, is_ros2) as results:
-                return self._fill(results, recording, recorded, shows_progress)
+                perceiver = Perceiver(self.gallery, self.settings, map_file=self.map_file)
+                with closing(perceiver):
+                    return self._fill(perceiver, results, recording, recorded, shows_progress)
 
     def _fill(
         self,
+        perceiver: Perceiver,
         results: Results,
         recording: Recording | Footage,
         recorded: Recorded | None,
         shows_progress: bool,
     ) -> dict[str, Any]:
-        perceiver = Perceiver(self.gallery, self.settings)
         selection = replace(self.selection, stamps=recorded.objects if recorded else None)
         bags = [word for path in self.bags for word in ("--bag", str(path.absolute()))]
         options = [*bags, *self._options(), "--gallery", str(perceiver.gallery.folder)]
@@ -73,11 +78,12 @@ class Run:
             "runtime": perceiver.networks.runtime,
             "topics": recording.source.streams,
         }
-        anomalies, differences = Anomalies(), {}
+        anomalies, differences, view = Anomalies(), {}, MapView()
         for outcome in replay(perceiver, recording, selection, self.target_frame, shows_progress):
             results.add(outcome)
             report.add(outcome)
             anomalies.add(outcome)
+            view.add(outcome)
             if recorded and (lines := recorded.differences(outcome)):
                 differences[f"{outcome.synced.offset:.3f}"] = lines
         enrolled = [entry.name for entry in perceiver.gallery.objects()]
@@ -85,7 +91,12 @@ class Run:
         summary.update(anomalies.summary(), enrolled=len(enrolled))
         if recorded:
             summary.update(changes=recorded.changes(perceiver), differences=differences)
-        results.attach("report.html", report.html(enrolled, summary))
+        drawing = ""
+        if view.path:
+            mapped = perceiver.map.frame_id, perceiver.where()
+            results.attach(MAP, view.json(*mapped))
+            drawing = view.html(*mapped)
+        results.attach("report.html", report.html(enrolled, summary, drawing))
         results.attach(SUMMARY, json.dumps(summary, indent=1))
         return summary
 

@@ -17,7 +17,7 @@ ENVIRONMENT = {
 }
 _RVIZ_TOPICS = (
     "clicked_point", "include_point", "exclude_point",
-    "image_annotated", "markers", "points", "taught",
+    "image_annotated", "map_markers", "markers", "points", "taught",
 )  # fmt: skip
 
 

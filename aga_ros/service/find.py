@@ -112,7 +112,7 @@ class FindService:
             return FindResult(Verdict.NO_CAMERA, f"the frame cannot be searched: {error}")
         finally:
             self._requests.remove(request)
-        return self._result(search, request.failure)
+        return self._result(search, request)
 
     def _search(
         self,
@@ -147,7 +147,7 @@ class FindService:
             search.add(outcome)
             report(search.frames)
 
-    def _result(self, search: Search, failure: str) -> FindResult:
+    def _result(self, search: Search, request: _Request) -> FindResult:
         if answer := search.answer:
             return FindResult(Verdict.FOUND, answer.message, answer)
         if search.transform_problem:
@@ -158,6 +158,10 @@ class FindService:
                 Verdict.NO_POSE, f"seen in {search.unposed} frames, with no pose: {cause}"
             )
         if search.frames:
-            return FindResult(Verdict.NOT_SEEN, f"not in {search.frames} frames")
-        cause = failure or self._inbox.why_silent()
+            objects = self._perceiver.map
+            entries = objects.objects(request.object_id)[:1] if request.object_id else []
+            places = [x.summary(objects.frame_id, objects.localisation.now.stamp) for x in entries]
+            message = "; ".join([f"not in {search.frames} frames", *places])
+            return FindResult(Verdict.NOT_SEEN, message)
+        cause = request.failure or self._inbox.why_silent()
         return FindResult(Verdict.NO_CAMERA, f"no usable frame arrived: {cause}")

@@ -80,6 +80,16 @@ class Inbox:
         self.last_time: float | None = None
         self.requests = 0
 
+    @property
+    def has_other_clock(self) -> bool:
+        """Whether the last frame's stamp was far from ROS's time, as an old bag's is."""
+        with self._changed:
+            if not self._history:
+                return False
+            last = self._history[-1]
+        age = (self._clock_ns() - last.synced.stamp_ns) / 1e9
+        return not -CONFIG.same_clock < age < time.monotonic() - last.time + CONFIG.same_clock
+
     def add_info(self, message: Any, role: str) -> None:
         with self._changed:
             self._assembler.add_info(role, message)
@@ -130,7 +140,7 @@ class Inbox:
 
     def process(self, arrival: Arrival, perceiver: Perceiver) -> Outcome:
         """Tracks a frame in the worker, and wakes the requests that wait for it."""
-        outcome = process(arrival.synced, perceiver).placed_in(self._target, self._rig.transforms)
+        outcome = process(arrival.synced, perceiver, self._target)
         with self._changed:
             arrival.detections, self._finished = outcome.detections, (arrival, outcome)
             self._changed.notify_all()

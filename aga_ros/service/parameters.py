@@ -22,6 +22,7 @@ _TOPICS = (
     "rgb_info",
     "right_info",
     "depth_info",
+    "path",
 )
 _TEXTS = {
     "stereo": "stereo",
@@ -31,6 +32,7 @@ _TEXTS = {
     **dict.fromkeys(("calibration", "right_calibration", "target_frame", "view_frame"), ""),
     **dict.fromkeys(("ignore_mask", "gallery", "settings", "working_folder"), ""),
     **dict.fromkeys(("models", "trained", "up_frame", "workspace"), ""),
+    **dict.fromkeys(("map_frame", "map_file", "base_frame"), ""),
 }
 _OWN_WRITING = ("groups", "object_names")  # found again after a respawn
 
@@ -45,6 +47,7 @@ class Parameters:
     view_frame: str
     tf: bool
     watchdog: float
+    map_file: Path | None = None
 
     @classmethod
     def from_mapping(cls, values: Mapping[str, Any], resolve: Callable[[str], str]) -> Parameters:
@@ -81,6 +84,8 @@ class Parameters:
             depth_scale=_metres("depth_scale", rest.pop("depth_scale", MILLIMETRE)),
             depth_is_range=None if is_range == "auto" else is_range,
             up_frame=texts["up_frame"],
+            map_frame=texts["map_frame"],
+            base_frame=texts["base_frame"],
             workspace=Workspace.parse(texts["workspace"]) if texts["workspace"] else None,
         )
         rest.update({key: path(key) for key in ("models", "trained") if texts[key]})
@@ -88,7 +93,9 @@ class Parameters:
             Settings.load(path("settings"), **rest),
             (texts["target_frame"], texts["view_frame"]),
         )
-        return cls(source, path("gallery"), read_only, settings, *frames, tf, watchdog)
+        return cls(
+            source, path("gallery"), read_only, settings, *frames, tf, watchdog, path("map_file")
+        )
 
 
 def _topics(texts: Mapping[str, str], side_by_side: bool) -> dict[str, str]:

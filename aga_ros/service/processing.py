@@ -17,6 +17,7 @@ from aga_ros.io.workspace import Workspace
 from aga_ros.perceiver import Perceiver
 from aga_ros.problems import Effect, Problem
 from aga_ros.records import Detection, check_size
+from aga_ros.service.localising import localised
 
 MOST_MASKS = 255
 _UNSTAMPED = Problem(Effect.NONE, "the stamps are 0, so frames count as 0.1 s apart")
@@ -70,9 +71,10 @@ class Outcome:
             return replace(self, frame_id=target, rigid=None, problems=problems)
 
 
-def process(synced: SyncedMessages, perceiver: Perceiver) -> Outcome:
-    """Decodes the messages, and tracks their frame."""
-    frame, masks, boxes = synced.frame(), None, None
+def process(synced: SyncedMessages, perceiver: Perceiver, target_frame: str = "") -> Outcome:
+    """Decodes the messages, tracks their frame, and places its objects in the target frame."""
+    frame, map_problem = localised(synced.frame(), synced, perceiver.map)
+    masks, boxes = None, None
     if "masks" in synced.messages:
         labels = decode_values(synced.messages["masks"])
         check_size("the masks' image", labels.shape, frame.rgb)
@@ -91,9 +93,10 @@ def process(synced: SyncedMessages, perceiver: Perceiver) -> Outcome:
         synced.rig.problem,
         *perceiver.scene.problems,
         *synced.mounting.problems,
+        map_problem,
         None if synced.stamp_ns else _UNSTAMPED,
     )
-    return Outcome(
+    outcome = Outcome(
         synced,
         frame,
         perceiver.scene,
@@ -101,4 +104,6 @@ def process(synced: SyncedMessages, perceiver: Perceiver) -> Outcome:
         tuple(filter(None, problems)),
         synced.header.frame_id,
         workspace=synced.rig.source.workspace,
-    )
+    ).placed_in(target_frame, synced.rig.transforms)
+    perceiver.map.exclude({x.track_id for x in detections if x not in outcome.detections})
+    return outcome

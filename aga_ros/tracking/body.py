@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from types import ModuleType
 from typing import NamedTuple
 
@@ -131,6 +131,12 @@ class Body:
         centre = points.mean(axis=0)
         self._surfels = points - centre, normals, colours
         self.start = self.compared(pyramid, matrix_of(np.eye(3), centre), np.ones(4), 0.0)
+
+    @cached_property
+    def measured_points(self) -> Array:
+        """The surfels that have a measured depth, in the body's own frame."""
+        points, normals, _ = self._surfels
+        return np.asarray(points[normals.any(axis=1)])
 
     def aligned(
         self, pyramid: Pyramid, pose: Array, light: Array, speed: float, levels: int = 2

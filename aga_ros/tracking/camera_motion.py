@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
@@ -47,6 +49,14 @@ class CameraMotion:
         return fit.matched * fit.visible < CONFIG.min_quality
 
     @property
+    def measured_step(self) -> Array | None:
+        """The `step`, if the pictures and their depth leave no doubt about it."""
+        fit = self._alignment.fit
+        is_clear = self.sees_texture and self._body.has_depth and not self.is_cut
+        is_good = fit.quality > CONFIG.good_quality and fit.visible > CONFIG.min_quality
+        return self.step if is_clear and is_good else None
+
+    @property
     def changed_pixels(self) -> Array:
         """The (N, 2) places at which the scene no longer looks as it did in the keyframe."""
         states = self._alignment.states
@@ -85,14 +95,21 @@ class CameraMotion:
         self._depths = sampled(depths, (self._depths.shape[1], self._depths.shape[0]))
         self._since_depths = np.eye(3)
 
-    def advance(self, pyramid: Pyramid) -> None:
-        """Aligns the next frame. The first guess is that the camera keeps its speed."""
+    def advance(self, pyramid: Pyramid, known_step: Array | None = None) -> None:
+        """Aligns the next frame.
+
+        The first guess is the step that the robot's localisation knows of, if it knows of one, and
+        the next guess is that the camera keeps its speed.
+        """
         last = self._alignment
         # A still camera shows fainter changes than one whose motion blurs the picture.
         self._body.tolerance = 16 + min(24 * self.speed, 12.0)
-        best = self._aligned(pyramid, self.step @ last.pose)
-        if best.fit.matched < last.fit.matched - CONFIG.sudden_drop / 2:
-            again = self._aligned(pyramid, self._shift(pyramid) @ last.pose)
+        guesses = self._guesses(pyramid, known_step)
+        best = self._aligned(pyramid, next(guesses) @ last.pose)
+        while best.fit.matched < last.fit.matched - CONFIG.sudden_drop / 2:
+            if (guess := next(guesses, None)) is None:
+                break
+            again = self._aligned(pyramid, guess @ last.pose)
             best = max(best, again, key=lambda one: one.fit.matched * one.fit.correlation)
         self.is_cut = best.fit.quality < CONFIG.min_quality * last.fit.quality
         if self.is_cut:
@@ -106,6 +123,12 @@ class CameraMotion:
         self.warp = np.eye(2, 3) + np.linalg.lstsq(homogeneous, after - before, rcond=None)[0].T
         self._alignment, self._last_pyramid = best, pyramid
         self._since_depths = np.vstack([self.warp, [0, 0, 1]]) @ self._since_depths
+
+    def _guesses(self, pyramid: Pyramid, known_step: Array | None) -> Iterator[Array]:
+        if known_step is not None:
+            yield known_step
+        yield self.step
+        yield self._shift(pyramid)
 
     def _aligned(self, pyramid: Pyramid, guess: Array) -> Alignment:
         light = self._alignment.light

@@ -17,6 +17,7 @@ from typing import NamedTuple
 from aga_ros.arrays import Array
 from aga_ros.attention.mask_decoding import without_ignored
 from aga_ros.attention.proposals import Proposals
+from aga_ros.camera.frame import RobotPoses
 from aga_ros.camera.scene import Scene
 from aga_ros.detector import Detector
 from aga_ros.geometry.rigid import inverse
@@ -54,6 +55,8 @@ class Tracker:
 
     If `is_live`, frames do not wait for a job, and its result is taken once it is ready. Only a
     frame that is searched whole, such as the first one, is still waited for.
+
+    `seen_step` is the scene's 4x4 motion in the last frame, if the pictures show it clearly.
     """
 
     _camera: CameraMotion
@@ -78,6 +81,13 @@ class Tracker:
         self._objects, self._wants_whole_search = index.objects, True
         self._rig: object = None
         self._had_given_masks = False
+        self._poses: RobotPoses | None = None
+        self.seen_step: Array | None = None
+
+    @property
+    def now(self) -> float:
+        """The seconds since the stream began, which never go back."""
+        return self._clock.now
 
     @property
     def busy_seconds(self) -> float:
@@ -114,15 +124,22 @@ class Tracker:
         """Aligns the scene, and then each track from where the scene's motion has put it."""
         clock = self._clock
         clock.advance(scene)
+        self.seen_step = None
         if clock.elapsed == math.inf:
             self._camera, self._novelty = CameraMotion(scene, pyramid), NoveltyMap(pyramid.shape)
             self._tracks, self._scheduler = [], Scheduler()
         else:
-            self._camera.advance(pyramid)
+            # Without depth the scene has no true scale, so a step in metres would not fit it.
+            poses = scene.poses if scene.depth else None
+            self._camera.advance(
+                pyramid, poses.step(self._poses) if poses and self._poses else None
+            )
+            self.seen_step = self._camera.measured_step
             self._scheduler.earn(clock.elapsed)
             self._rejected = self._rejected and self._rejected.moved(
                 self._camera.warp, pyramid.shape
             )
+        self._poses = scene.poses
         self._tracks = [x for x in self._tracks if clock.now - x.seen <= CONFIG.timeout]
         for track in self._tracks:
             track.align(pyramid, self._camera, clock.elapsed, clock.now)

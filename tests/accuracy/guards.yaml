@@ -31,6 +31,8 @@ cabinet:
     aga_ros, by track: [found %, placed %, upright %, pose right %]
   percent error: {"aga_ros, by detect": [pose wrong %], "aga_ros, by track": [pose wrong %]}
   error count: {"aga_ros, by detect": [false labels], "aga_ros, by track": [false labels]}
+map_scenes:
+  percent: {kitchen: [one entry within 5 cm %], shelf: [one entry within 5 cm %]}
 depth:
   percent: {aga_ros: [within 3%]}
   percent error: {aga_ros: [no answer, over 10% off]}
@@ -83,6 +85,11 @@ panning:
   percent: {aga_ros: [found %]}
   fraction: {aga_ros: [mean IoU]}
   percent error: {aga_ros: [false frames %]}
+tours:
+  share: 0.25
+  percent:
+    aga_ros: [entries' precision %, entries' recall %, changes right in 2 s %, second lap named %]
+  percent error: {aga_ros: [hidden marked gone %]}
 swaps:
   share: 0.1
   percent:

@@ -13,3 +13,4 @@ def test_the_demo_recognises_what_it_enrolled_and_leaves_a_video(tmp_path, netwo
     names = {line.split()[0] for line in printed.partition("/aga/objects")[2].splitlines() if line}
     assert names >= {*PROMPTS, "unknown"}
     assert cv2.VideoCapture(str(tmp_path / "annotated.mp4")).read()[1].shape == (480, 640, 3)
+    assert "mug was last seen at 0.1" in printed and "mug is in view at 0.19 0.07" in printed

@@ -51,5 +51,7 @@ def test_no_synthesized_view_counts_in_the_taught_light(taught, frames, seen):
 def test_a_sliver_has_attributes_in_every_condition(frames, size):
     mask = np.zeros((480, 640), bool)
     mask[: size[0], : size[1]] = True
-    expected = conditions.expected(masked_crop(frames[0].rgb, Region.from_mask(mask)), frames[0].rgb)
+    expected = conditions.expected(
+        masked_crop(frames[0].rgb, Region.from_mask(mask)), frames[0].rgb
+    )
     assert len(expected) == len(CONDITIONS) and np.isfinite(expected).all()

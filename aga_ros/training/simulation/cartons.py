@@ -76,7 +76,9 @@ def reprinted(rng: np.random.Generator, carton: Carton, any_picture: Callable[[]
     return Carton((front, side, top), 255 * cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB)[0], carton.size)
 
 
-def redesigned(rng: np.random.Generator, carton: Carton, any_picture: Callable[[], Array]) -> Carton:
+def redesigned(
+    rng: np.random.Generator, carton: Carton, any_picture: Callable[[], Array]
+) -> Carton:
     """Returns another edition of the same product, in which some texts and pictures have changed.
 
     A catalogue's picture is often older than the packages in the shop.

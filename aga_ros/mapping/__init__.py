@@ -1,0 +1,1 @@
+"""Remembers where objects are in the map frame, and notices when that changes."""
