@@ -39,9 +39,10 @@ class Player:
         }
 
     def connect(self) -> bool:
-        """Waits until something hears each topic."""
+        """Waits until something hears each topic but /tf, where our nodes are no audience."""
         deadline = time.monotonic() + _CONNECTING
-        while not all(publisher.has_audience for publisher in self._publishers.values()):
+        awaited = [publisher for topic, publisher in self._publishers.items() if topic != "/tf"]
+        while not all(publisher.has_audience for publisher in awaited):
             if time.monotonic() > deadline:
                 return False
             time.sleep(0.05)
