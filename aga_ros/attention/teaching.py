@@ -18,6 +18,7 @@ from aga_ros.networks.tasks import EXCLUDED, INCLUDED
 from aga_ros.records import Box, Region
 
 _BOX_MARGIN = 0.08  # of its longer side, by which a mask may overhang a box
+_SAME_OBJECT = 0.85  # the IoU of two masks that differ only in a detail
 
 
 def in_box(networks: Networks, picture: Picture, box: Box) -> Region | None:
@@ -37,9 +38,13 @@ def at_point(networks: Networks, picture: Picture, point: Array) -> Region | Non
     """The adapted segmenter knows best what the whole object is, and the guesses its outline."""
     guesses = Guesses.at_point(networks, picture, point)
     merits = _ratings(networks, guesses, "click")
-    if whole := whole_object_at(networks, picture, point):
-        merits = merits + np.array([whole.iou(region) for region in guesses.regions])
-    return _best(guesses, merits)
+    if not (whole := whole_object_at(networks, picture, point)):
+        return _best(guesses, merits)
+    best = _best(guesses, merits + np.array([whole.iou(region) for region in guesses.regions]))
+    if best and best.iou(whole) > _SAME_OBJECT:
+        # What only the guess takes in is most often a finger that lies across the object.
+        return Region.from_mask(best.full() & whole.grown(1).full())
+    return best
 
 
 def main_object(networks: Networks, picture: Picture) -> Region | None:
