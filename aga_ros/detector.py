@@ -66,11 +66,15 @@ class Detector:
         return sightings_of(self._networks, scene.picture.rgb, candidates)
 
     def judged(
-        self, scene: Scene, sightings: Sequence[Sighting], were_given: bool = False
+        self,
+        scene: Scene,
+        sightings: Sequence[Sighting],
+        were_given: bool = False,
+        skipped: int = 0,
     ) -> list[Sighting]:
-        """Masks that `were_given` are known to be objects, and do not compete with each other."""
+        """Matches the masks with the gallery. `Matcher.matched` explains the last two arguments."""
         lengths = np.array([length_in(scene, sighting.region) for sighting in sightings])
-        return self._index.matched(sightings, lengths, were_given) if sightings else []
+        return self._index.matched(sightings, lengths, were_given, skipped) if sightings else []
 
     def compared(
         self, scene: Scene, sightings: Sequence[Sighting], least: float = VERIFICATION.min_belief

@@ -146,10 +146,10 @@ class GalleryIndex:
             self.objects[:] = self._rebuild()
 
     def matched(
-        self, sightings: Sequence[Sighting], lengths: Array, were_given: bool
+        self, sightings: Sequence[Sighting], lengths: Array, were_given: bool, skipped: int = 0
     ) -> list[Sighting]:
         """Returns the sightings with their likeliest objects. Views go before descriptions."""
-        matched = self._matcher.matched(sightings, lengths, were_given)
+        matched = self._matcher.matched(sightings, lengths, were_given, skipped)
         if not self._described:
             return matched
         worded = self.descriptions.beliefs(

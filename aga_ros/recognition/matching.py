@@ -20,13 +20,18 @@ Templates = Mapping[str, Sequence[Template]]  # by their objects' ids
 
 
 class Found(NamedTuple):
-    """What the search says of one frame's masks, row by row. `apart` is (masks, masks)."""
+    """What the search says of one frame's masks, row by row.
+
+    `apart` and `alike` are (masks, masks). They say which lie in different places, and which
+    look so much alike that they may be two objects of one kind.
+    """
 
     objectness: Array
     quality: Array
     inside: Array
     around: Array
     apart: Array
+    alike: Array
 
     @classmethod
     def of(cls, candidates: Sequence[Sighting]) -> Found:
@@ -42,7 +47,9 @@ class Found(NamedTuple):
         )
         objectness = np.array([candidate.objectness for candidate in candidates])
         apart = shared < CONFIG.apart * np.minimum(areas[:, None], areas)
-        return cls(objectness, quality, inside, around, apart)
+        embeddings = np.array([candidate.embedding for candidate in candidates])
+        alike = embeddings @ embeddings.T > CONFIG.alike
+        return cls(objectness, quality, inside, around, apart, alike)
 
 
 class _Views(NamedTuple):
@@ -99,11 +106,12 @@ class Matcher:
             self._outlines = poses + self._views.conditions.mean(axis=1)
 
     def matched(
-        self, sightings: Sequence[Sighting], lengths: Array, were_given: bool
+        self, sightings: Sequence[Sighting], lengths: Array, were_given: bool, skipped: int = 0
     ) -> list[Sighting]:
         """Returns the sightings with the cues and the probabilities of their likeliest objects.
 
         `lengths` are in metres, or NaN. Masks that `were_given` do not compete with each other.
+        `skipped` is the number of the frame's other masks, which a stream has not decoded again.
         """
         if not (sightings and self._ids):
             return [sighting._replace(beliefs={}, cues={}) for sighting in sightings]
@@ -113,6 +121,7 @@ class Matcher:
         cues.update(self._context_cues(views, sightings, lengths), was_found=not were_given)
         if not were_given:
             cues.update(_search_cues(views, Found.of(sightings), cues["similarity"]))
+            cues["log_masks"] = np.log(min(len(sightings) + skipped, CONFIG.many_masks))
         table = np.zeros((*cues["similarity"].shape, len(score.MATCH_CUES)), np.float32)
         for column, name in enumerate(score.MATCH_CUES):
             table[..., column] = cues.get(name, np.nan)
@@ -204,18 +213,19 @@ def _search_cues(views: _Views, found: Found, similarity: Array) -> dict[str, An
     heat, around = (
         views.best(means @ views.filters.T).clip(0, 1.1) for means in (found.inside, found.around)
     )
+    # A better match elsewhere speaks against a mask, unless that may be its twin.
+    elsewhere = found.apart & ~found.alike
     return {
         "objectness": found.objectness[:, None],
         "quality": found.quality[:, None],
         "heat": heat,
         "heat_around": around,
         "more_similar_elsewhere": np.clip(
-            _best_of(found.apart, similarity) - similarity, *CONFIG.lead_range
+            _best_of(elsewhere, similarity) - similarity, *CONFIG.lead_range
         ),
-        "hotter_elsewhere": np.clip(_best_of(found.apart, heat) - heat, *CONFIG.lead_range),
+        "hotter_elsewhere": np.clip(_best_of(elsewhere, heat) - heat, *CONFIG.lead_range),
         "more_similar_here": _best_of(~found.apart, similarity) - similarity,
         "hotter_here": _best_of(~found.apart, heat) - heat,
-        "log_masks": np.log(min(len(heat), CONFIG.many_masks)),
     }
 
 

@@ -1,7 +1,7 @@
 """The one fitted model that turns the cues of a mask and an enrolled object into log-odds.
 
-Cues come in groups of rising cost. A cue that has not been measured is NaN, and the model is
-trained with every combination of groups, so its answer is calibrated at each stage.
+Cues come in groups of rising cost, and a cue that has not been measured is NaN. The model has
+weights for each stage: before verification, after the patches, after the keypoints, and after both.
 """
 
 from __future__ import annotations
@@ -99,10 +99,19 @@ CUES = {**MATCH_CUES, **PATCH_CUES, **KEYPOINT_CUES, **RIVAL_CUES}
 
 def log_odds(weights: Mapping[str, Array], cues: Array) -> Array:
     """Returns the log-odds against an unknown object, from (..., CUES) or (..., MATCH_CUES)."""
-    inputs = standardised(weights["score.ranges"], cues)
-    hidden = np.tanh(inputs @ weights["score.hidden"][: cues.shape[-1]] + weights["score.bias"])
-    straight = inputs @ weights["score.linear"][: cues.shape[-1]]
-    return straight + hidden @ weights["score.output"] + weights["score.offset"][0]
+    inputs, stage = standardised(weights["score.ranges"], cues), _stage(cues)
+    hidden, bias, output, linear, offset = (
+        weights[f"score.{name}"][stage] for name in ("hidden", "bias", "output", "linear", "offset")
+    )
+    count = cues.shape[-1]
+    return inputs @ linear[:count] + np.tanh(inputs @ hidden[:count] + bias) @ output + offset
+
+
+def _stage(cues: Array) -> int:
+    """All hypotheses that are compared with each other have had the same cues measured."""
+    first = dict(zip(CUES, cues.flat))
+    patches, keypoints = (first.get(name, 0) > 0 for name in ("has_patches", "has_keypoints"))
+    return int(patches) + 2 * int(keypoints)
 
 
 def standardised(ranges: Array, cues: Array) -> Array:

@@ -60,7 +60,8 @@ class KeyframeMasks:
         self.cost += NETWORK_COST * len(fresh)
         held = {track: mask for track, mask in held.items() if track not in self._unbacked}
         old = [x.recognition.sighting._replace(region=mask) for x, mask in held.items()]
-        judged = detector.judged(scene, [*old, *detector.describe(scene, fresh)])
+        skipped = len(self._rejected.scores) if self._rejected and not plan.is_whole else 0
+        judged = detector.judged(scene, [*old, *detector.describe(scene, fresh)], skipped=skipped)
         owners = {one.region: aligned_under(one.region, [*aligned]) for one in judged}
         least = VERIFICATION.min_belief if plan.is_whole else CONFIG.possible_probability
         new = self._winners(judged, owners, [*held.values()], now, least)

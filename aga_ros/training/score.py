@@ -24,16 +24,26 @@ from aga_ros.training.data.photos import Scene
 from aga_ros.training.data.score_cases import Trial
 from aga_ros.training.fitting import Weights, as_array, optimise
 
-ROUNDS, STEPS = 48, 5000
+ROUNDS, STEPS = 53, 3000
 _OBJECTS, _HIDDEN, _BATCH = 4, 48, 512
 # The cues get this noise, in their own standard deviations, so that none of them is trusted finely.
-_NOISE = 0.1
-# Real pictures count most, since to DINOv2 renders are all alike.
-_SOURCE_WEIGHTS = {"printed": 0.7, "recoloured": 0.7, "plain": 0.5, "rendered": 0.5, "heaped": 0.5}
-# How much a mask of an enrolled object counts, beside one of anything else. Lessons of one object
-# show an enrolled one more often than a robot's camera does. In a crowd it is the other way round:
-# each object has many rival masks, so its own would be rated too low.
-_TRUE_WEIGHTS = {"given": 0.4, "alone": 0.7, "in a crowd": 2.5}
+_NOISE = 0.5
+# The lessons teach and ask in one light, but a new place changes the colour-sensitive embedding
+# far more than it changes DINOv2's features. This noise makes verification rely on the latter.
+_EMBEDDING_NOISE = 2.0
+# Real scenes count most, since to DINOv2 renders are all alike. `office` and `turntable` count less
+# too: nearly all their unknown objects are of a taught object's kind, which is rare in a room.
+_SCENE_WEIGHT = 2.0
+_SOURCE_WEIGHTS = {
+    "absent": 3.0,
+    **dict.fromkeys(("printed", "recoloured"), 0.7),
+    **dict.fromkeys(("office", "turntable"), 0.45),
+    **dict.fromkeys(("plain", "rendered", "heaped"), 0.25),
+}
+# How much a mask of an enrolled object counts, beside one of anything else. The search gives each
+# object many rival masks, most of all in a crowd, so its own would be rated too low. A given mask
+# has no rivals, and naming a package as its sibling is the worst mistake.
+_TRUE_WEIGHTS = {"given": 0.5, "alone": 1.7, "in a crowd": 2.5, "a variant": 0.6}
 _NAMES = list(score.CUES)
 # The columns that are not yet measured: before verification, after the patches alone, after the
 # keypoints alone, and after both.
@@ -78,7 +88,6 @@ def table_of(trials: Iterable[Trial], weights: Weights) -> Table:
     rankings = []
     for trial in trials:
         masks_of: dict[str, list[tuple[float, int, Region]]] = defaultdict(list)
-        found = "in a crowd" if trial.is_crowded else "alone"
         for case in trial.cases:
             cues, is_right = np.full((_OBJECTS, len(_NAMES)), np.nan, "f"), np.full(_OBJECTS, -1)
             if case.examination:
@@ -88,9 +97,8 @@ def table_of(trials: Iterable[Trial], weights: Weights) -> Table:
                 names = list(case.cues)
                 cues[: len(names), : len(score.MATCH_CUES)] = list(case.cues.values())
             is_right[: len(names)] = [name == case.name for name in names]
-            weight = _SOURCE_WEIGHTS.get(trial.kind, 1.0)
+            weight = weight_of(trial, case.name in names)
             if case.name in names:
-                weight *= _TRUE_WEIGHTS[found if trial.is_searched else "given"]
                 masks_of[case.name] += [(case.iou, len(rows), case.region)] * bool(case.examination)
             rows.append((cues, is_right, bool(case.examination), weight))
         for masks in masks_of.values():
@@ -100,20 +108,29 @@ def table_of(trials: Iterable[Trial], weights: Weights) -> Table:
     return Table._make([*map(np.array, zip(*rows)), np.reshape(rankings, (-1, 2)).astype(int)])
 
 
+def weight_of(trial: Trial, is_true: bool) -> float:
+    """Returns how much a mask of this trial counts, if it shows an enrolled object or not."""
+    situation = ("in a crowd" if trial.is_crowded else "alone") if trial.is_searched else "given"
+    situation = "a variant" if trial.kind in ("printed", "recoloured") else situation
+    weight = _SOURCE_WEIGHTS.get(trial.kind, _SCENE_WEIGHT)
+    return weight * _TRUE_WEIGHTS[situation] if is_true else weight
+
+
 class MonotoneScore(nn.Module):
     """`score.log_odds` mirrors it in NumPy. Each cue moves it only in that cue's direction."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.hidden = nn.Parameter(0.1 * torch.randn(len(_NAMES), _HIDDEN))
-        self.bias = nn.Parameter(torch.randn(_HIDDEN))
-        self.output = nn.Parameter(torch.full((_HIDDEN,), 0.1))
-        self.linear = nn.Parameter(torch.zeros(len(_NAMES)))
-        self.offset = nn.Parameter(torch.tensor([-3.0]))
+        stages = len(_STAGES)
+        self.hidden = nn.Parameter(0.1 * torch.randn(len(_NAMES), _HIDDEN).repeat(stages, 1, 1))
+        self.bias = nn.Parameter(torch.randn(_HIDDEN).repeat(stages, 1))
+        self.output = nn.Parameter(torch.full((stages, _HIDDEN), 0.1))
+        self.linear = nn.Parameter(torch.zeros(stages, len(_NAMES)))
+        self.offset = nn.Parameter(torch.full((stages,), -3.0))
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        hidden = (inputs @ self.hidden + self.bias).tanh()
-        return inputs @ self.linear + hidden @ self.output + self.offset
+    def forward(self, inputs: Tensor, stage: int) -> Tensor:
+        hidden = (inputs @ self.hidden[stage] + self.bias[stage]).tanh()
+        return inputs @ self.linear[stage] + hidden @ self.output[stage] + self.offset[stage]
 
     def keep_directions(self) -> None:
         directions = torch.tensor([*score.CUES.values()])
@@ -134,12 +151,16 @@ def fit(table: Table) -> Weights:
     batches, rankings = iter(rows_drawn.reshape(STEPS, _BATCH)), torch.tensor(table.rankings)
     counts, is_examined = torch.tensor(rarity), torch.tensor(table.is_examined)
 
-    def logits(rows: Tensor, stage: Tensor) -> Tensor:
-        known = is_measured[rows] & stages[stage][..., None, :]
-        noisy = (inputs[rows] + _NOISE * torch.randn(known.shape)) * known
-        return model(noisy).masked_fill(is_right[rows] < 0, -1e3)
+    is_embedding = torch.tensor([name.endswith("similarity") for name in _NAMES])
 
-    def surprise(rows: Tensor, stage: Tensor) -> Tensor:
+    def logits(rows: Tensor, stage: int) -> Tensor:
+        known = is_measured[rows] & stages[stage]
+        noisy = inputs[rows] + _NOISE * torch.randn(known.shape)
+        if stage:  # the same for all of a mask's objects, as a change of the light would be
+            noisy += _EMBEDDING_NOISE * torch.randn(*rows.shape, 1, 1) * is_embedding
+        return model(noisy * known, stage).masked_fill(is_right[rows] < 0, -1e3)
+
+    def surprise(rows: Tensor, stage: int) -> Tensor:
         values = logits(rows, stage)
         return F.pad(values, (0, 1)).logsumexp(1) - (values * (is_right[rows] > 0)).sum(1)
 
@@ -147,13 +168,14 @@ def fit(table: Table) -> Weights:
         model.keep_directions()
         rows = next(batches)
         examined = rows[is_examined[rows]]
+        verified = [surprise(examined[stage - 1 :: 3], stage) for stage in (1, 2, 3)]
         parts = {
-            "matched": (counts[rows] * surprise(rows, torch.tensor(0))).sum() / _BATCH / 2,
-            "verified": surprise(examined, torch.randint(1, 4, examined.shape)).sum() / _BATCH,
+            "matched": (counts[rows] * surprise(rows, 0)).sum() / _BATCH / 2,
+            "verified": torch.cat(verified).sum() / _BATCH,
         }
         if len(rankings):
             pairs = rankings[torch.randint(len(rankings), (_BATCH // 8,))]
-            better, worse = (logits(pairs, torch.tensor(1)) * (is_right[pairs] > 0)).sum(2).T
+            better, worse = (logits(pairs, 1) * (is_right[pairs] > 0)).sum(2).T
             parts["ranking"] = 0.03 * F.softplus(worse - better).mean()
         return parts
 

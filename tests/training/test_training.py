@@ -106,6 +106,9 @@ def test_the_papers_synthesizers_reach_their_targets_without_pairs(monkeypatch):
 
 def test_the_score_recovers_the_odds_that_made_its_data_and_keeps_each_cues_direction(monkeypatch):
     monkeypatch.setattr(score, "STEPS", 500)
+    # The shipped noise is meant to flatten the odds, so the fit is checked with little of it.
+    monkeypatch.setattr(score, "_NOISE", 0.1)
+    monkeypatch.setattr(score, "_EMBEDDING_NOISE", 0)
     rng, names = np.random.default_rng(0), list(CUES)
     cues = rng.normal(size=(6000, 2, len(CUES))).astype(np.float32)
     similarity, too_long = names.index("similarity"), names.index("too_long")
