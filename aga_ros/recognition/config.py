@@ -17,7 +17,6 @@ class RecognitionConfig:
     rivals: int = 6  # other things of the enrolled frame that a view remembers
     twin_similarity: float = 0.72  # a neighbour this alike may be a second object of the same kind
     apart: float = 0.25  # of the smaller mask, below which two masks are of different places
-    alike: float = 0.5  # the cosine from which two masks of one frame may show twins
     lead_range: tuple[float, float] = (-0.3, 0.5)  # of another place's match over a mask's own
     many_masks: int = 20  # beyond which a frame counts as no more crowded
     distinct_view: float = (

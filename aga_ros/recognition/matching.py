@@ -48,7 +48,7 @@ class Found(NamedTuple):
         objectness = np.array([candidate.objectness for candidate in candidates])
         apart = shared < CONFIG.apart * np.minimum(areas[:, None], areas)
         embeddings = np.array([candidate.embedding for candidate in candidates])
-        alike = embeddings @ embeddings.T > CONFIG.alike
+        alike = embeddings @ embeddings.T > CONFIG.twin_similarity
         return cls(objectness, quality, inside, around, apart, alike)
 
 
