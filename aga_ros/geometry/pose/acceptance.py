@@ -74,10 +74,14 @@ def accepted(
         free = free if chance >= least else [round_axis]
     wanted = _as_taught(side.pose, up) if expected is None else expected
     pose = nearest_equivalent(fitted, wanted, free)
-    if expected is None and pose[:3, 2] @ wanted[:3, 2] < CONFIG.still_standing:
-        pose = fitted  # it has been tipped over, so how it stood says nothing
-
     fit, spreads = float(found.fits[row]), np.exp(outputs[2:])
+    # How it stood says nothing once it has been tipped over. And a model that fits poorly may be
+    # wrong about its half turns too, since one view can fail to rule them out.
+    is_tipped = pose[:3, 2] @ wanted[:3, 2] < CONFIG.still_standing
+    is_doubtful = fit < CONFIG.good_fit and all(symmetry.order for symmetry in free)
+    if expected is None and (is_tipped or is_doubtful):
+        pose = fitted
+
     estimate = PoseEstimate(
         pose, np.eye(6), fit, chance, side.drift, symmetries, spreads, is_matched
     )
