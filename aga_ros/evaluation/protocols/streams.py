@@ -89,9 +89,10 @@ def demo(trial: Trial) -> Outcome:
         frames = [synced.frame() for synced in recording.synced_messages()]
     for name, box in prompts.items():
         perceiver.enroll(name, frames[0], box=box)
+    # Tracking comes last, since its back end may still be running networks when it returns.
     for method, perceive, first in (
-        (PRODUCT, perceiver.track, 0),
         (f"{PRODUCT}, one detect", perceiver.detect, -1),
+        (PRODUCT, perceiver.track, 0),
     ):
         with counted_networks() as cost:
             seen = list(map(perceive, frames[first:]))
