@@ -76,6 +76,10 @@ def likeness(entry: Entry, name: str | None, seen: Observation) -> Likeness:
     is_look_alike = bool(name) and was_easy and probability < 0.1
     if is_all_there and (is_look_alike or margin < -CONFIG.other_object):
         return Likeness.OTHER
+    # No part of the object is taller than it. Nor does one look this unlike it, unless it is small.
+    is_unlike = margin < -2 * CONFIG.other_object and growth.max() > 1
+    if is_unlike or (growth[0] > CONFIG.same_size and margin < 0):
+        return Likeness.OTHER
     fits = growth.max() < CONFIG.same_size and (is_all_there or margin > CONFIG.other_object)
     if margin > 0 and not is_look_alike and (fits or not name):
         return Likeness.SAME

@@ -17,6 +17,9 @@ class MapConfig:
 
     # A name needs this many log-odds more than a detection's label does.
     name_margin: float = 1.4
+    # A second entry of a name needs a sighting within this many log-odds of the first one's best,
+    twin_lead: float = 0.6
+    sure_twin: float = 2.5  # or with this many
     sighting_period: float = 1.0  # after which a followed object counts as sighted again
     sightings_kept: int = 3  # the best ones of each name
 

@@ -107,6 +107,10 @@ class Entry:
         best, *others = sorted(self.evidence[object_id].values(), reverse=True)
         return best + sum(max(other + 0.5, 0) for other in others) / 2
 
+    def best_sighting(self, object_id: str) -> float:
+        """Returns the log-odds of the sighting that showed this object most surely."""
+        return max(self.evidence.get(object_id, {}).values(), default=-math.inf)
+
     def likeliest(self, threshold: float, among: Container[str] | None = None) -> str | None:
         """Returns the id of the object that it is surely enough, of all or of these."""
         options = [key for key in self.evidence if among is None or key in among]

@@ -178,6 +178,7 @@ class Follower:
             link.position = seen.position
         link.seen, entry.is_gone, entry.misses, entry.jump = seen, False, 0, None
         entry.add_evidence(seen.probabilities)
+        self._names.note(entry)
         entry.gallery_id = self._names.gallery_id or entry.gallery_id
         others = [(key, x) for key, x in self.in_view.items() if key != entry.id]
         distances = [np.linalg.norm(x - seen.position) for _, x in others]

@@ -20,6 +20,7 @@ from aga_ros.mapping.observations import Observation
 from aga_ros.mapping.table import EntryTable
 
 _SEARCH_RADIUS = 0.5  # metres
+_COVER_SIZE = 2.0  # times an object's size, from which a thing at its place may be covering it
 _SAME_LOOK = 0.8  # the cosine from which an unnamed object at another place may be the same one
 
 
@@ -47,17 +48,20 @@ class Merger:
             theirs, expected = self._names.object_id(other), expectation(other, now, in_view)
             distance = expected.distance(other, seen.position)
             is_earlier, is_here = other.seen.time < entry.first_seen, distance < other.centre_error
+            is_inside = entry.holds(other.position + expected.shift, 0)
             if name and name == theirs:
                 if is_here or (is_earlier and distance < other.centre_error + CONFIG.most_drift):
                     self._join(other, entry)
-            elif not is_here or not (name or entry.clear_sightings > 1):
+            elif not (name or entry.clear_sightings > 1):
                 continue
             elif not theirs:
                 # An unnamed entry at the same place is an older look at this object, or a part.
-                if entry.holds(other.position + expected.shift, 0):
+                if is_here and is_inside:
                     self._table.remove(other)
-            elif is_earlier and likeness(other, theirs, seen) is Likeness.OTHER:
-                self.retire(other, replacement=entry)
+            elif is_earlier and (is_here or is_inside):
+                may_hide_it = other.growth(seen.size)[1] > _COVER_SIZE
+                if not may_hide_it and likeness(other, theirs, seen) is Likeness.OTHER:
+                    self.retire(other, replacement=entry)
         missing = [x for x in map(self._table.get, self._missing) if x and self._is_missing(x)]
         self._missing = {other.id for other in missing}
         if origins := [other for other in missing if self._may_have_become(other, entry)]:

@@ -32,7 +32,8 @@ class ObjectMap:
     """`frame_id` names the map frame, where that is known. Hold `lock` to use `table` directly."""
 
     def __init__(self, threshold: float) -> None:
-        self.lock, self.table, self.names = threading.RLock(), EntryTable(), Names(threshold)
+        self.lock, self.table = threading.RLock(), EntryTable()
+        self.names = Names(self.table, threshold)
         self.localisation, self.frame_id = Localisation(), ""
         self.has_camera_pose = self.is_stored = False
         self._follower = Follower(self.table, self.names)
@@ -68,6 +69,7 @@ class ObjectMap:
         self.table.next_id = next_id
         for entry in entries:
             self.table.put(entry)
+            self.names.note(entry)
             self._follower.merger.note(entry)
         self.table.changed.clear()
         if entries:
@@ -169,9 +171,10 @@ class ObjectMap:
 
     def _recalled(self, seen: Observation) -> Detection | None:
         entry = self._follower.links[seen.track_id].entry
-        if seen.detection.label or not (entry and seen.may_be_named):
+        if seen.confirmed or not (entry and seen.may_be_named):
             return None
-        if not (object_id := self.names.object_id(entry)):
+        object_id = self.names.object_id(entry)
+        if not object_id or object_id == seen.detection.object_id:
             return None
         label = self.names.labels[object_id]
         source = "view" if object_id in self.names.with_views else "description"

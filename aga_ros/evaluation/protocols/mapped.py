@@ -143,8 +143,13 @@ class _ChangeJudge:
         if shown.is_at_table:
             self._arrivals.setdefault(shown.visit % TABLES, now)
             self._sighted |= {name for name, area in zip(self._after, areas) if area >= _SIGHTED}
-        gone = {entry.id for entry in entries if entry.state == GONE}
-        self._marked_gone |= {name for name, key in self._ids.items() if key in gone}
+        # An entry that is taken for gone may at once be joined with a look-alike's, elsewhere.
+        by_id = {entry.id: entry for entry in entries}
+        for name, key in self._ids.items():
+            if entry := by_id.get(key):
+                distance = np.linalg.norm(entry.position - self._before[name].centre)
+                if entry.state == GONE or distance > 3 * _AT_PLACE:
+                    self._marked_gone.add(name)
         for kind, name in self._tour.changes:
             old, new = self._before[name], self._after.get(name)
             due = max(self._arrivals.get(x.table, np.inf) for x in (old, new or old)) + _REACTION
@@ -204,7 +209,7 @@ def _sightings(
     for found in (found for found in detections if found.label):
         under = np.bincount(shown.drawn[found.box.slices][found.region.pixels])
         own = [n for n in range(1, len(under)) if labels[n] == found.label]
-        false.append(4 * under[own].sum() < found.region.area)
+        false.append(bool(4 * under[own].sum() < found.region.area))
         named |= {n for n in own if 2 * under[n] >= areas[n]}
     seen = [n for n, label in labels.items() if label and areas[n] >= _SIGHTED]
     return [n in named for n in seen] * shown.is_at_table, false
