@@ -131,3 +131,24 @@ def test_drift_makes_no_duplicate_and_marks_nothing_as_gone(error):
         ("mug", "visible"),
         ("can", "remembered"),
     ]
+
+
+@pytest.mark.parametrize("first_is_real", [True, False])
+def test_a_doubtful_match_gets_no_name_while_the_object_is_known_elsewhere(first_is_real):
+    things = [Thing("mug", y=-0.15, probability=0.98), Thing("mug", y=0.15, probability=0.82)]
+    table = visited(things[not first_is_real])
+    table.things = things
+    table.watch()
+    (entry,) = table.entries("mug")
+    assert entry.position == pytest.approx(things[0].centre, abs=0.03)
+    assert len(table.entries()) == 2  # the other is still listed, as unknown
+
+
+@pytest.mark.parametrize(
+    "size, state", [((0.08, 0.08, 0.2), "gone"), ((0.3, 0.3, 0.3), "remembered")]
+)
+def test_a_taller_thing_replaces_an_object_unless_it_could_cover_it(size, state):
+    table = visited(Thing("mug"))
+    table.things = [Thing("can", size=size, probability=0.02)]
+    table.watch()
+    assert table.states("mug") == [state]
