@@ -28,7 +28,7 @@ from aga_ros.recognition.view_filters import filter_of
 from aga_ros.records import Box, Region, Sighting
 
 # Raise this when the code that makes templates changes, so that cached ones are recomputed.
-RECIPE = 9
+RECIPE = 10
 _ONE_PIXEL = Region(Box(0, 0, 1, 1), np.ones((1, 1), bool), (1, 1))
 
 

@@ -15,12 +15,21 @@ from aga_ros.networks.tasks import FRAME_SIDE, ProposalNetwork
 from aga_ros.records import Region
 
 TAUGHT_LENGTH = 72  # pixels, at which a view's object is read
+# Copies of it, by their quarter turns and lengths, make the filter answer other rolls and ranges.
+_COPIES = ((1, 40), (2, 72), (3, 110))
 
 
 def filter_of(networks: Networks, view: View) -> Array:
     """With a teacher, a filter on its features follows that on the student's."""
-    cells, weights, background = object_cells(networks.proposal_network, view.rgb, view.region)
-    frame = scan(networks.proposal_network, Picture(view.frame))
+    network = networks.proposal_network
+    cells, weights, background = object_cells(network, view.rgb, view.region)
+    for turns, length in _COPIES:
+        rgb, mask = (np.ascontiguousarray(np.rot90(x, turns)) for x in (view.rgb, view.mask))
+        region = Region.from_mask(mask)
+        assert region
+        more, shares, _ = object_cells(network, rgb, region, length)
+        cells, weights = np.vstack([cells, more]), np.append(weights, shares)
+    frame = scan(network, Picture(view.frame))
     cover = frame.cover(view.region_in_frame)
     others = np.vstack([background, frame.features[cover < 0.05][::2]])
     fitted = fit_filter(cells, weights, others, networks.weights["reference.cells"])
@@ -34,11 +43,12 @@ def filter_of(networks: Networks, view: View) -> Array:
 
 
 def object_cells(
-    network: ProposalNetwork, rgb: Array, region: Region
+    network: ProposalNetwork, rgb: Array, region: Region, length: int = TAUGHT_LENGTH
 ) -> tuple[Array, Array, Array]:
-    """Returns the features of the object's cells, their weights, and the features around it."""
-    scale = min(TAUGHT_LENGTH / max(region.box[2:]), FRAME_SIDE / max(rgb.shape), 3)
+    """Returns the features of the object's cells, their shares, and the features around it."""
+    scale = min(length / max(region.box[2:]), FRAME_SIDE / max(rgb.shape), 3)
     cells = scan(network, Picture(rgb), scale)
     cover = cells.cover(region)
     is_object = cover > 0.3 * cover.max()
-    return cells.features[is_object], cover[is_object] ** 2, cells.features[cover < 0.05]
+    weights = cover[is_object] ** 2
+    return cells.features[is_object], weights / weights.sum(), cells.features[cover < 0.05]
