@@ -17,7 +17,9 @@ class RecognitionConfig:
     rivals: int = 6  # other things of the enrolled frame that a view remembers
     twin_similarity: float = 0.72  # a neighbour this alike may be a second object of the same kind
     apart: float = 0.25  # of the smaller mask, below which two masks are of different places
-    lead_range: tuple[float, float] = (-0.3, 0.5)  # of another place's match over a mask's own
+    # The lead of another place's match over a mask's own. A mask gains little from having no rival,
+    # since some mask is the best one even where the object is absent.
+    lead_range: tuple[float, float] = (-0.05, 0.5)
     many_masks: int = 20  # beyond which a frame counts as no more crowded
     distinct_view: float = (
         0.15  # the distance of embeddings at which two views begin to count as two

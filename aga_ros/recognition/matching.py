@@ -122,6 +122,7 @@ class Matcher:
         if not were_given:
             cues.update(_search_cues(views, Found.of(sightings), cues["similarity"]))
             cues["log_masks"] = np.log(min(len(sightings) + skipped, CONFIG.many_masks))
+            cues["reaches_edge"] = [[sighting.region.reaches_edge] for sighting in sightings]
         table = np.zeros((*cues["similarity"].shape, len(score.MATCH_CUES)), np.float32)
         for column, name in enumerate(score.MATCH_CUES):
             table[..., column] = cues.get(name, np.nan)

@@ -50,6 +50,7 @@ SEARCH_CUES = {
     "more_similar_here": -1,
     "hotter_here": -1,
     "log_masks": 0,
+    "reaches_edge": -1,
 }
 # Of DINOv2's features.
 PATCH_CUES = {

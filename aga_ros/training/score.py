@@ -30,7 +30,7 @@ _OBJECTS, _HIDDEN, _BATCH = 4, 48, 512
 _NOISE = 0.5
 # The lessons teach and ask in one light, but a new place changes the colour-sensitive embedding
 # far more than it changes DINOv2's features. This noise makes verification rely on the latter.
-_EMBEDDING_NOISE = 2.0
+_EMBEDDING_NOISE = 1.0
 # Real scenes count most, since to DINOv2 renders are all alike. `office` and `turntable` count less
 # too: nearly all their unknown objects are of a taught object's kind, which is rare in a room.
 _SCENE_WEIGHT = 2.0
@@ -38,12 +38,14 @@ _SOURCE_WEIGHTS = {
     "absent": 3.0,
     **dict.fromkeys(("printed", "recoloured"), 0.7),
     **dict.fromkeys(("office", "turntable"), 0.45),
-    **dict.fromkeys(("plain", "rendered", "heaped"), 0.25),
+    "rendered": 0.5,
+    **dict.fromkeys(("plain", "heaped"), 0.25),
 }
 # How much a mask of an enrolled object counts, beside one of anything else. The search gives each
 # object many rival masks, most of all in a crowd, so its own would be rated too low. A given mask
-# has no rivals, and naming a package as its sibling is the worst mistake.
-_TRUE_WEIGHTS = {"given": 0.5, "alone": 1.7, "in a crowd": 2.5, "a variant": 0.6}
+# has no rivals, and naming a package as its sibling is the worst mistake. Only renders have depth,
+# and they hold far more look-alikes than a real table does.
+_TRUE_WEIGHTS = {"given": 0.5, "alone": 1.25, "in a crowd": 2.5, "with depth": 5, "a variant": 0.6}
 _NAMES = list(score.CUES)
 # The columns that are not yet measured: before verification, after the patches alone, after the
 # keypoints alone, and after both.
@@ -111,6 +113,7 @@ def table_of(trials: Iterable[Trial], weights: Weights) -> Table:
 def weight_of(trial: Trial, is_true: bool) -> float:
     """Returns how much a mask of this trial counts, if it shows an enrolled object or not."""
     situation = ("in a crowd" if trial.is_crowded else "alone") if trial.is_searched else "given"
+    situation = "with depth" if trial.kind == "rendered" and trial.is_searched else situation
     situation = "a variant" if trial.kind in ("printed", "recoloured") else situation
     weight = _SOURCE_WEIGHTS.get(trial.kind, _SCENE_WEIGHT)
     return weight * _TRUE_WEIGHTS[situation] if is_true else weight
