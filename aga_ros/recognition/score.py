@@ -110,7 +110,7 @@ def log_odds(weights: Mapping[str, Array], cues: Array) -> Array:
 
 def _stage(cues: Array) -> int:
     """All hypotheses that are compared with each other have had the same cues measured."""
-    first = dict(zip(CUES, cues.flat))
+    first = dict(zip(CUES, cues.flat[: cues.shape[-1]]))
     patches, keypoints = (first.get(name, 0) > 0 for name in ("has_patches", "has_keypoints"))
     return int(patches) + 2 * int(keypoints)
 
