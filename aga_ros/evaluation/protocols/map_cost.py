@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import copy
+import os
 import time
-import tracemalloc
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ import numpy as np
 from aga_ros.arrays import Array
 from aga_ros.camera.frame import RobotPoses
 from aga_ros.camera.scene import Scene
+from aga_ros.evaluation.benchmark.live import Process
 from aga_ros.evaluation.posed_scenes import read_scene
 from aga_ros.evaluation.trial import PRODUCT, Outcome, Trial
 from aga_ros.geometry.rigid import matrix_of
@@ -79,7 +80,6 @@ def _fill(objects: ObjectMap) -> None:
 def _memory(trial: Trial, updates: Sequence[_Update]) -> dict[str, float]:
     """No object is named, so that it is the bound on unknown ones that keeps the memory flat."""
     objects, figures = ObjectMap(trial.settings.threshold), {}
-    tracemalloc.start()
     for number in range(1, trial.count(_MINUTES[-1]) * 60 * _RATE + 1):
         lap, place = divmod(number, len(updates))
         scene, observations = updates[place]
@@ -97,8 +97,7 @@ def _memory(trial: Trial, updates: Sequence[_Update]) -> dict[str, float]:
         scene = replace(scene, poses=RobotPoses(camera), stamp=number / _RATE)
         objects.update(scene, moved, 1 / _RATE, None)
         if (minute := number / _RATE / 60) in _MINUTES:
-            figures[f"MB after {minute:.0f} min"] = tracemalloc.get_traced_memory()[0] / 1e6
-    tracemalloc.stop()
+            figures[f"MB after {minute:.0f} min"] = Process(os.getpid()).megabytes()
     return figures
 
 
