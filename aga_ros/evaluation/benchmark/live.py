@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import re
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -21,6 +19,7 @@ from aga_ros import srv
 from aga_ros.camera.model import Camera
 from aga_ros.evaluation.benchmark import workloads
 from aga_ros.evaluation.benchmark.timing import tracked
+from aga_ros.evaluation.process import Process
 from aga_ros.evaluation.trial import Outcome, Trial, percent
 from aga_ros.io.pairing import stamp_ns
 from aga_ros.msg import ObjectArray
@@ -33,21 +32,6 @@ from aga_ros.settings import Settings
 _RATE, _IDLE_SECONDS, _PARTS, _SIDES = 30, 10, 4, ("left", "right")
 _DEMO_FRAMES = 48
 _REQUESTS = 3  # of each kind, after one to warm up
-
-
-class Process:
-    """A node, as Linux accounts for it."""
-
-    def __init__(self, pid: int) -> None:
-        self.pid = pid
-
-    def megabytes(self) -> float:
-        status = Path(f"/proc/{self.pid}/status").read_text()
-        return int(re.findall(r"VmRSS:\s*(\d+)", status)[0]) / 1024
-
-    def cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def run(seconds: float, data: Path) -> Outcome:

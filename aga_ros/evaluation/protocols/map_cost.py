@@ -15,8 +15,8 @@ import numpy as np
 from aga_ros.arrays import Array
 from aga_ros.camera.frame import RobotPoses
 from aga_ros.camera.scene import Scene
-from aga_ros.evaluation.benchmark.live import Process
 from aga_ros.evaluation.posed_scenes import read_scene
+from aga_ros.evaluation.process import Process
 from aga_ros.evaluation.trial import PRODUCT, Outcome, Trial
 from aga_ros.geometry.rigid import matrix_of
 from aga_ros.mapping.keeper import MapKeeper
