@@ -27,16 +27,17 @@ from aga_ros.training.fitting import Weights, as_array, optimise
 ROUNDS, STEPS = 53, 3000
 _OBJECTS, _HIDDEN, _BATCH = 4, 48, 512
 # The cues get this noise, in their own standard deviations, so that none of them is trusted finely.
-_NOISE = 0.5
+_NOISE = 0.6
 # The lessons teach and ask in one light, but a new place changes the colour-sensitive embedding
 # far more than it changes DINOv2's features. This noise makes verification rely on the latter.
-_EMBEDDING_NOISE = 1.0
+_EMBEDDING_NOISE = 3.0
 # Real scenes count most, since to DINOv2 renders are all alike. `office` and `turntable` count less
 # too: nearly all their unknown objects are of a taught object's kind, which is rare in a room.
 _SCENE_WEIGHT = 2.0
 _SOURCE_WEIGHTS = {
     "absent": 3.0,
-    **dict.fromkeys(("printed", "recoloured"), 0.7),
+    "printed": 1.2,
+    "recoloured": 0.7,
     **dict.fromkeys(("office", "turntable"), 0.45),
     "rendered": 0.5,
     **dict.fromkeys(("plain", "heaped"), 0.25),
@@ -44,8 +45,8 @@ _SOURCE_WEIGHTS = {
 # How much a mask of an enrolled object counts, beside one of anything else. The search gives each
 # object many rival masks, most of all in a crowd, so its own would be rated too low. A given mask
 # has no rivals, and naming a package as its sibling is the worst mistake. Only renders have depth,
-# and they hold far more look-alikes than a real table does.
-_TRUE_WEIGHTS = {"given": 0.5, "alone": 1.25, "in a crowd": 2.5, "with depth": 5, "a variant": 0.6}
+# so their weight alone sets how readily a camera with depth names things.
+_TRUE_WEIGHTS = {"given": 0.5, "alone": 1.5, "in a crowd": 2, "with depth": 1.7, "a variant": 0.22}
 _NAMES = list(score.CUES)
 # The columns that are not yet measured: before verification, after the patches alone, after the
 # keypoints alone, and after both.
