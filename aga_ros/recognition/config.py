@@ -53,6 +53,10 @@ class VerificationConfig:
     ratio: float = 0.85  # of the distances to the nearest descriptor and the next
     min_inliers: int = 7  # fewer may be chance
     error: float = 4.0  # of an inlier
+    # The similarities by DINOv2 from which a mask may show a taught side, and surely does.
+    same_side: tuple[float, float] = (0.7, 0.85)
+    # The values of the cue `inlier_share` from which an overlay may be exact, and surely is.
+    tight_overlay: tuple[float, float] = (0.5, 0.7)
 
     # The search for prints.
     picture_side: int = 384

@@ -9,6 +9,7 @@ import numpy as np
 
 from aga_ros.arrays import Array
 from aga_ros.recognition import differences
+from aga_ros.recognition.config import VERIFICATION as CONFIG
 from aga_ros.recognition.differences import Overlay
 from aga_ros.recognition.score import CUES
 
@@ -39,6 +40,14 @@ def cue_table(
             (cues["agreement"],) = differences.agreement(weights, ours.overlay)
             # A solid that has turned differs from any flat overlay, but a printed face does not.
             cues["print_differs"] = max(-cues["agreement"], 0) * cues["view_printedness"]
+            # A loose overlay differs anyway, and so does a catalogue's picture of another edition.
+            is_tight = float(np.interp(cues["inlier_share"], CONFIG.tight_overlay, (0, 1)))
+            cues["surely_differs"] = is_tight * (1 - cues["is_catalogue"]) * cues["print_differs"]
+        if "shape" in cues and "unmatched_texture" in cues:
+            # A print that looks this much like a taught side would have matched its keypoints.
+            is_taught = np.interp(cues["shape"], CONFIG.same_side, (0, 1))
+            unmatched_print = cues["unmatched_texture"] * cues["query_printedness"]
+            cues["unmatched_taught_side"] = float(is_taught * unmatched_print)
         rows.append([cues.get(name, np.nan) for name in CUES])
     return np.array(rows, np.float32).reshape(-1, len(CUES))
 

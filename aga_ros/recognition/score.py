@@ -93,9 +93,12 @@ RIVAL_CUES = {
     "inlier_lead": 1,
     "chroma_lead": 1,
     "print_lead": 1,
+    "surely_differs": -1,
 }
 MATCH_CUES = {**VIEW_CUES, **CONTEXT_CUES, **SEARCH_CUES}
-CUES = {**MATCH_CUES, **PATCH_CUES, **KEYPOINT_CUES, **RIVAL_CUES}
+# Of the patches and the keypoints together.
+JOINT_CUES = {"unmatched_taught_side": -1}
+CUES = {**MATCH_CUES, **PATCH_CUES, **KEYPOINT_CUES, **RIVAL_CUES, **JOINT_CUES}
 
 
 def log_odds(weights: Mapping[str, Array], cues: Array) -> Array:

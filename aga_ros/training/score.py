@@ -28,6 +28,8 @@ ROUNDS, STEPS = 53, 3000
 _OBJECTS, _HIDDEN, _BATCH = 4, 48, 512
 # The cues get this noise, in their own standard deviations, so that none of them is trusted finely.
 _NOISE = 0.6
+# The cues of keypoints are exempt from most of it, since only they can tell two prints apart.
+_KEYPOINT_NOISE = 0.1
 # The lessons teach and ask in one light, but a new place changes the colour-sensitive embedding
 # far more than it changes DINOv2's features. This noise makes verification rely on the latter.
 _EMBEDDING_NOISE = 3.0
@@ -36,8 +38,8 @@ _EMBEDDING_NOISE = 3.0
 _SCENE_WEIGHT = 2.0
 _SOURCE_WEIGHTS = {
     "absent": 3.0,
-    "printed": 1.2,
-    "recoloured": 0.7,
+    "printed": 3.0,
+    **dict.fromkeys(("patterned", "recoloured"), 0.7),
     **dict.fromkeys(("office", "turntable"), 0.45),
     "rendered": 0.5,
     **dict.fromkeys(("plain", "heaped"), 0.25),
@@ -46,13 +48,13 @@ _SOURCE_WEIGHTS = {
 # object many rival masks, most of all in a crowd, so its own would be rated too low. A given mask
 # has no rivals, and naming a package as its sibling is the worst mistake. Only renders have depth,
 # so their weight alone sets how readily a camera with depth names things.
-_TRUE_WEIGHTS = {"given": 0.5, "alone": 1.5, "in a crowd": 2, "with depth": 1.7, "a variant": 0.22}
+_TRUE_WEIGHTS = {"given": 0.5, "alone": 1.5, "in a crowd": 2, "with depth": 1.7, "a variant": 0.15}
 _NAMES = list(score.CUES)
 # The columns that are not yet measured: before verification, after the patches alone, after the
 # keypoints alone, and after both.
 _PATCH_STAGE = [*score.PATCH_CUES, "shape_lead"]
 _KEYPOINT_STAGE = [x for x in _NAMES if x not in (*score.MATCH_CUES, *_PATCH_STAGE)]
-_STAGES = [_PATCH_STAGE + _KEYPOINT_STAGE, _KEYPOINT_STAGE, _PATCH_STAGE, []]
+_STAGES = [_PATCH_STAGE + _KEYPOINT_STAGE, _KEYPOINT_STAGE, [*_PATCH_STAGE, *score.JOINT_CUES], []]
 
 
 class Table(NamedTuple):
@@ -156,10 +158,11 @@ def fit(table: Table) -> Weights:
     counts, is_examined = torch.tensor(rarity), torch.tensor(table.is_examined)
 
     is_embedding = torch.tensor([name.endswith("similarity") for name in _NAMES])
+    noise = torch.tensor([_KEYPOINT_NOISE if x in _KEYPOINT_STAGE else _NOISE for x in _NAMES])
 
     def logits(rows: Tensor, stage: int) -> Tensor:
         known = is_measured[rows] & stages[stage]
-        noisy = inputs[rows] + _NOISE * torch.randn(known.shape)
+        noisy = inputs[rows] + noise * torch.randn(known.shape)
         if stage:  # the same for all of a mask's objects, as a change of the light would be
             noisy += _EMBEDDING_NOISE * torch.randn(*rows.shape, 1, 1) * is_embedding
         return model(noisy * known, stage).masked_fill(is_right[rows] < 0, -1e3)

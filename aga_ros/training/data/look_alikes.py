@@ -146,6 +146,28 @@ def printed(rng: np.random.Generator, collages: Collages, asked: int, views: int
     )
 
 
+def patterned(rng: np.random.Generator, collages: Collages, asked: int, views: int) -> LookAlikes:
+    """Boxes of one size and one set of colours, which differ only in where their patterns lie."""
+    width, height, depth = rng.integers([130, 130, 60], [260, 260, 160]).tolist()
+    colours = np.array([textures.random_colour(rng) for _ in range(rng.integers(3, 12))])
+    count = int(rng.integers(15, 60))
+    boxes = [
+        [
+            resized(textures.lettered(rng, textures.scattered(rng, colours, count)), size)
+            for size in ((width, height), (depth, height), (width, depth))
+        ]
+        for _ in range(4)
+    ]
+
+    def shown(row: int, is_shown: bool) -> Scene:
+        return _in_shop(rng, collages, boxes[row], str(row), 0.1, is_shown)
+
+    return LookAlikes(
+        [shown(row, view == 0) for row in range(rng.integers(1, 3)) for view in range(views)],
+        [shown(row, rng.random() < 0.6) for row in rng.integers(len(boxes), size=asked)],
+    )
+
+
 def plain(rng: np.random.Generator, collages: Collages, asked: int, views: int) -> LookAlikes:
     """Real or rendered objects, turned in one place. Often all of them have one colour."""
     pool = collages.turned if rng.random() < 0.7 else collages.rendered

@@ -97,6 +97,11 @@ def lessons(
             ("absent", absent, True),
             ("printed", look_alikes.printed(rng, collages, ASKED, 1), number % 4 > 0),
             ("printed", look_alikes.printed(rng, collages, ASKED, min(views(), 6)), is_searched),
+            (
+                "patterned",
+                look_alikes.patterned(rng, collages, ASKED, min(views(), 6)),
+                is_searched,
+            ),
             ("recoloured", look_alikes.recoloured(rng, collages, ASKED), is_searched),
             ("plain", look_alikes.plain(rng, collages, 2 * ASKED, views()), False),
             ("plain", look_alikes.plain(rng, collages, 2 * ASKED, views()), True),

@@ -66,6 +66,21 @@ def printed(rng: np.random.Generator) -> Array:
     return lettered(rng, image)
 
 
+def scattered(rng: np.random.Generator, colours: Array, count: int) -> Array:
+    """Discs, strokes and polygons on the first of these colours, like wrapping paper."""
+    image = _as_image(np.tile(colours[0], (SIDE, SIDE, 1)))
+    for colour in rng.choice(colours[1:], count).tolist():
+        size, kind = rng.uniform(0.04, 0.2) * SIDE, rng.integers(3)
+        points = (rng.uniform(0, SIDE, 2) + rng.uniform(-size, size, (4, 2))).astype(np.int32)
+        if kind == 0:
+            cv2.circle(image, points[0].tolist(), int(size / 2), colour, -1)
+        elif kind == 1:
+            cv2.polylines(image, [points], False, colour, int(size / 5))
+        else:
+            cv2.fillPoly(image, [points], colour)
+    return image
+
+
 def lettered(rng: np.random.Generator, image: Array) -> Array:
     for _ in range(rng.integers(1, 6)):
         word = "".join(chr(code) for code in rng.integers(48, 123, rng.integers(2, 9)))
