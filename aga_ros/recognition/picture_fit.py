@@ -9,13 +9,15 @@ import numpy as np
 from aga_ros.arrays import Array
 from aga_ros.camera.scene import Scene
 from aga_ros.geometry.planes import thinnest_direction
+from aga_ros.geometry.pose.estimates import PoseEstimate
 from aga_ros.geometry.pose.patches import Patch
 from aga_ros.geometry.pose.search import Setting
 from aga_ros.geometry.rigid import transformed
 from aga_ros.recognition.object_model import ObjectModel
-from aga_ros.records import Detection
+from aga_ros.records import Detection, Region
 
 _MIN_POINTS = 20
+_SETTLED = 0.05  # the share of its distance by which a right pose may move when it loses the depth
 
 
 class PictureFit(NamedTuple):
@@ -35,10 +37,20 @@ def picture_fit(scene: Scene, found: Detection, model: ObjectModel) -> PictureFi
     assert scene.intrinsics and scene.depth
     region = found.region
     without_depth = Patch(scene.picture.rgb, region, scene.intrinsics, None)
-    if found.pose is None:
-        estimate = model.estimate(scene, region, without_depth, [*model.sides])
-    else:
-        estimate = model.estimate_near(found.pose, without_depth, Setting(scene.up))
+    if found.pose is not None:
+        near = model.estimate_near(found.pose, without_depth, Setting(scene.up))
+        fit = _against_depth(scene, region, model, near)
+        # That pose was fitted to the depth. If the picture pulls it away, it may stop halfway.
+        if fit is None or abs(fit.scale - 1) < _SETTLED:
+            return fit
+    searched = model.estimate(scene, region, without_depth, [*model.sides])
+    return _against_depth(scene, region, model, searched)
+
+
+def _against_depth(
+    scene: Scene, region: Region, model: ObjectModel, estimate: PoseEstimate | None
+) -> PictureFit | None:
+    assert scene.intrinsics and scene.depth
     if estimate is None:
         return None
     points = transformed(estimate.pose, model.nearest(estimate.pose).points.positions)
