@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from scipy.special import softmax
 
 from aga_ros.arrays import Array
 from aga_ros.imaging import is_grey, resized
@@ -53,6 +54,7 @@ CONDITIONS = (
 )
 KINDS = ("bright", "dark", "tinted", "grey", "blurred", "hidden")
 IS_KIND = np.array([[one.kind == kind for kind in KINDS] for one in CONDITIONS], np.float32)
+_EXPOSURES = [np.flatnonzero(IS_KIND[:, KINDS.index(kind)]) for kind in ("bright", "dark")]
 
 
 def changed_picture(rgb: Array, condition: Condition) -> Array:
@@ -135,5 +137,11 @@ def fits(weights: Mapping[str, Array], cosines: Array, differences: Array) -> tu
     """
     misfits = np.abs(differences) @ weights["conditions.attributes"]
     logits = weights["conditions.priors"] + weights["conditions.sharpness"] * cosines - misfits
-    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return odds / odds.sum(axis=-1, keepdims=True), misfits
+    shares = softmax(logits, axis=-1)
+    # A change of exposure alters a dark object less than its attributes suggest. So half of an
+    # exposure's probability goes to the strength whose embedding is nearest.
+    for rows in _EXPOSURES:
+        nearness = softmax(weights["conditions.sharpness"] * cosines[..., rows], axis=-1)
+        total = shares[..., rows].sum(axis=-1, keepdims=True)
+        shares[..., rows] = (shares[..., rows] + total * nearness) / 2
+    return shares, misfits
