@@ -106,10 +106,10 @@ def load_networks(
         if name != "conditions":  # an earlier release's folder takes the shipped one
             existing(folder / f"{name}.safetensors")
     files = [*(f"{settings.backbone}/{name}.safetensors" for name in needed), *SHARED_WEIGHT_FILES]
-    if (
-        manifest.files("segmenter_encoder").published
-        != Manifest(Settings()).files("segmenter_encoder").published
-    ):
+    ours, shipped = (
+        one.files("segmenter_encoder").published for one in (manifest, Manifest(Settings()))
+    )
+    if not (ours and shipped and ours.sha256 == shipped.sha256):
         files.remove("clicks.safetensors")  # it adapts SAM's own features, and no others
     paths = [manifest.path_of(file) for file in files]
     fingerprint, weights = _fingerprint(settings, paths), named_weights(paths)

@@ -141,8 +141,10 @@ def matches(
     fitting.sort(key=Ranked.order)
     if not phrase.order:
         return fitting
-    # A bowl that may pass for a mug must not be "the biggest mug" while there are clear ones.
     ordered = phrase.order.applied(fitting)
+    if not any(names[0] == phrase.noun for names in nouns().concepts):
+        return ordered  # a broad word, such as "container", has no clear examples
+    # A bowl that may pass for a mug must not be "the biggest mug" while there are clear ones.
     return sorted(ordered, key=lambda match: (match.score or 0) < CONFIG.clear_fit)
 
 

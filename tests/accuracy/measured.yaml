@@ -106,11 +106,35 @@ attributes:
 attributes, share 0.1:
   aga_ros: {'true, stated %': 72.6, 'false, not stated %': 96.3, colour: 0.99, shape: 0.95, material: 0.94, parts: 0.93}
   describe: {'true, stated %': 81.5, 'false, not stated %': 97.6}
+augmentation:
+  aga_ros:
+    'harsh: right label %, with 3% of strangers named': 62.364
+    'unchanged: right label %, with 3% of strangers named': 79.273
+    'harsh: right label %, with 3% of strangers named, 95%': [58.571, 66.085]
+    'unchanged: right label %, with 3% of strangers named, 95%': [75.022, 83.154]
+  no synthesis:
+    'harsh: right label %, with 3% of strangers named': 59.309
+    'harsh: synthesis''s gain': 3.055
+    'unchanged: right label %, with 3% of strangers named': 77.818
+    'unchanged: synthesis''s gain': 1.455
+    'harsh: right label %, with 3% of strangers named, 95%': [55.238, 63.457]
+    'harsh: synthesis''s gain, 95%': [0.903, 4.887]
+    'unchanged: right label %, with 3% of strangers named, 95%': [73.688, 81.735]
+    'unchanged: synthesis''s gain, 95%': [0.182, 2.82]
+  copies of the picture:
+    'harsh: right label %, with 3% of strangers named': 61.418
+    'harsh: synthesis''s gain': 0.945
+    'unchanged: right label %, with 3% of strangers named': 80.273
+    'unchanged: synthesis''s gain': -1.0
+    'harsh: right label %, with 3% of strangers named, 95%': [57.562, 65.267]
+    'harsh: synthesis''s gain, 95%': [-0.311, 2.233]
+    'unchanged: right label %, with 3% of strangers named, 95%': [76.071, 84.012]
+    'unchanged: synthesis''s gain, 95%': [-2.114, 0.0]
 cabinet:
-  aga_ros, by detect: {sightings: 57, found %: 91.228, placed %: 91.228, false labels: 0, upright %: 100.0, 'spread cm, median': 5.045, 'spread cm, 95th percentile': 9.109, network calls: 858, megapixels: 32.469, pose right %: 89.474, pose wrong %: 0.0, median degrees: 2.537, median cm: 6.279, ambiguous %: 100.0, in 95% ellipsoid %: 98.039}
+  aga_ros, by detect: {sightings: 57, found %: 100.0, placed %: 100.0, false labels: 0, upright %: 100.0, 'spread cm, median': 5.563, 'spread cm, 95th percentile': 7.425, network calls: 895, megapixels: 33.075, pose right %: 98.246, pose wrong %: 0.0, median degrees: 2.54, median cm: 7.116, ambiguous %: 100.0, in 95% ellipsoid %: 98.214}
   SIFT and RANSAC, by detect: {pose right %: 0.0, pose wrong %: .nan, median degrees: .nan, median cm: .nan}
   ICP alone, by detect: {pose right %: 24.561, pose wrong %: 71.154, median degrees: 89.781, median cm: 23.489}
-  aga_ros, by track: {sightings: 57, found %: 100.0, placed %: 100.0, false labels: 0, upright %: 100.0, 'spread cm, median': 3.159, 'spread cm, 95th percentile': 4.561, network calls: 857, megapixels: 32.226, pose right %: 100.0, pose wrong %: 0.0, median degrees: 2.644, median cm: 5.336, ambiguous %: 100.0, in 95% ellipsoid %: 100.0}
+  aga_ros, by track: {sightings: 57, found %: 100.0, placed %: 100.0, false labels: 0, upright %: 100.0, 'spread cm, median': 2.998, 'spread cm, 95th percentile': 4.967, network calls: 863, megapixels: 32.325, pose right %: 100.0, pose wrong %: 0.0, median degrees: 2.661, median cm: 5.152, ambiguous %: 100.0, in 95% ellipsoid %: 100.0}
   SIFT and RANSAC, by track: {pose right %: 0.0, pose wrong %: .nan, median degrees: .nan, median cm: .nan}
   ICP alone, by track: {pose right %: 24.561, pose wrong %: 70.588, median degrees: 89.757, median cm: 23.006}
 click:
@@ -151,8 +175,8 @@ coil:
 coil, share 0.2:
   aga_ros: {unchanged: 99.1, far: 99.1, rolled: 100, relit: 100}
 coke:
-  aga_ros: {found %: 91.139, false frames: 0, ms a frame: 7.668, network calls: 105, megapixels: 3.161}
-  aga_ros at 10 Hz: {found %: 88.462, false frames: 0, ms a frame: 20.946, network calls: 110, megapixels: 3.361}
+  aga_ros: {found %: 92.405, false frames: 0, network calls: 112, megapixels: 3.22}
+  aga_ros at 10 Hz: {found %: 88.462, false frames: 0, network calls: 131, megapixels: 3.629}
   CSRT: {found %: 92.405, false frames: 0}
   CSRT at 10 Hz: {found %: 92.308, false frames: 0}
   aga_ros, shifted boxes: {found %: 92.278, false frames: 0.0, network calls: 100.6, megapixels: 2.978}
@@ -160,9 +184,9 @@ coke:
   aga_ros at 10 Hz, shifted boxes: {found %: 92.308, false frames: 0.0, network calls: 109.0, megapixels: 3.267}
   CSRT at 10 Hz, shifted boxes: {found %: 76.154, false frames: 0.1}
 conveyor:
-  aga_ros: {reference frames: 37, found %: 100.0, track ids: 1, depth within 5%: 100.0, false labels: 0, network calls: 113, megapixels: 3.026}
+  aga_ros: {reference frames: 37, found %: 100.0, track ids: 1, depth within 5%: 100.0, false labels: 0, network calls: 105, megapixels: 2.873}
 demo:
-  aga_ros: {found %: 100.0, network calls: 86, megapixels: 2.536}
+  aga_ros: {found %: 100.0, network calls: 85, megapixels: 2.52}
   aga_ros, one detect: {found %: 100.0, network calls: 35, megapixels: 0.891}
 depth:
   aga_ros: {within 3%: 88.4, over 10% off: 1.0, no answer: 7.6}
@@ -211,98 +235,114 @@ galleries, share 0.1:
   100 enrolled: {right label %: 90.9, strangers named %: 0}
 grocery:
   aga_ros:
-    right nearest %: 81.111
-    right label %: 33.333
-    strangers named %: 8.333
-    right nearest %, 95%: [74.766, 86.156]
-    right label %, 95%: [26.858, 40.505]
-    strangers named %, 95%: [5.115, 13.293]
+    right nearest %: 92.778
+    right label %: 42.222
+    strangers named %: 7.778
+    right nearest %, 95%: [88.037, 95.731]
+    right label %, 95%: [35.243, 49.526]
+    strangers named %, 95%: [4.689, 12.631]
   SIFT and homography: {right nearest %: 85.0, right label %: 85.0, strangers named %: 90.0}
   DINOv2-S: {right nearest %: 74.4}
 grocery, share 0.15:
   aga_ros: {right nearest %: 92.6, right label %: 37, strangers named %: 18.5}
+grocery_photo:
+  aga_ros:
+    right nearest %: 92.222
+    right label %: 85.556
+    strangers named %: 29.444
+    right nearest %, 95%: [87.369, 95.311]
+    right label %, 95%: [79.677, 89.948]
+    strangers named %, 95%: [23.271, 36.477]
+grocery_photo, share 0.15:
+  aga_ros:
+    right nearest %: 96.296
+    right label %: 88.889
+    strangers named %: 37.037
+    right nearest %, 95%: [81.717, 99.343]
+    right label %, 95%: [71.942, 96.148]
+    strangers named %, 95%: [21.533, 55.771]
 handheld:
-  aga_ros: {found %: 76.099, false frames: 0, ms a frame: 11.305, network calls: 728, megapixels: 18.057}
+  aga_ros: {found %: 77.473, false frames: 0, network calls: 654, megapixels: 17.023}
   CSRT: {found %: 12.088, false frames: 0, ms a frame: 16.075}
   aga_ros, shifted boxes: {found %: 73.352, false frames: 0.4, ms a frame: 10.704, network calls: 658.4, megapixels: 17.309}
   CSRT, shifted boxes: {found %: 67.527, false frames: 0.0, ms a frame: 15.892}
-  aga_ros at 10 Hz: {found %: 73.554, false frames: 0, ms a frame: 26.204, network calls: 584, megapixels: 16.215}
+  aga_ros at 10 Hz: {found %: 72.727, false frames: 0, network calls: 583, megapixels: 15.152}
   CSRT at 10 Hz: {found %: 48.76, false frames: 14, ms a frame: 13.746}
   aga_ros at 10 Hz, shifted boxes: {found %: 66.777, false frames: 0.0, ms a frame: 27.423, network calls: 599.7, megapixels: 16.125}
   CSRT at 10 Hz, shifted boxes: {found %: 43.306, false frames: 29.0, ms a frame: 13.617}
 harsh:
   aga_ros:
-    right label %: 37.036
-    strangers named %: 0.683
-    calibration error: 0.219
-    right label %, 95%: [33.304, 40.758]
-    strangers named %, 95%: [0.227, 1.309]
+    right label %: 70.564
+    strangers named %: 6.167
+    calibration error: 0.062
+    right label %, 95%: [66.424, 74.431]
+    strangers named %, 95%: [4.673, 7.733]
   overexposed:
-    right label %: 34.182
-    strangers named %: 0.083
-    calibration error: 0.241
-    right label %, 95%: [29.632, 38.607]
-    strangers named %, 95%: [0.0, 0.5]
+    right label %: 71.727
+    strangers named %: 3.417
+    calibration error: 0.08
+    right label %, 95%: [66.842, 76.291]
+    strangers named %, 95%: [1.407, 5.605]
   dark:
-    right label %: 12.273
-    strangers named %: 0.0
-    calibration error: 0.336
-    right label %, 95%: [9.065, 15.622]
-    strangers named %, 95%: [0.0, 0.0]
+    right label %: 71.091
+    strangers named %: 2.25
+    calibration error: 0.089
+    right label %, 95%: [65.76, 76.333]
+    strangers named %, 95%: [0.833, 4.0]
   tinted:
-    right label %: 52.0
-    strangers named %: 1.667
-    calibration error: 0.168
-    right label %, 95%: [45.184, 58.688]
-    strangers named %, 95%: [0.402, 3.427]
+    right label %: 78.818
+    strangers named %: 3.5
+    calibration error: 0.06
+    right label %, 95%: [74.58, 82.73]
+    strangers named %, 95%: [1.47, 6.086]
   grey:
-    right label %: 25.091
-    strangers named %: 0.167
-    calibration error: 0.211
-    right label %, 95%: [16.651, 32.801]
-    strangers named %, 95%: [0.0, 0.683]
+    right label %: 75.273
+    strangers named %: 17.0
+    calibration error: 0.073
+    right label %, 95%: [70.401, 80.195]
+    strangers named %, 95%: [13.609, 20.505]
   half hidden:
-    right label %: 61.636
-    strangers named %: 1.5
-    calibration error: 0.142
-    right label %, 95%: [57.101, 66.278]
-    strangers named %, 95%: [0.169, 3.167]
+    right label %: 55.909
+    strangers named %: 4.667
+    calibration error: 0.137
+    right label %, 95%: [50.587, 61.325]
+    strangers named %, 95%: [2.248, 7.653]
 harsh, share 0.1:
   aga_ros:
-    right label %: 50.0
+    right label %: 71.818
     strangers named %: 0.0
-    calibration error: 0.174
-    right label %, 95%: [33.52, 65.0]
+    calibration error: 0.107
+    right label %, 95%: [56.0, 86.25]
     strangers named %, 95%: [0.0, 0.0]
   overexposed:
-    right label %: 61.364
+    right label %: 70.455
     strangers named %: 0.0
-    calibration error: 0.171
-    right label %, 95%: [43.321, 78.947]
+    calibration error: 0.123
+    right label %, 95%: [36.83, 100.0]
     strangers named %, 95%: [0.0, 0.0]
   dark:
-    right label %: 22.727
-    strangers named %: 0.0
-    calibration error: 0.244
-    right label %, 95%: [0.0, 53.854]
-    strangers named %, 95%: [0.0, 0.0]
-  tinted:
-    right label %: 61.364
-    strangers named %: 0.0
-    calibration error: 0.156
-    right label %, 95%: [33.333, 88.0]
-    strangers named %, 95%: [0.0, 0.0]
-  grey:
-    right label %: 36.364
-    strangers named %: 0.0
-    calibration error: 0.184
-    right label %, 95%: [15.375, 60.87]
-    strangers named %, 95%: [0.0, 0.0]
-  half hidden:
     right label %: 68.182
     strangers named %: 0.0
-    calibration error: 0.116
-    right label %, 95%: [42.843, 90.909]
+    calibration error: 0.144
+    right label %, 95%: [50.0, 85.005]
+    strangers named %, 95%: [0.0, 0.0]
+  tinted:
+    right label %: 79.545
+    strangers named %: 0.0
+    calibration error: 0.107
+    right label %, 95%: [55.556, 100.0]
+    strangers named %, 95%: [0.0, 0.0]
+  grey:
+    right label %: 77.273
+    strangers named %: 0.0
+    calibration error: 0.066
+    right label %, 95%: [50.0, 100.0]
+    strangers named %, 95%: [0.0, 0.0]
+  half hidden:
+    right label %: 63.636
+    strangers named %: 0.0
+    calibration error: 0.159
+    right label %, 95%: [38.095, 86.364]
     strangers named %, 95%: [0.0, 0.0]
 held:
   aga_ros: {IoU of 0.8 %: 72.5}
@@ -311,7 +351,7 @@ held, share 0.25:
   aga_ros: {mean IoU: 0.81}
   aga_ros with no prompt: {mean IoU: 0.91}
 kitchen:
-  aga_ros: {sightings: 272, found %: 93.015, placed %: 93.015, false labels: 0, upright %: 100.0, 'spread cm, median': 1.056, 'spread cm, 95th percentile': 2.339, network calls: 362, megapixels: 9.269, pose right %: 92.279, pose wrong %: 0.0, median degrees: 2.231, median cm: 1.299, ambiguous %: 50.198, in 95% ellipsoid %: 93.676}
+  aga_ros: {sightings: 272, found %: 93.015, placed %: 93.015, false labels: 0, upright %: 100.0, 'spread cm, median': 1.129, 'spread cm, 95th percentile': 2.286, network calls: 367, megapixels: 9.366, pose right %: 92.279, pose wrong %: 0.0, median degrees: 2.477, median cm: 1.328, ambiguous %: 49.802, in 95% ellipsoid %: 93.676}
   SIFT and RANSAC: {pose right %: 44.5, pose wrong %: 0}
   ICP alone: {pose right %: 91.5, pose wrong %: 0.4}
 lmo:
@@ -329,6 +369,11 @@ lmo:
     unchanged, 95%: [86.0, 93.2]
 lmo, share 0.12:
   aga_ros: {unchanged: 95.6}
+map_cost:
+  aga_ros: {entries: 1000, 'ms a frame, mean': 1.982, 'ms a frame, 99th percentile': 9.86, MB after 20 min: 901.391, MB after 40 min: 901.496, MB after 60 min: 901.609}
+map_scenes:
+  kitchen: {objects: 5, one entry within 5 cm %: 60.0, 'error cm, median': 4.618, 'error cm, largest': 5.728}
+  shelf: {objects: 4, one entry within 5 cm %: 100.0, 'error cm, median': 1.748, 'error cm, largest': 2.29}
 masking:
   multi-layer masking: {mask 0.75: 91.5, '1.0': 95.0, '1.25': 92.4, the search's masks: 73.1}
   box only:
@@ -384,10 +429,10 @@ panning, share 0.1:
   aga_ros: {found %: 91.1, mean IoU: 0.77, false frames %: 0}
 photos:
   aga_ros:
-    right nearest %: 100.0
-    right label %: 95.238
-    right nearest %, 95%: [91.62, 100.0]
-    right label %, 95%: [84.21, 98.684]
+    right nearest %: 97.619
+    right label %: 92.857
+    right nearest %, 95%: [87.679, 99.578]
+    right label %, 95%: [80.991, 97.541]
   colour histogram:
     right nearest %: 33.3
     right nearest %, 95%: [21.0, 48.4]
@@ -430,7 +475,7 @@ ranking, share 0.25:
   aga_ros: {elongated: 96.1, textured: 96.9, shiny: 75.8, boxy: 99}
   aga_ros, COIL: {textured: 98.4, shiny: 90.6, boxy: 100}
 search:
-  aga_ros: {F1: 70.9, precision: 78.7, recall: 64.5, ghosts a frame: 0}
+  aga_ros: {F1: 72.975, precision: 78.244, recall: 68.372, false labels: 223, ghosts a frame: 0.046}
   SIFT and homography: {F1: 2.2, ghosts a frame: 0.01}
 search, share 0.15:
   aga_ros: {F1: 66.4, precision: 74.1, recall: 60.2, ghosts a frame: 0}
@@ -438,7 +483,7 @@ selection:
   selected features: {colour: 0.974, shape: 0.937, material: 0.861, parts: 0.935, wheel against metal things without one: 0.78}
   all features: {colour: 0.975, shape: 0.943, material: 0.851, parts: 0.937, wheel against metal things without one: 0.78}
 shelf:
-  aga_ros: {sightings: 56, found %: 85.714, placed %: 80.357, false labels: 1, upright %: 100.0, 'spread cm, median': 0.65, 'spread cm, 95th percentile': 2.552, network calls: 803, megapixels: 17.918, pose right %: 76.786, pose wrong %: 2.222, median degrees: 3.104, median cm: 0.679, ambiguous %: 0.0, in 95% ellipsoid %: 95.556}
+  aga_ros: {sightings: 56, found %: 83.929, placed %: 78.571, false labels: 0, upright %: 100.0, 'spread cm, median': 0.552, 'spread cm, 95th percentile': 2.484, network calls: 841, megapixels: 18.541, pose right %: 78.571, pose wrong %: 0.0, median degrees: 2.626, median cm: 0.569, ambiguous %: 0.0, in 95% ellipsoid %: 100.0}
   SIFT and RANSAC: {pose right %: 51.8, pose wrong %: 3.2}
   ICP alone: {pose right %: 67.9, pose wrong %: 0}
 solids:
@@ -467,14 +512,39 @@ synthesis:
   synthetic, asked for no change: {'nearer than the source, features %': 84}
 synthesis, share 0.1:
   synthetic: {'nearer than the source, features %': 92.1, elevation off target: 19.4, roll off target: 28.9, log range off target: 0.26}
+tours:
+  aga_ros:
+    entries' precision %: 85.714
+    entries' recall %: 92.958
+    changes right in 2 s %: 86.842
+    hidden marked gone %: 3.774
+    second lap named %: 85.554
+    second lap false labels: 166
+    entries' precision %, 95%: [76.203, 91.832]
+    entries' recall %, 95%: [84.551, 96.955]
+    changes right in 2 s %, 95%: [72.673, 94.246]
+    hidden marked gone %, 95%: [1.041, 12.754]
+  no map: {second lap named %: 84.682, second lap false labels: 161}
+tours, share 0.25:
+  aga_ros:
+    entries' precision %: 76.19
+    entries' recall %: 88.889
+    changes right in 2 s %: 88.889
+    hidden marked gone %: 7.143
+    second lap named %: 87.5
+    second lap false labels: 57
+    entries' precision %, 95%: [54.909, 89.372]
+    entries' recall %, 95%: [67.2, 96.898]
+    changes right in 2 s %, 95%: [56.5, 98.011]
+    hidden marked gone %, 95%: [1.272, 31.469]
 toys:
   aga_ros:
-    right nearest %: 100
-    right nearest %, 95%: [95.1, 100]
-    right label %: 86.7
-    right label %, 95%: [77.2, 92.6]
-    strangers named %: 0
-    strangers named %, 95%: [0, 4.9]
+    right nearest %: 100.0
+    right label %: 96.0
+    strangers named %: 0.0
+    right nearest %, 95%: [95.128, 100.0]
+    right label %, 95%: [88.887, 98.63]
+    strangers named %, 95%: [0.0, 4.872]
   SIFT and homography: {right nearest %: 0, right label %: 0, strangers named %: 0}
   DINOv2-S: {right nearest %: 97.3}
 tracking:

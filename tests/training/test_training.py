@@ -111,6 +111,7 @@ def test_the_score_recovers_the_odds_that_made_its_data_and_keeps_each_cues_dire
     monkeypatch.setattr(score, "_EMBEDDING_NOISE", 0)
     rng, names = np.random.default_rng(0), list(CUES)
     cues = rng.normal(size=(6000, 2, len(CUES))).astype(np.float32)
+    cues[..., [names.index("has_patches"), names.index("has_keypoints")]] = 1  # all are measured
     similarity, too_long = names.index("similarity"), names.index("too_long")
     truth = 2 * cues[..., similarity] - 1
     noisy = np.pad(truth, ((0, 0), (0, 1))) + rng.gumbel(size=(6000, 3))
