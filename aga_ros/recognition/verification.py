@@ -102,7 +102,13 @@ class Verifier:
         """
         weights, (rivals, shape) = self._networks.weights, examination
         own = {rival.object_id: rival for rival in rivals if not rival.is_counterexample}
-        logits = score.log_odds(weights, cue_table(weights, [*own.values()], shape))
+        table = cue_table(weights, [*own.values()], shape)
+        logits = score.log_odds(weights, table)
+        if not any(rival.cues["was_found"] for rival in rivals):
+            # Verification makes light of colours, and relies on the search to have weighed them.
+            # A given mask has had no search, so an object that trailed before trails here too.
+            matched = score.log_odds(weights, table[:, : len(score.MATCH_CUES)])
+            logits -= matched.max() - matched
         beliefs = dict(zip(own, (CONFIG.most_belief * score.probabilities(logits)).tolist()))
         for other in (rival for rival in rivals if rival.is_counterexample):
             pair = cue_table(weights, [own[other.object_id], other], shape)
