@@ -86,9 +86,10 @@ def fit_acceptance(cases: Sequence[PoseCase], held_out: Sequence[PoseCase]) -> W
     outputs = networks("acceptance", cues)
     covariances = np.sum(np.exp(2 * outputs[:, 2:, None, None]) * terms, axis=1)
     surprises = np.sum(errors * np.linalg.solve(covariances, errors[..., None])[..., 0], axis=1)
-    usual = np.percentile(
-        surprises[(sigmoid(outputs[:, 0]) >= CONFIG.min_chance) & (credits[:, 1] > 0)], 95
-    )
+    chances, is_right = sigmoid(outputs[:, 0]), credits[:, 1] > 0
+    # After a very short fit no pose may be accepted, and the likeliest one then sets the scale.
+    is_accepted = chances >= min(CONFIG.min_chance, chances[is_right].max())
+    usual = np.percentile(surprises[is_accepted & is_right], 95)
     weights["pose.acceptance.second_bias"][2:] += np.log(usual / chi2.ppf(0.95, 6)) / 2
     return weights
 

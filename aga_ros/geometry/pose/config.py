@@ -54,6 +54,7 @@ class PoseConfig:
     rival_angles: tuple[float, ...] = (15, 40)  # degrees from the best pose
     # Chances of being right.
     min_chance: float = 0.6
+    clear_chance: float = 0.7  # below this, a pose is given but marked as ambiguous
     min_chance_without_depth: float = 0.85  # where a wrong pose is often far off
     sure_chance: float = 0.9  # below this, keypoints are asked too, and a round thing gets no yaw
     sure_yaw: float = 0.97  # the same, for a round thing whose yaw only a handle or a spout shows

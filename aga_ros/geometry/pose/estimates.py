@@ -36,7 +36,7 @@ class PoseEstimate(NamedTuple):
 
     @property
     def is_ambiguous(self) -> bool:
-        return len(self.symmetries) > 0
+        return len(self.symmetries) > 0 or self.chance < CONFIG.clear_chance
 
     @property
     def free_axes(self) -> list[Symmetry]:
