@@ -138,8 +138,8 @@ cabinet:
   SIFT and RANSAC, by track: {pose right %: 0.0, pose wrong %: .nan, median degrees: .nan, median cm: .nan}
   ICP alone, by track: {pose right %: 24.561, pose wrong %: 70.588, median degrees: 89.757, median cm: 23.006}
 click:
-  aga_ros: {mean IoU: 0.8}
-  aga_ros without depth: {mean IoU: 0.67}
+  aga_ros: {mean IoU: 0.791}
+  aga_ros without depth: {mean IoU: 0.733}
 click, share 0.08:
   aga_ros: {mean IoU: 0.81}
   aga_ros without depth: {mean IoU: 0.71}
@@ -410,9 +410,9 @@ matchers:
 matchers, share 0.1:
   musl: {COIL top-1 %: 100, LM-O top-1 %: 94.3}
 more_views:
-  aga_ros, 1 view: {F1: 72.443, precision: 78.462, recall: 67.282, false labels: 70, ghosts a frame: 0.0}
+  aga_ros, 1 view: {F1: 71.105, precision: 71.774, recall: 70.449, false labels: 105, ghosts a frame: 0.039}
   SIFT and homography, 1 view: {F1: 3.101, precision: 75.0, recall: 1.583, false labels: 2, ghosts a frame: 0.013}
-  aga_ros, 6 views: {F1: 77.043, precision: 75.765, recall: 78.364, false labels: 95, ghosts a frame: 0.013}
+  aga_ros, 6 views: {F1: 83.427, precision: 89.189, recall: 78.364, false labels: 36, ghosts a frame: 0.013}
   SIFT and homography, 6 views: {F1: 11.22, precision: 74.194, recall: 6.069, false labels: 8, ghosts a frame: 0.013}
 more_views, share 0.1:
   aga_ros, 1 view: {F1: 75.0, precision: 84.615, recall: 67.347, false labels: 6, ghosts a frame: 0.0}
@@ -493,11 +493,11 @@ solids, share 0.15:
   aga_ros: {located %: 84.9, in 95% ellipsoid %: 88.9, size %: 14.9, long axis degrees: 1.2, centre cm: 1.99}
 strangers:
   aga_ros:
-    right label %: 88.7
-    right label %, 95%: [86.2, 91.1]
-    strangers named %: 2.7
-    strangers named %, 95%: [1.2, 4.8]
-    calibration error: 0.07
+    right label %: 87.045
+    strangers named %: 10.083
+    calibration error: 0.058
+    right label %, 95%: [84.018, 89.687]
+    strangers named %, 95%: [6.998, 13.274]
 strangers, share 0.3:
   aga_ros: {right label %: 94.5, strangers named %: 0.5, calibration error: 0.06}
 swaps:
@@ -552,7 +552,7 @@ tracking:
 tracking, share 0.15:
   aga_ros: {IDF1: 99.8, right label %: 100}
 twins:
-  aga_ros: {both found %: 85, false a scene: 0.05}
+  aga_ros: {both found %: 83.333, false a scene: 0.05}
 twins, share 0.25:
   aga_ros: {both found %: 93.3, false a scene: 0}
 unusual:
