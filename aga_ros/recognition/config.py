@@ -53,9 +53,10 @@ class VerificationConfig:
     ratio: float = 0.85  # of the distances to the nearest descriptor and the next
     min_inliers: int = 7  # fewer may be chance
     error: float = 4.0  # of an inlier
-    # The similarities by DINOv2 from which a mask may show a taught side, and surely does.
+    # Each pair is the two ends of a ramp from 0 to 1. The first ramp is over DINOv2's similarity,
+    # and says how surely a mask shows a taught side. The second is over the cue `inlier_share`,
+    # and says how exactly the taught view lies over the mask.
     same_side: tuple[float, float] = (0.7, 0.85)
-    # The values of the cue `inlier_share` from which an overlay may be exact, and surely is.
     tight_overlay: tuple[float, float] = (0.5, 0.7)
 
     # The search for prints.

@@ -17,7 +17,8 @@ from aga_ros.recognition.object_model import ObjectModel
 from aga_ros.records import Detection, Region
 
 _MIN_POINTS = 20
-_SETTLED = 0.05  # the share of its distance by which a right pose may move when it loses the depth
+# Refitted to the picture alone, a right pose changes its distance by less than this share.
+_SETTLED = 0.05
 
 
 class PictureFit(NamedTuple):
@@ -40,7 +41,8 @@ def picture_fit(scene: Scene, found: Detection, model: ObjectModel) -> PictureFi
     if found.pose is not None:
         near = model.estimate_near(found.pose, without_depth, Setting(scene.up))
         fit = _against_depth(scene, region, model, near)
-        # That pose was fitted to the depth. If the picture pulls it away, it may stop halfway.
+        # The refinement starts from a pose that was fitted to the depth. If that depth is wrong,
+        # it can stop short of the true distance, so a large change calls for a new search.
         if fit is None or abs(fit.scale - 1) < _SETTLED:
             return fit
     searched = model.estimate(scene, region, without_depth, [*model.sides])

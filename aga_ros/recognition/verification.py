@@ -105,8 +105,9 @@ class Verifier:
         table = cue_table(weights, [*own.values()], shape)
         logits = score.log_odds(weights, table)
         if not any(rival.cues["was_found"] for rival in rivals):
-            # Verification makes light of colours, and relies on the search to have weighed them.
-            # A given mask has had no search, so an object that trailed before trails here too.
+            # The verified score gives colour little weight, because the search has already used
+            # it. A mask that the caller gave had no search, so each object also loses the log-odds
+            # by which it trailed the best one before verification.
             matched = score.log_odds(weights, table[:, : len(score.MATCH_CUES)])
             logits -= matched.max() - matched
         beliefs = dict(zip(own, (CONFIG.most_belief * score.probabilities(logits)).tolist()))
